@@ -1,0 +1,1 @@
+"""Evolutionary search for graph neural networks."""

@@ -1,0 +1,9 @@
+"""Errors that a user can fix."""
+
+
+class EgnasError(Exception):
+    """A fault that its message explains in full, so that it needs no traceback."""
+
+
+class InputError(EgnasError, ValueError):
+    """Bad data, settings or usage. The message names the place and the remedy."""

@@ -1,0 +1,91 @@
+"""A graph as models see it: numbered nodes, numeric features and weighted edges."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.float32]
+Features: TypeAlias = Floats | sparse.csr_array
+
+# Up to this share of non-zero values, the sparse kernels beat a dense matrix product.
+SPARSE_DENSITY = 0.2
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Row `v` of `adjacency` holds the edges that `v` receives, with exactly one self-loop."""
+
+    features: Features
+    adjacency: sparse.csr_array
+    directed: bool = False
+
+    @classmethod
+    def from_edges(
+        cls,
+        features: np.ndarray | sparse.sparray,
+        senders: ArrayLike,
+        receivers: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        directed: bool = False,
+    ) -> Self:
+        """Build a graph from edges as users list them.
+
+        Without weights, a repeated edge counts once. With weights, repeats add up, an undirected
+        edge listed both ways takes the larger of its two weights, and weight 0 means no edge.
+        A node without a self-loop gets one of weight 1.
+        """
+        nodes = features.shape[0]
+        ends = (np.asarray(receivers, np.int32), np.asarray(senders, np.int32))
+        values = np.ones(len(ends[0])) if weights is None else weights
+        adjacency = sparse.csr_array((np.asarray(values, np.float32), ends), shape=(nodes, nodes))
+        if weights is None:
+            adjacency.data[:] = 1
+        if not directed:
+            adjacency = adjacency.maximum(adjacency.T)
+        missing_loops = (adjacency.diagonal() == 0).astype(np.float32)
+        adjacency = sparse.csr_array(adjacency + sparse.diags_array(missing_loops))
+        return cls(_stored_by_density(features), _canonical(adjacency), directed)
+
+    @property
+    def nodes(self) -> int:
+        return int(self.features.shape[0])
+
+    @property
+    def width(self) -> int:
+        """The number of feature columns."""
+        return int(self.features.shape[1])
+
+    @property
+    def edges(self) -> int:
+        """The number of edges without self-loops; an undirected edge counts once."""
+        return int(self.adjacency.nnz - self.nodes) // (1 if self.directed else 2)
+
+    def edge_list(self) -> tuple[NDArray[np.int64], Floats]:
+        """Every message as PyG writes it, senders above receivers, and its weight."""
+        edges = self.adjacency.tocoo()
+        return np.stack([edges.col, edges.row]).astype(np.int64), edges.data
+
+    def dense_features(self) -> Floats:
+        features = self.features
+        return features if isinstance(features, np.ndarray) else features.toarray()
+
+    def without_edges(self) -> Self:
+        return self.from_edges(self.features, [], [])
+
+
+def _stored_by_density(features: np.ndarray | sparse.sparray) -> Features:
+    is_dense = isinstance(features, np.ndarray)
+    stored = np.count_nonzero(features) if is_dense else features.count_nonzero()
+    if stored <= SPARSE_DENSITY * features.shape[0] * features.shape[1]:
+        return _canonical(sparse.csr_array(features, dtype=np.float32, copy=True))
+    return np.ascontiguousarray(features if is_dense else features.toarray(), np.float32)
+
+
+def _canonical(matrix: sparse.csr_array) -> sparse.csr_array:
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix

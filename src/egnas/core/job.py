@@ -1,0 +1,50 @@
+"""What a strategy asks for, and what it is told."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats
+
+# Named as in the plain model's `state_dict`, such as "layers.0.weight".
+Weights: TypeAlias = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One candidate to train."""
+
+    id: int
+    genome: Genome
+    epochs: int
+    generation: int = 0
+    # Stop after so many epochs without a new low of the validation loss.
+    patience: int | None = None
+    parents: tuple[int, ...] = ()
+    # Per layer, the job whose tensors it starts from, or None. Empty: all start afresh.
+    donors: tuple[int | None, ...] = ()
+
+    @property
+    def inherited(self) -> list[bool]:
+        return [donor is not None for donor in self.donors or [None] * len(self.genome.layers)]
+
+    def seed(self, run_seed: int) -> int:
+        return int(np.random.SeedSequence([run_seed, self.id]).generate_state(1)[0])
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a job went. Score and loss are on the validation nodes, at the epoch that was kept."""
+
+    id: int
+    # "stopped": the time limit cut the training short. "failed": it left no weights.
+    status: Literal["ok", "stopped", "failed"]
+    score: float | None
+    loss: float | None
+    epochs: int
+    best_epoch: int
+    parameters: int
+    seconds: float
+    error: str | None = None

@@ -1,0 +1,121 @@
+"""What a model's outputs mean: loss, probabilities, decisions and score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from egnas.core.errors import InputError
+from egnas.core.graph import Floats
+from egnas.core.metrics import METRICS, RANKING_METRICS
+
+# When one class holds this share of the labels, always naming it is hard to beat on accuracy.
+DOMINANT_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Task:
+    """Classification with one label per node, or several.
+
+    Labels are class numbers, with -1 for a class that only the holdout has. With several labels
+    per node they are a nodes × classes array of booleans. Every field is plain JSON.
+    """
+
+    classes: int
+    metric: str = "accuracy"
+    multi_label: bool = False
+    # What a node of each class counts in the loss; with several labels, what having it counts.
+    class_weights: tuple[float, ...] | None = None
+    # With several labels: every training node has one, so the likeliest is always predicted.
+    at_least_one: bool = False
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise InputError(f"unknown metric {self.metric!r}; choose from {', '.join(METRICS)}")
+
+    @classmethod
+    def for_labels(cls, train_labels: np.ndarray, classes: int, metric: str | None = None) -> Self:
+        """Choose the metric, unless given, and the class weights from the training labels."""
+        if train_labels.ndim == 2:
+            share = train_labels.mean(axis=0).clip(1 / (len(train_labels) + 1), 0.5)
+            # F1 is best at a threshold below one half; the root of the odds moves it there.
+            weights = np.sqrt((1 - share) / share)
+            at_least_one = bool(train_labels.any(axis=1).all())
+            return cls(classes, metric or "micro-f1", True, tuple(weights.tolist()), at_least_one)
+        counts = np.bincount(train_labels, minlength=classes)
+        dominated = counts.max() >= DOMINANT_SHARE * counts.sum()
+        metric = metric or ("balanced-accuracy" if dominated else "accuracy")
+        if metric == "balanced-accuracy" or (dominated and metric in RANKING_METRICS):
+            weights = counts.max() / counts.clip(1)
+        elif metric == "macro-f1":
+            weights = np.sqrt(counts.max() / counts.clip(1))
+        else:
+            return cls(classes, metric)
+        return cls(classes, metric, class_weights=tuple(weights.tolist()))
+
+    def probabilities(self, logits: Floats) -> Floats:
+        if self.multi_label:
+            return np.exp(-np.logaddexp(np.float32(0), -logits))
+        return np.ascontiguousarray(np.exp(_log_softmax_by_class(logits)).T)
+
+    def loss(self, logits: Floats, labels: np.ndarray) -> float:
+        """The weighted mean cross-entropy."""
+        weights = self._loss_weights(labels)
+        if self.multi_label:
+            losses = np.logaddexp(np.float32(0), np.where(labels, -logits, logits))
+        else:
+            losses = -_log_softmax_by_class(logits)[labels, np.arange(len(labels))]
+        return float((weights * losses).sum(dtype=np.float64))
+
+    def loss_gradient(self, logits: Floats, labels: np.ndarray) -> Floats:
+        errors = self.probabilities(logits) - self.indicators(labels)
+        return errors * self._loss_weights(labels).reshape(len(labels), -1)
+
+    def decide(self, probabilities: Floats) -> np.ndarray:
+        """The predicted labels."""
+        likeliest = probabilities.argmax(axis=1)
+        if not self.multi_label:
+            return likeliest
+        chosen = probabilities >= 0.5
+        chosen[np.arange(len(chosen)), likeliest] |= self.at_least_one
+        return chosen
+
+    def indicators(self, labels: np.ndarray) -> np.ndarray:
+        """Labels as a nodes × classes array of booleans."""
+        return labels if self.multi_label else labels[:, None] == np.arange(self.classes)
+
+    def score(self, probabilities: Floats, labels: np.ndarray) -> float:
+        true, predicted = self.indicators(labels), self.indicators(self.decide(probabilities))
+        if not self.multi_label and (labels < 0).any():
+            # Classes that the model never saw count as one more, which it always misses.
+            never = np.zeros((len(labels), 1), bool)
+            true = np.column_stack([true, labels < 0])
+            predicted, probabilities = (
+                np.hstack([predicted, never]),
+                np.hstack([probabilities, never]),
+            )
+        elif self.metric in RANKING_METRICS and self.classes == 2 and not self.multi_label:
+            positive = [self._positive_class()]
+            true, probabilities = true[:, positive], probabilities[:, positive]
+        return METRICS[self.metric](true, predicted, probabilities)
+
+    def _positive_class(self) -> int:
+        """Of two classes, the second, unless the weights show that the first is the rare one."""
+        weights = self.class_weights
+        return 0 if weights and weights[0] > weights[1] else 1
+
+    def _loss_weights(self, labels: np.ndarray) -> Floats:
+        by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)
+        if self.multi_label:
+            # Summed over classes, so that weight decay bites no harder than with one label.
+            return np.where(labels, by_class, np.float32(1)) / np.float32(len(labels))
+        weights = by_class[labels]
+        return weights / weights.sum()
+
+
+def _log_softmax_by_class(logits: Floats) -> Floats:
+    """Classes × nodes, because NumPy reduces across rows much faster than along short ones."""
+    shifted = logits.T.copy()
+    shifted -= shifted.max(axis=0)
+    shifted -= np.log(np.exp(shifted).sum(axis=0))
+    return shifted
