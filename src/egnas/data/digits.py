@@ -1,0 +1,29 @@
+"""A graph that needs no download: scikit-learn's digits, each linked to those most like it."""
+
+import numpy as np
+
+from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph
+
+NEIGHBOURS = 8
+TRAIN_PER_CLASS = 5
+VALIDATION_PER_CLASS = 30
+
+
+def read_digits() -> RawGraph:
+    from sklearn.datasets import load_digits
+
+    pixels, labels = load_digits(return_X_y=True)
+    # Whole-number distances and a stable sort give the same graph on every machine.
+    lengths = (pixels**2).sum(axis=1)
+    distances = lengths[:, None] + lengths - 2 * pixels @ pixels.T
+    np.fill_diagonal(distances, np.inf)
+    senders = distances.argsort(axis=1, kind="stable")[:, :NEIGHBOURS].ravel()
+    receivers = np.arange(len(labels)).repeat(NEIGHBOURS)
+
+    parts = np.full(len(labels), TEST, np.int8)
+    random = np.random.RandomState(0)
+    for digit in range(10):
+        members = random.permutation(np.flatnonzero(labels == digit))
+        parts[members[:TRAIN_PER_CLASS]] = TRAIN
+        parts[members[TRAIN_PER_CLASS:][:VALIDATION_PER_CLASS]] = VALIDATION
+    return RawGraph("digits", (pixels / 16).astype(np.float32), senders, receivers, labels, parts)

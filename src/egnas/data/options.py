@@ -1,0 +1,43 @@
+"""What a user can say about their data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+TableSource: TypeAlias = "str | PathLike[str] | DataFrame"
+# A column's name, or its position from 0; -1 is the last.
+ColumnKey: TypeAlias = str | int
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Whatever is left out is inferred."""
+
+    nodes: "TableSource | None" = None
+    edges: "TableSource | None" = None
+    features: "TableSource | None" = None
+    id: ColumnKey | None = None
+    label: ColumnKey | None = None
+    source: ColumnKey | None = None
+    target: ColumnKey | None = None
+    weight: ColumnKey | None = None
+    split_column: ColumnKey | None = None
+    ignore: tuple[ColumnKey, ...] = ()
+    # The label that means "none". The empty text makes every value a class.
+    unlabelled: str | int | float | None = None
+    multi_label: bool = False
+    directed: bool = False
+    # Each as "COLUMN=VALUE".
+    edge_filter: tuple[str, ...] = ()
+    # Which of several stored splits to use.
+    split: int | None = None
+    metric: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("ignore", "edge_filter"):
+            value = getattr(self, name)
+            several = (value,) if isinstance(value, str | int) else tuple(value or ())
+            object.__setattr__(self, name, several)

@@ -1,0 +1,66 @@
+"""What was understood of the data, for the user to check before training."""
+
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import Any, Literal
+
+SHOWN_CLASSES = 8
+SHOWN_NAMES = 6
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    name: str
+    table: Literal["nodes", "edges", "features"]
+    role: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    nodes: int
+    edges: int
+    directed: bool
+    weighted: bool
+    features: int
+    split: dict[str, int]
+    classes: list[Any]
+    # Per class, its training and validation nodes.
+    class_counts: list[int]
+    columns: list[ColumnRole]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def lines(self) -> list[str]:
+        kind = ("directed" if self.directed else "undirected") + " weighted" * self.weighted
+        by_size = sorted(zip(self.classes, self.class_counts, strict=True), key=lambda c: -c[1])
+        classes = listed([f"{name} ({count:,})" for name, count in by_size], SHOWN_CLASSES)
+        lines = [
+            f"{self.name}: {self.nodes:,} nodes, {self.edges:,} {kind} edges, "
+            f"{self.features:,} features",
+            f"{len(self.classes):,} classes: {classes}",
+            "Split: " + ", ".join(f"{count:,} {part}" for part, count in self.split.items()),
+            *self._column_lines(),
+            *(f"Note: {note}" for note in self.notes),
+        ]
+        # A user's text must not be able to move the cursor or recolour the terminal.
+        return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+
+    def _column_lines(self) -> list[str]:
+        lines = []
+        for table, columns in groupby(self.columns, lambda column: column.table):
+            alike: dict[str, list[str]] = {}
+            for column in columns:
+                role = f"{column.role} ({column.detail})" if column.detail else column.role
+                alike.setdefault(role, []).append(column.name)
+            lines.append(f"Columns of the {table}:")
+            lines += [f"  {role}: {listed(names)}" for role, names in alike.items()]
+        return lines
+
+
+def listed(names: list[Any], most: int = SHOWN_NAMES) -> str:
+    shown = ", ".join(str(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
