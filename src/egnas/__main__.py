@@ -1,0 +1,5 @@
+"""`python -m egnas`"""
+
+from egnas.cli import main
+
+main()

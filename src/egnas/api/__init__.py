@@ -1,0 +1,1 @@
+"""The wiring: what the command line and `import egnas` both call."""

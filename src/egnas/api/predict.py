@@ -1,0 +1,44 @@
+"""Scoring files with a saved model."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from egnas.api.progress import Progress
+from egnas.core.errors import InputError
+from egnas.model.model import Model
+from egnas.model.predictions import check_suffix, write_table, write_text
+from egnas.store.folder import MODEL, belongs_to_a_run
+from egnas.training import prepare
+
+
+def predict_to_file(
+    source: Path,
+    graph: str | None,
+    options: dict[str, Any],
+    out: Path | None,
+    device: str,
+    progress: Progress,
+) -> None:
+    """`source` is a model file or a run's folder. Without `out`, CSV goes to standard output."""
+    if out:
+        files = [source, graph, *(options.get(name) for name in ("nodes", "edges", "features"))]
+        _check_writable(out, [Path(file) for file in files if file])
+    model = Model.load(source / MODEL if source.is_dir() else source)
+    prepare(device, progress.compiling)
+    table = model.predict(graph, device=device, **options)
+    if out:
+        write_table(table, out)
+        progress.note(f"Wrote {len(table):,} predictions to {out}")
+    else:
+        write_text(table, sys.stdout)
+
+
+def _check_writable(out: Path, inputs: list[Path]) -> None:
+    if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
+        raise InputError(f"{out} is one of the inputs; give --out another file")
+    if belongs_to_a_run(out.resolve()):
+        raise InputError(f"{out} belongs to a run; give --out another file")
+    check_suffix(out)
+    if not out.parent.is_dir():
+        raise InputError(f"the folder {out.parent} does not exist; create it, or change --out")

@@ -1,0 +1,67 @@
+"""Telling the user how the work goes, on standard error."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass
+
+SECONDS_BETWEEN_LINES = 5.0
+
+
+@dataclass(frozen=True)
+class Status:
+    generation: int
+    trials: int
+    # None: as many as the time allows.
+    planned: int | None
+    metric: str
+    best: float | None
+    seconds_left: float
+
+    def __str__(self) -> str:
+        trials = f"{self.trials}/{self.planned}" if self.planned else self.trials
+        best = "none yet" if self.best is None else f"{self.best:.4f}"
+        minutes, seconds = divmod(round(self.seconds_left), 60)
+        return (
+            f"generation {self.generation}  trials {trials}  "
+            f"best {self.metric} {best}  {minutes}:{seconds:02} left"
+        )
+
+
+class Progress:
+    """Says nothing. Subclasses show what they are told."""
+
+    def note(self, line: str) -> None: ...
+
+    def compiling(self, done: int, total: int) -> None: ...
+
+    def searching(self, status: Status) -> None: ...
+
+
+class PlainProgress(Progress):
+    """Whole lines, few enough for a log file or a notebook."""
+
+    def __init__(self) -> None:
+        self._last_line = -math.inf
+        self._announced_compiling = False
+
+    def note(self, line: str) -> None:
+        print(printable(line), file=sys.stderr, flush=True)
+
+    def compiling(self, done: int, total: int) -> None:
+        if not self._announced_compiling:
+            self._announced_compiling = True
+            self.note("Compiling the kernels for this machine; later runs reuse them.")
+
+    def searching(self, status: Status) -> None:
+        is_last = status.trials == status.planned
+        if is_last or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self.note(str(status))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that names from a user's file cannot drive a terminal."""
+    return "".join(
+        char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text
+    )

@@ -1,0 +1,35 @@
+"""What a search gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from egnas.model.model import Model
+from egnas.store.folder import RunFolder
+
+LEADING_COLUMNS = ["id", "score", "loss", "parameters", "epochs", "seconds", "generation", "status"]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    summary: dict[str, Any] = field(repr=False)
+    model: Model = field(repr=False)
+    # As `predictions.csv`, with every value exact.
+    predictions: pd.DataFrame = field(repr=False)
+    trials: list[dict[str, Any]] = field(repr=False)
+
+    @classmethod
+    def finished(cls, folder: RunFolder, model: Model, predictions: pd.DataFrame) -> "Run":
+        return cls(folder.path, folder.read_summary(), model, predictions, folder.journal.records())
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row per trial, best first. Score and loss are on the validation nodes."""
+        table = pd.DataFrame(self.trials)
+        table = table[[*LEADING_COLUMNS, *table.columns.drop(LEADING_COLUMNS)]]
+        order = ["score", "loss", "id"]
+        return table.sort_values(order, ascending=[False, True, True], ignore_index=True)

@@ -1,0 +1,129 @@
+"""Settings from keywords and a config file, checked before any work starts."""
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from egnas.core.errors import InputError
+from egnas.data import DataOptions
+from egnas.strategies.catalogue import DEFAULT_STRATEGY, STRATEGIES
+from egnas.strategies.settings import StrategySettings
+
+MAX_WORKERS = 1024
+SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
+DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
+# In a config file, these paths start from that file's folder.
+PATH_OPTIONS = ("nodes", "edges", "features", "out")
+SWITCHES = ("multi_label", "directed")
+
+
+class Settings(StrategySettings):
+    strategy: str = DEFAULT_STRATEGY
+    time: float | None = None
+    trials: int | None = Field(None, ge=1)
+    workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
+    device: str = "cpu"
+    out: Path | None = None
+    quiet: bool = False
+
+    @field_validator("strategy")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in STRATEGIES:
+            raise InputError(f"unknown strategy {name!r}; choose from {', '.join(STRATEGIES)}")
+        return name
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _in_seconds(cls, duration: object) -> float:
+        parts = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", str(duration).strip().lower())
+        seconds = float(parts[1]) * SECONDS_IN[parts[2]] if parts else 0
+        if not 0 < seconds < math.inf:
+            raise InputError(f"--time must be a duration such as 90s, 5m or 2h, not {duration!r}")
+        return seconds
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spend_the_budget(cls, given: dict[str, Any]) -> dict[str, Any]:
+        has_budget = "time" in given or "trials" in given
+        return {"generations": None, **given} if has_budget else given
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that a user asked for."""
+
+    graph: Any
+    data: DataOptions
+    settings: Settings
+
+
+def read_request(graph: Any, options: dict[str, Any]) -> Request:
+    """Options that are None count as not given; the others outrank the file under `config`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    config = given.pop("config", None)
+    _check_names(given, [*Settings.model_fields, *DATA_OPTIONS], "")
+    stored = {} if config is None else _read_config(Path(config))
+    stored_graph = stored.pop("graph", None)
+    merged = {**stored, **given}
+    data = DataOptions(**{name: merged.pop(name) for name in DATA_OPTIONS if name in merged})
+    try:
+        return Request(stored_graph if graph is None else graph, data, Settings(**merged))
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    name = str(error["loc"][0]) if error["loc"] else ""
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        blames_config = name in stored and name not in given
+        raise InputError(f"{config}: {cause}" if blames_config else str(cause))
+    place = ".".join(map(str, error["loc"]))
+    place = "--" + place.replace("_", "-") if name in given else f"{config}: '{place}'"
+    raise InputError(f"{place} {error['msg'].removeprefix('Input ')}, not {error['input']!r}")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        parsed = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --config a TOML file") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    stored = {name.replace("-", "_"): value for name, value in parsed.items()}
+    _check_names(stored, ["graph", *Settings.model_fields, *DATA_OPTIONS], f"{path}: ")
+    if isinstance(stored.get("space"), dict):
+        raise InputError(f"{path}: 'space' names a space; narrow it in a table called [genes]")
+    for name, value in stored.items():
+        if name in ("graph", "out", *DATA_OPTIONS) and not _suits(name, value):
+            raise InputError(f"{path}: '{name}' cannot be {value!r}; write it as its option is")
+    for name in stored.keys() & PATH_OPTIONS:
+        stored[name] = path.parent / stored[name]
+    if "graph" in stored and (path.parent / stored["graph"]).is_file():
+        stored["graph"] = path.parent / stored["graph"]
+    return stored
+
+
+def _suits(name: str, value: object) -> bool:
+    """Whether a config file's value has the type that the data option takes."""
+    if name in SWITCHES:
+        return type(value) is bool
+    if name == "split":
+        return type(value) is int
+    if name in ("ignore", "edge_filter") and isinstance(value, list):
+        return all(not isinstance(item, list) and _suits(name, item) for item in value)
+    text_only = name in ("graph", "metric", "edge_filter", *PATH_OPTIONS)
+    return type(value) is str or (type(value) is int and not text_only)
+
+
+def _check_names(names: Collection[str], known: list[str], place: str) -> None:
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            remedy = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
+            raise InputError(f"{place}unknown setting {name!r}; {remedy}")

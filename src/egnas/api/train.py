@@ -1,0 +1,45 @@
+"""Training given genomes, without a search."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from egnas.api.progress import Progress
+from egnas.api.search import load_and_prepare
+from egnas.api.settings import Request
+from egnas.core.errors import InputError
+from egnas.core.genome import Genome
+from egnas.core.job import Job, Result
+from egnas.executors.local import LocalExecutor, default_workers
+
+
+def train_genomes(request: Request, genomes: list[Genome], progress: Progress) -> Iterator[Result]:
+    """Train each from scratch for all the epochs, and yield the results in the genomes' order."""
+    settings = request.settings
+    problem = load_and_prepare(request, progress).problem
+    jobs = [Job(position, genome, settings.epochs) for position, genome in enumerate(genomes)]
+    workers = min(settings.workers or default_workers(settings.device), len(jobs))
+    with LocalExecutor(problem, settings.seed, workers, settings.device, store=None) as pool:
+        for future in [pool.submit(job) for job in jobs]:
+            yield future.result()
+
+
+def read_genomes(path: Path) -> list[Genome]:
+    """Read a JSON file that holds one genome, a list of them, or a run's summary."""
+    try:
+        parsed = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --genome a JSON file") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if isinstance(parsed, dict):
+        parsed = [parsed.get("genome", parsed)]
+    if not isinstance(parsed, list) or not parsed:
+        raise InputError(f"{path} holds no genome; it needs one, or a list of them")
+    genomes = []
+    for position, genes in enumerate(parsed):
+        try:
+            genomes.append(Genome.from_dict(genes))
+        except InputError as error:
+            raise InputError(f"{path}, genome {position}: {error}") from None
+    return genomes

@@ -1,0 +1,18 @@
+"""The `egnas` command."""
+
+import signal
+import sys
+
+from egnas.api.progress import printable
+from egnas.cli.commands import app
+from egnas.core.errors import EgnasError, InputError
+
+
+def main() -> None:
+    # Leaving by an exception lets the workers and the scratch files be cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="egnas")
+    except EgnasError as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

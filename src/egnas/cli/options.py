@@ -1,0 +1,84 @@
+"""The command line's options. None means "not given", which leaves a config file its say."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _in_panel(panel: str) -> Any:
+    def option(text: str, metavar: str | None = None, *names: str) -> Any:
+        return typer.Option(
+            *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
+        )
+
+    return option
+
+
+_data, _search, _compute = _in_panel("Data"), _in_panel("Search"), _in_panel("Where it runs")
+
+Graph = Annotated[
+    str | None,
+    typer.Argument(
+        help="digits, cora, citeseer, pubmed, or a .graphml, .gml or .npz file. "
+        "Leave it out to give --nodes and --edges.",
+        show_default=False,
+    ),
+]
+Config = Annotated[
+    Path | None, typer.Option(help="A TOML file of settings. Options outrank it.", metavar="FILE")
+]
+Quiet = Annotated[bool | None, typer.Option("--quiet", help="Show no progress.")]
+
+Nodes = Annotated[Path | None, _data("A table with a row per node.", "FILE")]
+Edges = Annotated[Path | None, _data("A table with a row per edge.", "FILE")]
+Features = Annotated[Path | None, _data("Features kept in a file of their own.", "FILE")]
+Id = Annotated[
+    str | None, _data("The nodes' ids. Columns go by name, or by position from 0.", "COLUMN")
+]
+Label = Annotated[str | None, _data("What to predict.", "COLUMN")]
+Source = Annotated[str | None, _data("Where an edge starts.", "COLUMN")]
+Target = Annotated[str | None, _data("Where an edge ends.", "COLUMN")]
+Weight = Annotated[str | None, _data("The edges' weights.", "COLUMN")]
+SplitColumn = Annotated[str | None, _data("Holds train, validation or test.", "COLUMN")]
+Ignore = Annotated[list[str] | None, _data("Make no features of it. Repeatable.", "COLUMN")]
+Unlabelled = Annotated[
+    str | None, _data("The label that means none. '' makes every value a class.", "VALUE")
+]
+MultiLabel = Annotated[bool | None, _data("Nodes have several labels.", None, "--multi-label")]
+Directed = Annotated[bool | None, _data("Keep the edges' direction.", None, "--directed")]
+EdgeFilter = Annotated[list[str] | None, _data("Keep only such edges. Repeatable.", "COLUMN=VALUE")]
+Split = Annotated[int | None, _data("Which of a file's stored splits to use.", "N")]
+Metric = Annotated[
+    str | None,
+    _data(
+        "accuracy, balanced-accuracy, macro-f1, micro-f1, roc-auc or average-precision. "
+        "Default: chosen from the labels.",
+        "NAME",
+    ),
+]
+
+Strategy = Annotated[str | None, _search("egnas-10 (the default), egnas or random.", "NAME")]
+Time = Annotated[str | None, _search("Stop after so long: 90s, 5m, 2h.", "DURATION")]
+Trials = Annotated[int | None, _search("Stop after so many candidates.", "N")]
+Generations = Annotated[
+    int | None, _search("Default: 50, or as many as --time and --trials allow.", "N")
+]
+Population = Annotated[int | None, _search("Default: 20.", "N")]
+Parents = Annotated[int | None, _search("Drawn each generation. Default: population / 2.", "N")]
+Pairs = Annotated[int | None, _search("Each has two children. Default: population / 2.", "N")]
+Mutation = Annotated[float | None, _search("A child's chance to mutate. Default: 0.2.", "P")]
+Epochs = Annotated[int | None, _search("Per candidate. Default: 200.", "N")]
+Layers = Annotated[int | None, _search("Default: 2.", "N")]
+Space = Annotated[str | None, _search("The search space: paper.", "NAME")]
+Sharing = Annotated[
+    str | None,
+    _search("Whose weights children get: inherited (the default), none or full.", "MODE"),
+]
+HalfEpochs = Annotated[
+    bool | None, _search("Halve the epochs of a child that inherits every layer. Default: on.")
+]
+Seed = Annotated[int | None, _search("Fixes the split and the search. Default: 0.", "N")]
+
+Workers = Annotated[int | None, _compute("Default: every core that may be used.", "N")]
+Device = Annotated[str | None, _compute("cpu (the default), or a torch device like cuda.", "NAME")]

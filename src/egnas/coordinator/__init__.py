@@ -1,0 +1,1 @@
+"""The one search loop, which joins a strategy to an executor."""

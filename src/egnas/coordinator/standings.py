@@ -1,0 +1,29 @@
+"""How a search stands."""
+
+from egnas.strategies.base import Trial
+
+FINALISTS = 5
+
+
+class Standings:
+    """Totals and the best trials. None depends on the order in which trials are added."""
+
+    def __init__(self) -> None:
+        self.trials = 0
+        self.completed = 0
+        self.epochs = 0
+        self.generation = 0
+        # The best trial of each of the best structures, best first.
+        self.finalists: list[Trial] = []
+
+    def add(self, trial: Trial) -> None:
+        self.trials += 1
+        self.completed += trial.result.status == "ok"
+        self.epochs += trial.result.epochs
+        self.generation = max(self.generation, trial.job.generation)
+        if trial.failed:
+            return
+        by_structure: dict[object, Trial] = {}
+        for rival in sorted([*self.finalists, trial], key=Trial.merit, reverse=True):
+            by_structure.setdefault(rival.job.genome.structure(), rival)
+        self.finalists = list(by_structure.values())[:FINALISTS]

@@ -1,0 +1,43 @@
+"""What can be had without a search. Each gives probabilities for every node."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from egnas.core.genome import Genome, Layer
+from egnas.core.graph import Floats
+from egnas.core.job import Job
+from egnas.core.problem import Problem
+from egnas.model.ensemble import Member
+from egnas.training import Trainer
+
+# With self-loops alone, these layers make a perceptron with one hidden layer.
+PERCEPTRON = Genome(
+    layers=(
+        Layer("const", "sum", "relu", heads=1, units=64, dropout=0.2),
+        Layer("const", "sum", "linear", heads=1, units=64, dropout=0.5),
+    ),
+    learning_rate=0.01,
+    weight_decay=5e-4,
+)
+EPOCHS = 200
+PATIENCE = 20
+
+
+def majority(problem: Problem) -> Floats:
+    """Every node gets the training labels' frequencies."""
+    frequencies = problem.task.indicators(problem.train.labels).mean(axis=0, dtype=np.float32)
+    return np.broadcast_to(frequencies, (problem.graph.nodes, problem.task.classes))
+
+
+def without_graph(problem: Problem, seed: int, should_stop: Callable[[], bool]) -> Floats | None:
+    """A perceptron on the nodes' own features, or None if it diverges."""
+    alone = replace(problem, graph=problem.graph.without_edges())
+    with threadpool_limits(1, "blas"):
+        job = Job(0, PERCEPTRON, EPOCHS, patience=PATIENCE)
+        _, weights = Trainer(alone).train(job, seed, should_stop=should_stop)
+    if weights is None:
+        return None
+    return Member(PERCEPTRON, weights).probabilities(alone.graph, alone.task)

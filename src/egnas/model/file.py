@@ -1,0 +1,120 @@
+"""`model.egnas`: a safetensors file whose metadata describes the model in JSON."""
+
+import hashlib
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+
+from egnas.core.errors import InputError
+from egnas.core.genome import Genome
+from egnas.core.job import Weights
+from egnas.core.task import Task
+from egnas.data import Encoding
+from egnas.model.ensemble import Member
+from egnas.nn.shapes import parameter_shapes
+from egnas.store.files import replacing
+from egnas.store.weights import to_bytes
+
+FORMAT = 1
+# All under one key, as safetensors writes several in an order that differs from run to run.
+METADATA_KEY = "egnas"
+
+
+class Contents(NamedTuple):
+    members: list[Member]
+    task: Task
+    classes: list[Any]
+    encoding: Encoding
+
+
+class NewerFormatError(InputError):
+    """The file may be sound, but this version cannot tell."""
+
+
+def write(path: Path, contents: Contents) -> None:
+    description = {
+        "members": [
+            {"genome": member.genome.to_dict(), "weight": member.weight}
+            for member in contents.members
+        ],
+        "task": asdict(contents.task),
+        "classes": contents.classes,
+        "encoding": contents.encoding.to_dict(),
+    }
+    tensors = {
+        f"members.{position}.{name}": tensor
+        for position, member in enumerate(contents.members)
+        for name, tensor in member.weights.items()
+    }
+    header = {"format": FORMAT, "checksum": checksum(description, tensors), "model": description}
+    with replacing(path) as scratch:
+        scratch.write_bytes(to_bytes(tensors, {METADATA_KEY: json.dumps(header)}))
+
+
+def read(path: Path) -> Contents:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; give the model.egnas in a run's folder")
+    try:
+        return _contents(*_verified(path))
+    except NewerFormatError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error}); check its permissions") from None
+    except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = f" ({error})" if isinstance(error, InputError) else ""
+        raise InputError(
+            f"{path} is damaged or is no egnas model{cause}; copy it again from the run's folder"
+        ) from None
+
+
+def checksum(description: dict[str, Any], tensors: Weights) -> str:
+    digest = hashlib.sha256(json.dumps(description).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode() + tensor.astype("<f4", copy=False).tobytes())
+    return digest.hexdigest()
+
+
+def _verified(path: Path) -> tuple[dict[str, Any], Weights]:
+    with safe_open(path, "numpy") as stored:
+        header = json.loads(stored.metadata()[METADATA_KEY])
+        if header["format"] > FORMAT:
+            raise NewerFormatError(
+                f"{path} has the newer format {header['format']}, and this version of egnas "
+                f"reads format {FORMAT}; upgrade egnas"
+            )
+        names = stored.keys()
+        _require(header["format"] == FORMAT, "its format is unknown")
+        dtypes = {stored.get_slice(name).get_dtype() for name in names}
+        _require(dtypes == {"F32"}, "its tensors are not float32")
+        tensors = {name: stored.get_tensor(name) for name in names}
+    _require(checksum(header["model"], tensors) == header["checksum"], "its checksum is wrong")
+    return header["model"], tensors
+
+
+def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
+    """Check every size: the kernels trust them, and anyone can recompute a checksum."""
+    task = TypeAdapter(Task).validate_python(description["task"])
+    classes = list(description["classes"])
+    _require(len(classes) == task.classes > 0, "its classes do not fit its outputs")
+    encoding = Encoding.from_dict(description["encoding"])
+    members = []
+    for position, entry in enumerate(description["members"]):
+        genome = Genome.from_dict(entry["genome"])
+        shapes = parameter_shapes(genome, encoding.width, task.classes)
+        weights = {name: tensors[f"members.{position}.{name}"] for name in shapes}
+        fits = all(weights[name].shape == tuple(shape) for name, shape in shapes.items())
+        _require(fits, "its tensors do not fit its genome")
+        _require(0 < entry["weight"] < math.inf, "a member's weight is not positive")
+        members.append(Member(genome, weights, entry["weight"]))
+    _require(bool(members), "it has no members")
+    return Contents(members, task, classes, encoding)
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise InputError(fault)

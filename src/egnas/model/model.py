@@ -1,0 +1,83 @@
+"""A trained model, with all that it takes to score a graph that it has never seen."""
+
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from egnas.core.errors import InputError
+from egnas.core.graph import Floats, Graph
+from egnas.core.task import Task
+from egnas.data import DataOptions, Encoding
+from egnas.model import file
+from egnas.model.ensemble import Member, average
+from egnas.model.predictions import prediction_table
+from egnas.training import prepare
+
+if TYPE_CHECKING:
+    from torch import nn
+    from torch_geometric.data import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    members: list[Member] = field(repr=False)
+    task: Task
+    # The user's labels, in the order of the outputs.
+    classes: list[Any]
+    encoding: Encoding = field(repr=False)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a model file. Nothing in it is run as code."""
+        return cls(*file.read(Path(path)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        file.write(Path(path), file.Contents(self.members, self.task, self.classes, self.encoding))
+
+    def predict(self, graph: Any = None, *, device: str = "cpu", **options: Any) -> pd.DataFrame:
+        """A row per node: its `id`, the `prediction` and a probability `p_CLASS` per class.
+
+        The data is given as to `egnas.search`. Columns keep the roles they had in training.
+        """
+        encoded, ids = self._encode(graph, options)
+        prepare(device)
+        return prediction_table(ids, self.probabilities(encoded, device), self.task, self.classes)
+
+    def probabilities(self, graph: Graph, device: str = "cpu") -> Floats:
+        each = [member.probabilities(graph, self.task, device) for member in self.members]
+        return average(self.members, each)
+
+    def encode(self, graph: Any = None, **options: Any) -> "Data":
+        """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
+        import torch
+        from torch_geometric.data import Data
+
+        encoded, ids = self._encode(graph, options)
+        edge_index, edge_weight = encoded.edge_list()
+        return Data(
+            x=torch.tensor(encoded.dense_features()),
+            edge_index=torch.tensor(edge_index),
+            edge_weight=torch.tensor(edge_weight),
+            ids=ids.tolist(),
+        )
+
+    def to_torch(self) -> "nn.Module":
+        """A plain module in evaluation mode: `forward(x, edge_index, edge_weight=None)`.
+
+        It returns logits. Their softmax, or with several labels per node their sigmoid, is what
+        `predict` gives.
+        """
+        from egnas.model.torch_module import to_module
+
+        return to_module(self.members, self.encoding.width, self.task)
+
+    def _encode(self, graph: Any, options: dict[str, Any]) -> tuple[Graph, np.ndarray]:
+        known = [option.name for option in fields(DataOptions)]
+        for name in options:
+            if name not in known:
+                raise InputError(f"unknown option {name!r}; the options are {', '.join(known)}")
+        return self.encoding.encode(graph, DataOptions(**options))

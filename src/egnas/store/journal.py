@@ -1,0 +1,43 @@
+"""`trials.jsonl`: a line for each candidate, appended as it ends."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from egnas.store.files import replacing
+from egnas.strategies.base import Trial
+
+
+@dataclass(frozen=True)
+class Journal:
+    path: Path
+
+    def append(self, trial: Trial, elapsed: float) -> None:
+        job = trial.job
+        record = {
+            "id": job.id,
+            "generation": job.generation,
+            "genome": job.genome.to_dict(),
+            "parents": job.parents,
+            "inherited": job.inherited,
+            "donors": job.donors or [None] * len(job.genome.layers),
+            **asdict(trial.result),
+            "elapsed": round(elapsed, 3),
+        }
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write(_line(record))
+
+    def records(self) -> list[dict[str, Any]]:
+        """Every line, in id order."""
+        with self.path.open(encoding="utf-8") as file:
+            return sorted(map(json.loads, file), key=lambda record: record["id"])
+
+    def sort(self) -> None:
+        """Put the lines in id order, which does not depend on which worker was quicker."""
+        with replacing(self.path) as scratch:
+            scratch.write_text("".join(map(_line, self.records())), encoding="utf-8")
+
+
+def _line(record: dict[str, Any]) -> str:
+    return json.dumps(record, allow_nan=False) + "\n"

@@ -1,0 +1,33 @@
+"""Trained weights, one file per job, so that they pass between workers without the parent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors.numpy import load_file, save
+
+from egnas.core.job import Weights
+
+
+@dataclass(frozen=True)
+class WeightStore:
+    folder: Path
+
+    def save(self, job_id: int, weights: Weights) -> None:
+        self._path(job_id).write_bytes(to_bytes(weights))
+
+    def load(self, job_id: int) -> Weights:
+        return load_file(self._path(job_id))
+
+    def delete(self, job_ids: Iterable[int]) -> None:
+        for job_id in job_ids:
+            self._path(job_id).unlink()
+
+    def _path(self, job_id: int) -> Path:
+        return self.folder / f"{job_id}.safetensors"
+
+
+def to_bytes(weights: Weights, metadata: dict[str, str] | None = None) -> bytes:
+    # safetensors writes an array's memory as it lies, so a transposed view would be scrambled.
+    ordered = {name: tensor.astype("<f4", "C", copy=False) for name, tensor in weights.items()}
+    return save(ordered, metadata)

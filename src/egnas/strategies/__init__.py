@@ -1,0 +1,1 @@
+"""What to train next. Pure logic: no tensors, files, clocks or worker counts."""

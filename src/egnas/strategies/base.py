@@ -1,0 +1,49 @@
+"""The contract between a strategy and the search loop."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from egnas.core.job import Job, Result
+
+
+class Strategy(Protocol):
+    """The loop asks until it gets nothing, tells the next result in id order, and repeats.
+
+    So a strategy meets the same sequence of calls however many workers there are. The search is
+    over when it has nothing to ask although every result was told.
+    """
+
+    # How many jobs it will ask for in all, if that is fixed.
+    planned: int | None
+
+    def ask(self) -> list[Job]:
+        """The next batch, with ids that count up from 0, or nothing while it awaits results."""
+
+    def tell(self, result: Result) -> None: ...
+
+    def needed(self) -> set[int]:
+        """The told jobs whose weights a later job may start from."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A job that has ended."""
+
+    job: Job
+    result: Result
+
+    @property
+    def id(self) -> int:
+        return self.job.id
+
+    @property
+    def failed(self) -> bool:
+        return self.result.status == "failed"
+
+    @property
+    def fitness(self) -> float:
+        return self.result.score or 0.0
+
+    def merit(self) -> tuple[bool, float, float, int]:
+        """Larger is better. Scores often tie, so the lower loss decides, and then the lower id."""
+        return not self.failed, self.fitness, -(self.result.loss or 0.0), -self.id

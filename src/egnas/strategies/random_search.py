@@ -1,0 +1,35 @@
+"""Uniform draws from the space, each trained from scratch."""
+
+import numpy as np
+
+from egnas.core.job import Job, Result
+from egnas.strategies.settings import StrategySettings
+
+# So many jobs may be asked ahead of the results told; one slow job then idles no worker.
+LOOKAHEAD = 1024
+
+
+class RandomSearch:
+    def __init__(self, settings: StrategySettings) -> None:
+        self.planned = settings.candidates
+        self._settings = settings
+        self._space = settings.search_space()
+        self._random = np.random.default_rng(settings.seed)
+        self._asked = 0
+        self._told = 0
+
+    def ask(self) -> list[Job]:
+        # One job a batch: in a larger one the loop would start the costliest first, and a time
+        # limit would then bias the sample.
+        if self._asked == self.planned or self._asked - self._told == LOOKAHEAD:
+            return []
+        generation = self._asked // self._settings.population
+        job = Job(self._asked, self._space.sample(self._random), self._settings.epochs, generation)
+        self._asked += 1
+        return [job]
+
+    def tell(self, result: Result) -> None:
+        self._told += 1
+
+    def needed(self) -> set[int]:
+        return set()

@@ -1,0 +1,62 @@
+"""The settings that shape what a strategy asks for."""
+
+from math import comb
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from egnas.core.errors import InputError
+from egnas.core.genome import MAX_LAYERS
+from egnas.core.space import Space
+
+MAX_POPULATION = 10_000
+MAX_PARENTS = 10_000
+
+
+class StrategySettings(BaseModel):
+    """The defaults are the paper's. Parents and pairs follow the population unless given."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    space: str = "paper"
+    layers: int = Field(2, ge=1, le=MAX_LAYERS)
+    genes: dict[str, list[Any]] = {}
+    epochs: int = Field(200, ge=1)
+    population: int = Field(20, ge=2, le=MAX_POPULATION)
+    # None: go on until the search's time or trials are spent.
+    generations: int | None = Field(50, ge=0)
+    parents: int | None = Field(None, ge=2, le=MAX_PARENTS)
+    pairs: int | None = Field(None, ge=1, le=MAX_POPULATION)
+    mutation: float = Field(0.2, ge=0, le=1)
+    sharing: Literal["inherited", "none", "full"] = "inherited"
+    half_epochs: bool = True
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        self.search_space()
+        if self.pair_count > (possible := comb(self.parent_count, 2)):
+            raise InputError(
+                f"{self.parent_count} parents allow at most {possible} distinct pairs, "
+                f"not {self.pair_count}; raise --parents or lower --pairs"
+            )
+        return self
+
+    @property
+    def parent_count(self) -> int:
+        # Four parents give six pairs, enough for any population too small to halve.
+        return self.parents or max(self.population // 2, 4)
+
+    @property
+    def pair_count(self) -> int:
+        return self.pairs or self.population // 2
+
+    @property
+    def candidates(self) -> int | None:
+        """How many candidates the generations hold in all."""
+        if self.generations is None:
+            return None
+        return self.population + self.generations * 2 * self.pair_count
+
+    def search_space(self) -> Space:
+        return Space.named(self.space, self.layers).with_choices(self.genes)
