@@ -1,0 +1,1 @@
+"""Serial Numba kernels on plain float32 arrays."""

@@ -1,0 +1,102 @@
+"""Turns annotated functions into cached kernels, and compiles them all on request."""
+
+import hashlib
+import itertools
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Annotated, Any, TypeAlias, get_type_hints
+
+import numba
+import numpy as np
+from llvmlite import binding as llvm
+from numba import types
+
+CPU_FEATURES = numba.config.CPU_FEATURES
+if CPU_FEATURES is None:
+    CPU_FEATURES = llvm.get_host_cpu_features().flatten()
+
+# The floats in one vector register of the processor that the compiler targets.
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx" in CPU_FEATURES else 4
+
+
+class Lanes(int):
+    """A vector length that Numba sees as a constant, so that each length gets its own code."""
+
+
+@numba.extending.typeof_impl.register(Lanes)
+def _typeof_lanes(lanes: Lanes, _context: object) -> types.Type:
+    return types.literal(int(lanes))
+
+
+NARROW, WIDE = Lanes(LANES), Lanes(4 * LANES)
+
+# A kernel is compiled for every combination of the Numba types that its annotations list.
+Row: TypeAlias = Annotated[np.ndarray, types.float32[::1]]
+Matrix: TypeAlias = Annotated[np.ndarray, types.float32[:, ::1]]
+Panels: TypeAlias = Annotated[np.ndarray, types.float32[:, :, ::1]]
+Indices: TypeAlias = Annotated[np.ndarray, types.uint32[::1]]
+PanelLanes: TypeAlias = Annotated[int, numba.typeof(NARROW), numba.typeof(WIDE)]
+
+_KERNELS: list[Any] = []
+
+
+def _cache_folder() -> Path:
+    """Keyed by every source file, because Numba misses changes to helpers in other files."""
+    target = (numba.__version__, sys.version, llvm.get_host_cpu_name(), CPU_FEATURES, __file__)
+    digest = hashlib.sha256(repr(target).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(numba.config.CACHE_DIR or cache) / "egnas" / "kernels" / digest.hexdigest()[:16]
+
+
+_CACHE = _cache_folder()
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that Python calls. It is loaded or compiled at its first call."""
+    # Numba reads this setting when it decorates; other users of Numba keep their own.
+    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        _KERNELS.append(numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = others
+    return _KERNELS[-1]
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that only kernels call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(forceinline=True, **options)(function)
+
+
+def declared_variants() -> list[tuple[Any, tuple[types.Type, ...]]]:
+    """Every kernel with every signature that its annotations declare."""
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    scalars = {int: (types.int64,), float: (types.float64,), bool: (types.boolean,)}
+    variants = []
+    for function in _KERNELS:
+        hints = get_type_hints(function.py_func, include_extras=True)
+        del hints["return"]
+        choices = [scalars.get(hint) or hint.__metadata__ for hint in hints.values()]
+        variants += [(function, signature) for signature in itertools.product(*choices)]
+    return variants
+
+
+def compile_kernels(on_compile: Callable[[int, int], None] | None = None) -> None:
+    """Fill the cache, unless it is full, so that workers need not each compile."""
+    finished = _CACHE / "finished"
+    if finished.exists():
+        return
+    variants = declared_variants()
+    for done, (function, signature) in enumerate(variants, start=1):
+        function.compile(signature)
+        if on_compile:
+            on_compile(done, len(variants))
+    _CACHE.mkdir(parents=True, exist_ok=True)
+    finished.touch()

@@ -1,0 +1,56 @@
+"""Dropout with the masks of `egnas.core.noise`. Each kernel is also its own backward pass."""
+
+from typing import Annotated, TypeAlias
+
+import numba
+
+from egnas.core.noise import MIX_FIRST, MIX_SECOND, ROW_STRIDE, Mask
+from egnas.kernels.compiler import LANES, Indices, Matrix, Row, inlined, kernel
+from egnas.kernels.vectors import Vector, lane_numbers, load_first, store_first, where
+
+DropMask: TypeAlias = Annotated[Mask, numba.typeof(Mask(0, 0, 1.0))]
+
+
+@inlined
+def _factors(counters: Vector, mask: Mask) -> Vector:
+    word = counters + mask.key
+    word = (word ^ (word >> 16)) * MIX_FIRST
+    word = (word ^ (word >> 15)) * MIX_SECOND
+    return where((word ^ (word >> 15)) < mask.threshold, 0.0, mask.scale)
+
+
+@kernel
+def drop(values: Matrix, row_ids: Indices, mask: DropMask, out: Matrix) -> None:
+    rows, width = values.shape
+    for row in range(rows):
+        counters = lane_numbers(LANES) + row_ids[row] * ROW_STRIDE
+        for column in range(0, width, LANES):
+            kept = load_first(values, (row, column), LANES, width - column)
+            kept *= _factors(counters + column, mask)
+            store_first(out, (row, column), kept, width - column)
+
+
+@kernel
+def drop_sparse(
+    starts: Indices,
+    indices: Indices,
+    values: Row,
+    counters: Indices,
+    mask: DropMask,
+    out_starts: Indices,
+    out_indices: Indices,
+    out_values: Row,
+) -> None:
+    """Copy a compressed sparse matrix without its dropped entries, which then cost nothing."""
+    for entry in range(0, len(values), LANES):
+        left = len(values) - entry
+        factors = _factors(load_first(counters, entry, LANES, left), mask)
+        store_first(out_values, entry, load_first(values, entry, LANES, left) * factors, left)
+    kept = numba.uint64(0)
+    out_starts[0] = 0
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            value = out_values[entry]
+            out_values[kept], out_indices[kept] = value, indices[entry]
+            kept += numba.uint64(value != 0)
+        out_starts[row + 1] = kept
