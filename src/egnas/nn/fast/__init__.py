@@ -1,0 +1,1 @@
+"""The network on the CPU kernels, with hand-written backward passes and no PyTorch."""

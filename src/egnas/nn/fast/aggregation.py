@@ -1,0 +1,54 @@
+"""From weighted messages to receivers × (heads · units)."""
+
+from collections.abc import Mapping
+
+from egnas.kernels import aggregation
+from egnas.kernels.activation import LINEAR, RELU
+from egnas.kernels.adam import Step
+from egnas.nn.fast import dense
+from egnas.nn.fast.inputs import Block
+from egnas.nn.fast.parameters import Parameter
+from egnas.nn.fast.projection import Heads
+from egnas.nn.fast.tape import Tape, Value
+
+
+def by_sum(tape: Tape, block: Block, z: Heads, weights: Value, _: Mapping[str, Parameter]) -> Value:
+    return _aggregate(tape, block, z, weights, take_max=False)
+
+
+def by_max(tape: Tape, block: Block, z: Heads, weights: Value, _: Mapping[str, Parameter]) -> Value:
+    return _aggregate(tape, block, z, weights, take_max=True)
+
+
+def by_mean(
+    tape: Tape, block: Block, z: Heads, weights: Value, _: Mapping[str, Parameter]
+) -> Value:
+    shares = dense.scale_rows(tape, weights, block.mean_weights)
+    return _aggregate(tape, block, z, shares, take_max=False)
+
+
+def by_mlp(
+    tape: Tape, block: Block, z: Heads, weights: Value, parameters: Mapping[str, Parameter]
+) -> Value:
+    x = dense.reshape(tape, _aggregate(tape, block, z, weights, take_max=False), z.units)
+    for name, activation in (("mlp_in", RELU), ("mlp_out", LINEAR)):
+        x = dense.multiply(tape, x, parameters[name])
+        x = dense.activate(tape, x, parameters[f"{name}_bias"], activation)
+    return dense.reshape(tape, x, z.heads * z.units)
+
+
+def _aggregate(tape: Tape, block: Block, z: Heads, weights: Value, take_max: bool) -> Value:
+    pool = tape.pool
+    arguments = (block.starts, block.senders, weights.data, z.data, z.units, take_max, z.lanes)
+    out = Value(pool.empty(block.outputs, z.heads * z.units))
+    aggregation.aggregate(*arguments, out.data)
+
+    def backward(_: Step) -> None:
+        z_gradient = pool.empty(*z.data.shape)
+        weight_gradient = pool.zeros(*(weights.data.shape if weights.needs_gradient else (0, 0)))
+        aggregation.aggregate_backward(*arguments, out.gradient, z_gradient, weight_gradient)
+        z.receive(z_gradient)
+        weights.receive(weight_gradient)
+
+    tape.on_backward(backward)
+    return out

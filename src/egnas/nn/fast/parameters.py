@@ -1,0 +1,72 @@
+"""Trainable arrays with their Adam state and the version that is kept."""
+
+from functools import cached_property
+
+import numpy as np
+
+from egnas.kernels import adam
+from egnas.kernels.panels import from_panels, panel_lanes, panel_shape, to_panels
+from egnas.nn.fast.pool import aligned_zeros
+
+
+class Parameter:
+    """Keeping a version copies nothing: the next update writes to a second buffer instead."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.data = self.kept = self._stored(values)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return aligned_zeros(self.data.shape)
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return aligned_zeros(self.data.shape)
+
+    @cached_property
+    def _spare(self) -> np.ndarray:
+        return aligned_zeros(self.data.shape)
+
+    def keep(self) -> None:
+        if self.data is not self.kept:
+            self._spare, self.kept = self.kept, self.data
+
+    def advance(self) -> tuple[np.ndarray, np.ndarray]:
+        """The array that an update reads, and the one that it must fill."""
+        current = self.data
+        if current is self.kept:
+            self.data = self._spare
+        return current, self.data
+
+    def update(self, gradient: np.ndarray, step: adam.Step) -> None:
+        current, new = self.advance()
+        means, squares = self.means.ravel(), self.squares.ravel()
+        adam.update(current.ravel(), gradient.ravel(), means, squares, step, new.ravel())
+
+    def exported(self, stored: np.ndarray) -> np.ndarray:
+        """A copy of one of this parameter's arrays, laid out as in the plain model."""
+        return stored.copy()
+
+    def _stored(self, values: np.ndarray) -> np.ndarray:
+        stored = aligned_zeros(values.shape)
+        stored[...] = values
+        return stored
+
+
+class PanelParameter(Parameter):
+    """The weight that multiplies sparse features, stored in panels."""
+
+    def __init__(self, values: np.ndarray, heads: int) -> None:
+        self.heads, self.units = heads, values.shape[1] // heads
+        super().__init__(values)
+
+    def exported(self, stored: np.ndarray) -> np.ndarray:
+        values = np.empty((stored.shape[1], self.heads * self.units), np.float32)
+        from_panels(stored, self.units, panel_lanes(self.units), values)
+        return values
+
+    def _stored(self, values: np.ndarray) -> np.ndarray:
+        stored = aligned_zeros(panel_shape(len(values), self.heads, self.units))
+        values = np.require(values, np.float32, ["C", "W"])
+        to_panels(values, self.units, panel_lanes(self.units), stored)
+        return stored

@@ -1,0 +1,129 @@
+"""Every operator that a gene can name: its parameters, plain definition and fast path.
+
+Plain definitions use tensor methods only, so that the CPU path never has to import PyTorch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from egnas.kernels import activation, node_scores
+from egnas.nn.fast import aggregation, attention
+from egnas.nn.fast.tape import Value
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from egnas.nn.edges import Edges
+
+Shapes = dict[str, tuple[int, ...]]
+MLP_UNITS = 128
+
+
+def _no_parameters(heads: int, units: int) -> Shapes:
+    return {}
+
+
+@dataclass(frozen=True)
+class Attention:
+    """`plain` takes the edges, `z` and the layer, and gives edges × heads, or edges × 1."""
+
+    plain: Callable[[Edges, Tensor, Any], Tensor]
+    fast: Callable[..., Value]
+    shapes: Callable[[int, int], Shapes] = _no_parameters
+    # Weights from degrees already hold the user's edge weights, and are never dropped out.
+    by_degree: bool = False
+
+
+@dataclass(frozen=True)
+class Aggregation:
+    """`plain` takes the edges, their messages and the layer, and gives nodes × heads × units."""
+
+    plain: Callable[[Edges, Tensor, Any], Tensor]
+    fast: Callable[..., Value]
+    shapes: Callable[[int, int], Shapes] = _no_parameters
+
+
+@dataclass(frozen=True)
+class Activation:
+    plain: Callable[[Tensor], Tensor]
+    kind: int
+
+
+def _leaky(x: Tensor, slope: float) -> Tensor:
+    return x.where(x > 0, x * slope)
+
+
+def _gat(z_v: Tensor, z_u: Tensor, p: Any) -> Tensor:
+    return _leaky((p.a * z_v).sum(-1) + (p.b * z_u).sum(-1), node_scores.GAT_SLOPE)
+
+
+def _scored(
+    score: Callable[[Tensor, Tensor, Any], Tensor], fast: Callable[..., Value], has_g: bool = False
+) -> Attention:
+    """An attention from the score of a receiver's `z_v` and a sender's `z_u`."""
+
+    def plain(edges: Edges, z: Tensor, layer: Any) -> Tensor:
+        return edges.softmax(score(z[edges.receivers], z[edges.senders], layer))
+
+    def shapes(heads: int, units: int) -> Shapes:
+        return {"a": (heads, units), "b": (heads, units), **({"g": (1, units)} if has_g else {})}
+
+    return Attention(plain, fast, shapes)
+
+
+def _mlp(edges: Edges, messages: Tensor, p: Any) -> Tensor:
+    return (edges.sum(messages) @ p.mlp_in + p.mlp_in_bias).relu() @ p.mlp_out + p.mlp_out_bias
+
+
+def _mlp_shapes(heads: int, units: int) -> Shapes:
+    return {
+        "mlp_in": (units, MLP_UNITS),
+        "mlp_in_bias": (MLP_UNITS,),
+        "mlp_out": (MLP_UNITS, units),
+        "mlp_out_bias": (units,),
+    }
+
+
+ATTENTIONS = {
+    "const": Attention(
+        lambda edges, z, _: z.new_ones(len(edges.senders), z.shape[1]), attention.constant
+    ),
+    "gcn": Attention(lambda edges, _z, _: edges.gcn_weights(), attention.by_degree, by_degree=True),
+    "gat": _scored(_gat, partial(attention.from_node_terms, node_scores.GAT)),
+    "sym-gat": _scored(
+        lambda z_v, z_u, p: _gat(z_v, z_u, p) + _gat(z_u, z_v, p),
+        partial(attention.from_node_terms, node_scores.SYMMETRIC_GAT),
+    ),
+    "cos": _scored(lambda z_v, z_u, p: (p.a * z_v * p.b * z_u).sum(-1), attention.from_pairs),
+    "linear": _scored(
+        lambda _, z_u, p: ((p.a + p.b) * z_u).sum(-1).tanh(),
+        partial(attention.from_node_terms, node_scores.LINEAR),
+    ),
+    "gene-linear": _scored(
+        lambda z_v, z_u, p: (p.g * (p.a * z_v + p.b * z_u).tanh()).sum(-1),
+        attention.from_pairs,
+        has_g=True,
+    ),
+}
+
+AGGREGATIONS = {
+    "sum": Aggregation(lambda edges, messages, _: edges.sum(messages), aggregation.by_sum),
+    "mean": Aggregation(lambda edges, messages, _: edges.mean(messages), aggregation.by_mean),
+    "max": Aggregation(lambda edges, messages, _: edges.max(messages), aggregation.by_max),
+    "mlp": Aggregation(_mlp, aggregation.by_mlp, _mlp_shapes),
+}
+
+ACTIVATIONS = {
+    "sigmoid": Activation(lambda x: x.sigmoid(), activation.SIGMOID),
+    "tanh": Activation(lambda x: x.tanh(), activation.TANH),
+    "relu": Activation(lambda x: x.relu(), activation.RELU),
+    "linear": Activation(lambda x: x, activation.LINEAR),
+    "softplus": Activation(lambda x: x.logaddexp(x.new_zeros(())), activation.SOFTPLUS),
+    "leaky_relu": Activation(lambda x: _leaky(x, activation.LEAKY_SLOPE), activation.LEAKY_RELU),
+    "relu6": Activation(lambda x: x.relu().clamp(max=6), activation.RELU6),
+    "elu": Activation(lambda x: x.where(x > 0, x.clamp(max=0).expm1()), activation.ELU),
+}

@@ -1,0 +1,59 @@
+"""The choice between the CPU kernels and plain PyTorch."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats, Graph
+from egnas.core.job import Weights
+from egnas.core.noise import Noise
+from egnas.core.problem import Problem
+from egnas.core.task import Task
+from egnas.kernels.compiler import compile_kernels
+from egnas.training.cpu import CpuBackend
+
+
+class Learner(Protocol):
+    """One network in training."""
+
+    def step(self, noise: Noise) -> None: ...
+
+    def validation_logits(self) -> Floats: ...
+
+    def keep(self) -> None:
+        """Remember the present weights."""
+
+    def kept(self) -> Weights: ...
+
+
+class Backend(Protocol):
+    """Holds a graph in the form that its learners need."""
+
+    def learner(self, problem: Problem, genome: Genome, weights: Weights) -> Learner: ...
+
+    def logits(self, genome: Genome, weights: Weights, classes: int) -> Floats: ...
+
+
+def backend_for(graph: Graph, device: str) -> Backend:
+    if device == "cpu":
+        return CpuBackend(graph)
+    from egnas.training.plain import PlainBackend
+
+    return PlainBackend(graph, device)
+
+
+def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None = None) -> None:
+    """Make `device` ready before workers start, or raise `InputError` if it is absent."""
+    if device == "cpu":
+        compile_kernels(on_compile)
+    else:
+        from egnas.training.plain import check_device
+
+        check_device(device)
+
+
+def predict(
+    genome: Genome, weights: Weights, graph: Graph, task: Task, device: str = "cpu"
+) -> Floats:
+    """The logits of every node."""
+    return backend_for(graph, device).logits(genome, weights, task.classes)

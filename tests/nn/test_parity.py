@@ -1,0 +1,101 @@
+"""The kernels, on receptive fields, against the plain model on the whole graph."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine_cases import CLASSES, awkward_problem, genome, layer, random_weights
+from hypothesis import given
+from hypothesis import strategies as st
+
+from egnas.core import genome as genes
+from egnas.core.noise import Noise
+from egnas.kernels.adam import MEAN_DECAY
+from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
+from egnas.training.cpu import CpuBackend
+from egnas.training.plain import PlainBackend
+
+
+def assert_close(actual, expected, name=""):
+    floor = 2e-5 * np.abs(expected).max() + 2e-7
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=floor, err_msg=name)
+
+
+def assert_parity(problem, candidate):
+    candidate = replace(candidate, weight_decay=0)
+    weights = random_weights(candidate)
+    backends = CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu")
+    assert_close(*(backend.logits(candidate, weights, CLASSES) for backend in backends))
+
+    fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
+    assert_close(fast.validation_logits(), plain.validation_logits())
+    for learner in (fast, plain):
+        learner.step(Noise(seed=3, epoch=1))
+    for name, expected in plain.network.named_parameters():
+        # After one step without decay, Adam's running mean is a fixed share of the gradient.
+        parameter = fast.network.parameters[name]
+        gradient = parameter.exported(parameter.means) / (1 - MEAN_DECAY)
+        assert_close(gradient, expected.grad.numpy(), name)
+
+
+def test_every_gene_value_has_an_operator():
+    assert tuple(ATTENTIONS) == genes.ATTENTIONS
+    assert tuple(AGGREGATIONS) == genes.AGGREGATIONS
+    assert tuple(ACTIVATIONS) == genes.ACTIVATIONS
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.4])
+@pytest.mark.parametrize("heads, units", [(3, 5), (2, 101), (17, 19)])
+@pytest.mark.parametrize("attention, aggregation", [*itertools.product(ATTENTIONS, AGGREGATIONS)])
+def test_every_attention_and_aggregation(attention, aggregation, heads, units, dropout):
+    both = layer(attention, aggregation, "elu", heads, units, dropout)
+    assert_parity(awkward_problem(), genome(both, replace(both, activation="linear")))
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_every_activation(activation):
+    both = layer("const", activation=activation, units=19)
+    assert_parity(awkward_problem(sparse=False), genome(both, both))
+
+
+layers = st.builds(
+    layer,
+    st.sampled_from(list(ATTENTIONS)),
+    st.sampled_from(list(AGGREGATIONS)),
+    st.sampled_from(list(ACTIVATIONS)),
+    st.integers(1, 6),
+    st.integers(1, 70),
+    st.sampled_from([0.0, 0.1, 0.6]),
+)
+problems = st.builds(
+    awkward_problem,
+    st.integers(0, 99),
+    sparse=st.booleans(),
+    weighted=st.booleans(),
+    directed=st.booleans(),
+    multi_label=st.booleans(),
+)
+
+
+@given(problems, st.lists(layers, min_size=1, max_size=4))
+def test_any_genome_on_any_kind_of_graph(problem, stack):
+    assert_parity(problem, genome(*stack))
+
+
+@pytest.mark.parametrize("attention", ATTENTIONS)
+def test_pruned_training_matches_whole_graph_training(attention):
+    problem = awkward_problem(weighted=True)
+    candidate = genome(layer(attention, dropout=0.3), layer(attention, "mean", dropout=0.2))
+    learners = [
+        backend.learner(problem, candidate, random_weights(candidate))
+        for backend in (CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu"))
+    ]
+    for learner, epoch in itertools.product(learners, range(1, 21)):
+        learner.step(Noise(5, epoch))
+        if epoch in (3, 4, 12):
+            learner.keep()
+    pruned, whole = learners
+    np.testing.assert_allclose(pruned.validation_logits(), whole.validation_logits(), atol=1e-4)
+    for name, expected in whole.kept().items():
+        np.testing.assert_allclose(pruned.kept()[name], expected, atol=1e-4, err_msg=name)
