@@ -1,0 +1,127 @@
+"""Genomes in words. A gene that is not named here is shown by its key and value."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from egnas.report import text
+from egnas.report.records import Record
+
+MAX_BLOCKS_IN_A_LINE = 4
+_HEADLINE_GENES = ("attention", "heads", "units")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A run of equal layers, counted from 1."""
+
+    first: int
+    repeats: int
+    genes: Record
+
+    @property
+    def name(self) -> str:
+        last = self.first + self.repeats - 1
+        return f"layer {last}" if self.repeats == 1 else f"layers {self.first}–{last}"
+
+    @property
+    def shape(self) -> str:
+        return f"{self.genes.get('heads', 1)}×{self.genes.get('units', 'classes')}"
+
+    @property
+    def details(self) -> Record:
+        """The genes in use, but for attention and shape."""
+        return {key: gene for key, gene in in_use(self.genes).items() if key not in _HEADLINE_GENES}
+
+    def __str__(self) -> str:
+        details = (
+            text.value(gene) if key in ("aggregation", "activation") else phrase(key, gene)
+            for key, gene in self.details.items()
+        )
+        layer = ", ".join([f"{self.genes.get('attention', 'layer')} {self.shape}", *details])
+        return layer if self.repeats == 1 else f"{self.repeats} × ({layer})"
+
+
+def effective_layers(genome: Record) -> list[Record]:
+    """The layers, less the last one's `units`: it has a unit per class whatever that gene says."""
+    layers = genome["layers"]
+    if not layers:
+        return []
+    return [*layers[:-1], {key: gene for key, gene in layers[-1].items() if key != "units"}]
+
+
+def blocks(genome: Record) -> list[Block]:
+    folded, first = [], 1
+    for genes, equal_layers in groupby(effective_layers(genome)):
+        folded.append(Block(first, len(list(equal_layers)), genes))
+        first += folded[-1].repeats
+    return folded
+
+
+def global_genes(genome: Record) -> Record:
+    """The genes that belong to no layer."""
+    return {key: gene for key, gene in genome.items() if key != "layers"}
+
+
+def in_use(genes: Record) -> Record:
+    """Without the optional genes that are switched off."""
+    return {
+        key: gene for key, gene in genes.items() if gene not in (None, "none") and gene is not False
+    }
+
+
+def phrase(key: str, gene: object) -> str:
+    return text.words(key) if gene is True else f"{text.words(key)} {text.value(gene)}"
+
+
+def layer_lines(genome: Record) -> list[str]:
+    """A line per run of equal layers, with the middle of a long list left out."""
+    folded = blocks(genome)
+    if len(folded) <= MAX_BLOCKS_IN_A_LINE:
+        return [str(block) for block in folded] or ["no graph layers"]
+    left_out = sum(block.repeats for block in folded[2:-1])
+    return [str(folded[0]), str(folded[1]), f"… {left_out} more layers …", str(folded[-1])]
+
+
+def global_line(genome: Record) -> str:
+    return ", ".join(phrase(key, gene) for key, gene in in_use(global_genes(genome)).items())
+
+
+def changes(parent: Record, child: Record) -> list[str]:
+    """How the child's genes differ. Layers that changed alike are named together."""
+    old_layers, new_layers = effective_layers(parent), effective_layers(child)
+    found = []
+    if len(old_layers) != len(new_layers):
+        found.append(f"layers {len(old_layers)} → {len(new_layers)}")
+        # The last layer stays the last, however many come before it.
+        shared = min(len(old_layers), len(new_layers))
+        pairs = [(old_layers[at], new_layers[at], at + 1) for at in range(shared - 1)]
+        pairs += [(old_layers[-1], new_layers[-1], len(new_layers))] if shared else []
+    else:
+        pairs = [(old_layers[at], layer, at + 1) for at, layer in enumerate(new_layers)]
+    positions: dict[str, list[int]] = {}
+    for old, new, position in pairs:
+        for change in _changed_genes(old, new):
+            positions.setdefault(change, []).append(position)
+    found += [f"{layer_numbers(where)} {change}" for change, where in positions.items()]
+    return found + _changed_genes(global_genes(parent), global_genes(child))
+
+
+def layer_numbers(positions: list[int]) -> str:
+    """Rising positions as in "layers 1–3, 5"."""
+    spans = []
+    for _, adjacent in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
+        span = [position for _, position in adjacent]
+        spans.append(f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0]))
+    return ("layer " if len(positions) == 1 else "layers ") + ", ".join(spans)
+
+
+def _changed_genes(old: Record, new: Record) -> list[str]:
+    return [
+        f"{text.words(key)} {gene_text(old, key)} → {gene_text(new, key)}"
+        for key in {**old, **new}
+        if old.get(key) != new.get(key)
+    ]
+
+
+def gene_text(genes: Record, key: str) -> str:
+    return text.value(genes[key]) if key in genes else "default"

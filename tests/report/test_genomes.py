@@ -1,0 +1,37 @@
+from report.made_up import genome, layer
+
+from egnas.report import genomes
+
+
+def test_equal_layers_fold_and_unknown_genes_show():
+    body = layer(residual=True, hops=3, norm=None, skip=False)
+    deep = genome(*[body] * 63, layer(), jumping_knowledge="max")
+    assert genomes.layer_lines(deep) == [
+        "63 × (gcn 1×16, sum, relu, dropout 0.5, residual, hops 3)",
+        "gcn 1×classes, sum, relu, dropout 0.5",
+    ]
+    assert [block.name for block in genomes.blocks(deep)] == ["layers 1–63", "layer 64"]
+    assert genomes.global_line(deep).endswith("weight decay 0.0005, jumping knowledge max")
+
+
+def test_many_unequal_layers_are_abridged():
+    lines = genomes.layer_lines(genome(*[layer(units=units) for units in range(1, 65)]))
+    assert len(lines) == 4
+    assert lines[2] == "… 61 more layers …"
+
+
+def test_a_genome_may_have_no_layers():
+    assert genomes.layer_lines(genome()) == ["no graph layers"]
+    assert genomes.changes(genome(layer()), genome()) == ["layers 1 → 0"]
+
+
+def test_changes_name_alike_layers_together_and_skip_the_last_units():
+    parent = genome(*[layer()] * 3)
+    child = genome(*[layer(units=32)] * 3, hops=2)
+    assert genomes.changes(parent, child) == ["layers 1–2 units 16 → 32", "hops default → 2"]
+
+
+def test_across_depths_the_last_layers_are_compared():
+    parent = genome(layer(), layer(heads=2))
+    child = genome(layer(), layer(), layer(heads=4))
+    assert genomes.changes(parent, child) == ["layers 2 → 3", "layer 3 heads 2 → 4"]

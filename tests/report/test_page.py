@@ -1,0 +1,46 @@
+from report.made_up import evolution, genome, summary, trial, write_run
+
+from egnas.report import render, write_report
+
+
+def test_the_report_is_written_from_the_two_records(tmp_path):
+    trials = evolution(60)
+    path = write_report(write_run(tmp_path, summary(trials), trials))
+    assert path == tmp_path / "report.html"
+    assert path.read_text(encoding="utf-8") == render(summary(trials), trials)
+
+
+def test_a_name_that_is_not_unicode_is_still_written(tmp_path):
+    trials = [trial(0)]
+    path = write_report(write_run(tmp_path, summary(trials, name="caf\udce9"), trials))
+    assert "<title>caf? " in path.read_text(encoding="utf-8")
+
+
+def test_the_barest_run_says_what_it_lacks():
+    trials = [trial(0, 0.0, genome=genome(), parameters=0, elapsed=0)]
+    bare = summary(
+        trials,
+        test=None,
+        test_interval=None,
+        baselines={"majority": {"validation": 0.5, "test": None}, "no_graph": None},
+        calibration={"on": "validation", "bins": []},
+        latencies={},
+    )
+    page = render(bare, trials)
+    for sentence in ("no graph layers", "has no parents", "No gene varied", "ran 1 trial\n"):
+        assert sentence in page
+    assert "Without the graph" not in page
+    assert "None" not in page
+
+
+def test_failures_are_counted_by_reason():
+    trials = [trial(0), trial(1, None), trial(2, None), trial(3, 0.5, status="stopped")]
+    page = render(summary(trials), trials)
+    assert "2 × out of memory" in page
+    assert "1 trial was cut short" in page
+
+
+def test_a_huge_run_makes_a_small_page():
+    trials = [trial(id, 0.5 + id * 37 % 251 / 1000, parameters=1 + id**2) for id in range(25_000)]
+    classes = [f"{index} " + "long name " * 500 for index in range(1000)]
+    assert len(render(summary(trials, classes), trials).encode()) < 1_000_000
