@@ -17,7 +17,7 @@ def test_a_score_axis_covers_the_scores_with_distinct_labels(scores):
 def test_costs_that_span_decades_get_a_log_axis():
     axis = cost_axis([0, 2_000, 900_000])
     assert list(axis.ticks.values()) == ["1k", "10k", "100k", "1M"]
-    assert [axis.at(cost) for cost in (0, 10_000, 1_000_000)] == [0, 33.3, 100]
+    assert [axis.at(cost) for cost in (0, 10_000, 100_000)] == [0, 30.7, 61.4]
 
 
 def test_equal_costs_still_get_an_axis():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from egnas.report import text
 
 MAX_STEPS = 6
+LOG_MARGIN = 2
 # A narrower axis would make noise look like a difference.
 MIN_SCORE_RANGE = 0.03
 
@@ -37,6 +38,12 @@ def linear_axis(low: float, high: float, label: Callable[[float], str] = "{:g}".
     return Axis(values[0], values[-1], {value: label(value) for value in values})
 
 
+def time_axis(end: float) -> Axis:
+    """From zero to the end itself, so that no stretch of it looks like idle time."""
+    ticks = linear_axis(0, end).ticks
+    return Axis(0, end or 1, {tick: label for tick, label in ticks.items() if tick <= end})
+
+
 def score_axis(scores: Iterable[float]) -> Axis:
     ordered = sorted(scores)
     low, high = ordered[0], ordered[-1]
@@ -52,6 +59,7 @@ def cost_axis(costs: Sequence[float]) -> Axis:
     low = min((cost for cost in costs if cost > 0), default=high)
     if high <= 10 * low:
         return linear_axis(0, high, text.compact)
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    values = [10.0**power for power in powers]
-    return Axis(values[0], values[-1], {value: text.compact(value) for value in values}, True)
+    low, high = low / LOG_MARGIN, high * LOG_MARGIN
+    powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
+    ticks = {10.0**power: text.compact(10.0**power) for power in powers}
+    return Axis(low, high, ticks, logarithmic=True)

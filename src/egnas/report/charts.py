@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from egnas.report import text
-from egnas.report.axes import Axis, cost_axis, linear_axis, score_axis
+from egnas.report.axes import Axis, cost_axis, linear_axis, score_axis, time_axis
 from egnas.report.records import Record, Run
 
 Point = tuple[float, float]
 
 # A few broken candidates would otherwise squeeze the close race at the top into a line.
-SHARE_BELOW_AXIS = 0.1
+SHARE_BELOW_AXIS = 0.2
+MIN_TRIALS_TO_CLIP = 20
 # Dots closer than this, in percent of an axis, are drawn once, which bounds the page's size.
 DOT_SPACING = 0.5
 
@@ -58,7 +59,7 @@ def progress(run: Run) -> Plot:
         run,
         run.scored,
         lambda trial: trial["elapsed"] / length,
-        linear_axis(0, end / length),
+        time_axis(end / length),
         f"time since the start ({unit})",
     )
     ancestors = (trial for trial in run.ancestors if (trial["score"] or 0) > plot.y.low)
@@ -118,7 +119,8 @@ def _trial_plot(
     points = [(cost(trial), trial["score"]) for trial in trials]
     scores = sorted(score for _, score in points)
     delivered = [t for t in trials if t is run.winner or t["id"] in run.member_weights]
-    shown = scores[int(SHARE_BELOW_AXIS * len(scores)) :] + [t["score"] for t in delivered]
+    outliers = int(SHARE_BELOW_AXIS * len(scores)) if len(scores) >= MIN_TRIALS_TO_CLIP else 0
+    shown = scores[outliers:] + [trial["score"] for trial in delivered]
     plot = Plot(axis, score_axis(shown), title, "validation score")
     plot.below_axis = sum(score < plot.y.low for score in scores)
     plot.add_dots("trial", (point for point in points if point[1] >= plot.y.low))

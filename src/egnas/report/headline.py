@@ -30,7 +30,8 @@ class Headline:
             return "The model is not clearly better than always giving the commonest answer."
         if self.no_graph is None:
             return "The model clearly beats always giving the commonest answer."
-        gap = text.score(abs(self.score - self.no_graph))
+        # Rounded first, so that it is the difference of the two figures on the page.
+        gap = text.score(abs(round(self.score, 3) - round(self.no_graph, 3)))
         if self.no_graph < low:
             return f"The model scores {gap} more than an untuned one that ignores the edges."
         if self.no_graph > high:
