@@ -20,6 +20,7 @@ from egnas.model import baselines, scoring
 from egnas.model.ensemble import Member
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
+from egnas.report import write_report
 from egnas.store.folder import MODEL, PREDICTIONS, RunFolder
 from egnas.strategies.base import Trial
 
@@ -81,6 +82,7 @@ def deliver(
             "seconds": round(budget.elapsed(), 3),
         }
     )
+    write_report(folder.path)
     return Run.finished(folder, model, predictions)
 
 

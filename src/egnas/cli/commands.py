@@ -163,11 +163,18 @@ def predict(
         predict_to_file(model, graph, data, out, device or "cpu", progress)
 
 
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="A finished run's folder.")]) -> None:
+    """Write a run's report.html again, and print its path."""
+    from egnas.api.report import rewrite_report
+
+    print(rewrite_report(folder))
+
+
 def _given(context: typer.Context, but: list[str]) -> dict[str, Any]:
     """The options that the user typed."""
-    absent = (None, (), [])
     return {
         name: value
         for name, value in context.params.items()
-        if name not in but and value not in absent
+        if name not in but and value not in (None, (), [])
     }

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from egnas.api.progress import PlainProgress, Progress, Status, printable
 from egnas.core.job import Result
+from egnas.store.folder import REPORT
 
 
 class LiveProgress(PlainProgress):
@@ -70,6 +71,7 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         ("Size", f"{summary['parameters']:,} parameters, {summary['latency_ms']:.1f} ms a pass"),
         ("Search", "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)),
         ("Folder", printable(str(folder))),
+        ("Report", printable(str(folder / REPORT))),
     ]
     return "\n".join(f"{name:<11}{text}" for name, text in rows)
 

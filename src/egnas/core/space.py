@@ -92,4 +92,4 @@ class Space:
 
 def pick(values: Sequence[Any], random: np.random.Generator) -> Any:
     """One of `values` as it is; `Generator.choice` would turn it into a NumPy scalar."""
-    return values[random.integers(len(values))]
+    return values[int(random.integers(len(values)))]

@@ -52,10 +52,19 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def write_text(
     table: pd.DataFrame, target: Path | IO[str], separator: str = ",", *, gzip: bool = False
 ) -> None:
-    safe = table.copy()
+    safe, line_end = table.copy(), "\n"
     for name in table.select_dtypes(exclude=["number", "bool"]):
         safe[name] = pd.Series(map(defuse, table[name]), table.index, object)
-    safe.to_csv(target, sep=separator, index=False, compression="gzip" if gzip else None)
+        # The writer quotes a carriage return only if lines end in one; bare, it starts a row.
+        if any("\r" in value for value in table[name] if isinstance(value, str)):
+            line_end = "\r\n"
+    safe.to_csv(
+        target,
+        sep=separator,
+        index=False,
+        lineterminator=line_end,
+        compression="gzip" if gzip else None,
+    )
 
 
 def defuse(value: object) -> object:

@@ -38,7 +38,20 @@ class RunFolder:
             scratch.write_text(text + "\n", encoding="utf-8")
 
     def read_summary(self) -> dict[str, Any]:
-        return json.loads((self.path / SUMMARY).read_text(encoding="utf-8"))
+        path = self.path / SUMMARY
+        try:
+            summary = json.loads(path.read_bytes())
+            is_newer = summary["format"] > FORMAT
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; give a finished run's folder") from None
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise InputError(f"{path} is damaged; restore it, or search again") from None
+        if is_newer:
+            raise InputError(
+                f"{path} has the newer format {summary['format']}, and this version of egnas "
+                f"reads format {FORMAT}; upgrade egnas"
+            )
+        return summary
 
 
 def check_free(path: Path) -> None:

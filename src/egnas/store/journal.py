@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from egnas.core.errors import InputError
 from egnas.store.files import replacing
 from egnas.strategies.base import Trial
 
@@ -30,8 +31,20 @@ class Journal:
 
     def records(self) -> list[dict[str, Any]]:
         """Every line, in id order."""
-        with self.path.open(encoding="utf-8") as file:
-            return sorted(map(json.loads, file), key=lambda record: record["id"])
+        try:
+            lines = self.path.read_bytes().splitlines()
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}; give a run's folder") from None
+        by_id = {}
+        for number, line in enumerate(lines, start=1):
+            try:
+                record = json.loads(line)
+                by_id[int(record["id"])] = record
+            except (ValueError, LookupError, TypeError, RecursionError):
+                raise InputError(
+                    f"{self.path}, line {number} is damaged; restore the file, or search again"
+                ) from None
+        return [by_id[job_id] for job_id in sorted(by_id)]
 
     def sort(self) -> None:
         """Put the lines in id order, which does not depend on which worker was quicker."""
