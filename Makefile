@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test lint format bench check-install
+
+setup: $(READY)
+
+# PyTorch goes first, so that no other package pulls in a different build of it.
+$(READY): requirements-dev.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $$(grep '^torch==' requirements-dev.txt)
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+demo: $(READY)
+	$(BIN)/egnas search digits --trials 60
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: $(READY)
+	$(BIN)/python benchmarks/epoch.py
+
+# Installs the last commit outside the checkout, as a wheel and by git URL, and searches with each.
+check-install: $(READY)
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \
+	git clone --quiet "$(CURDIR)" source; \
+	"$(CURDIR)/$(BIN)/python" -m build --wheel --outdir . source >build.log; \
+	$(PYTHON) -m venv fresh; \
+	fresh/bin/pip install --quiet $$(grep '^torch==' source/requirements-dev.txt); \
+	for package in egnas-*.whl "git+file://$(CURDIR)"; do \
+		fresh/bin/pip install --quiet "$$package"; \
+		fresh/bin/egnas search digits --trials 20; \
+		fresh/bin/pip uninstall --quiet --yes egnas; \
+	done
