@@ -1,0 +1,56 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from egnas.core.errors import InputError
+from egnas.core.task import Task
+from egnas.model.predictions import prediction_table, write_table
+
+FORMULAS = ["=1+1", "+1", "-1+2", "@cmd", "\t=1", "\r=1", " =1", "-", "-inf"]
+HARMLESS = ["-5", "-0.5", "-1e-3", -7, "007", "a=b", "a\r=b", "NA", 2**63 + 1, 'é,"x"\n']
+
+
+def table_of(ids, classes=("=a", -1)):
+    probabilities = np.array([[0.75, 0.25], [0.25, 0.75]] * len(ids), np.float32)[: len(ids)]
+    return prediction_table(np.array(ids, object), probabilities, Task(2), list(classes))
+
+
+def test_csv_defuses_formulas_and_nothing_else(tmp_path):
+    write_table(table_of(FORMULAS + HARMLESS), tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["id", "prediction", "p_=a", "p_-1"]
+    assert [row[0] for row in rows] == ["'" + text for text in FORMULAS] + [*map(str, HARMLESS)]
+    assert {row[1] for row in rows} == {"'=a", "-1"}
+
+
+@pytest.mark.parametrize("ids", [FORMULAS, ["007", "7"], [2**63 - 1, -1], [2**64 - 1, 0]])
+def test_dataframes_and_parquet_keep_values_exact(tmp_path, ids):
+    table = table_of(ids, ["=a", "b"])
+    write_table(table, tmp_path / "out.parquet")
+    for kept in (table, pd.read_parquet(tmp_path / "out.parquet")):
+        assert kept["id"].tolist() == ids
+        assert kept["prediction"][0] == "=a"
+
+
+@pytest.mark.parametrize("ids", [[2**62 + 1, 0.5], [7, "007"], [2**70, 1]])
+def test_ids_without_a_common_type_stay_exact_and_reach_parquet_as_text(tmp_path, ids):
+    table = table_of(ids)
+    write_table(table, tmp_path / "out.parquet")
+    assert table["id"].tolist() == ids
+    assert pd.read_parquet(tmp_path / "out.parquet")["id"].tolist() == [*map(str, ids)]
+
+
+def test_several_labels_are_joined():
+    probabilities = np.array([[0.9, 0.1, 0.8], [0.1, 0.2, 0.3]], np.float32)
+    table = prediction_table(np.arange(2), probabilities, Task(3, multi_label=True), ["a", "b", 3])
+    assert table["prediction"].tolist() == ["a|3", ""]
+
+
+def test_the_name_chooses_the_format(tmp_path):
+    write_table(table_of(["a", "b"]), tmp_path / "out.tsv.gz")
+    assert pd.read_csv(tmp_path / "out.tsv.gz", sep="\t")["p_-1"].tolist() == [0.25, 0.75]
+    with pytest.raises(InputError, match=r"\.parquet"):
+        write_table(table_of(["a"]), tmp_path / "out.xlsx")

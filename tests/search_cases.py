@@ -1,0 +1,70 @@
+"""A fake fitness and a small made-up graph, for the tests of the search."""
+
+import json
+import zlib
+
+import numpy as np
+import pandas as pd
+
+from egnas.core.job import Result
+from egnas.strategies.base import Trial
+
+# Settings under which a real search takes about a second.
+QUICK = {
+    "population": 4,
+    "generations": 2,
+    "epochs": 12,
+    "genes": {"heads": [1, 2], "units": [4, 8], "learning_rate": [0.01, 0.05]},
+    "quiet": True,
+}
+TOPICS = np.array(["art", "=sum(a1)", "sport"])
+
+
+def result_of(job, score):
+    status, loss = ("failed", None) if score is None else ("ok", 1 - score)
+    return Result(job.id, status, score, loss, job.epochs, 1, 10, 0.0)
+
+
+def arbitrary_fitness(job):
+    """Fixed by the job, and unrelated to anything else. One job in eleven fails."""
+    number = zlib.crc32(repr(job).encode())
+    return None if number % 11 == 0 else number % 50 / 50
+
+
+def drive(strategy, fitness=arbitrary_fitness):
+    """Run a strategy to its end, and return its trials."""
+    trials = []
+    while jobs := strategy.ask():
+        for job in jobs:
+            trials.append(Trial(job, result_of(job, fitness(job))))
+            strategy.tell(trials[-1].result)
+    return trials
+
+
+def tables(count=120):
+    """Nodes and edges of three communities, with a split and some unlabelled nodes."""
+    random = np.random.default_rng(0)
+    group = np.arange(count) % 3
+    part = np.array(["train", "train", "validation", "test", ""])[np.arange(count) % 5]
+    nodes = pd.DataFrame(
+        {
+            "id": [f"{number:03}" for number in range(count)],
+            "height": (group + random.normal(0, 0.8, count)).round(3),
+            "width": ((group == 1) + random.normal(0, 0.5, count)).round(3),
+            "colour": random.choice(["red", "green", "blue"], count),
+            "topic": np.where(part == "", None, TOPICS[group]),
+            "part": np.where(part == "", None, part),
+        }
+    )
+    sources = random.integers(count, size=4 * count)
+    targets = (sources + 3 * random.integers(1, count // 3, len(sources))) % count
+    ids = nodes["id"].to_numpy()
+    return nodes, pd.DataFrame({"source": ids[sources], "target": ids[targets]})
+
+
+def journal(folder):
+    return [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]
+
+
+def without_clock(records):
+    return [{**record, "seconds": None, "elapsed": None} for record in records]
