@@ -9,7 +9,9 @@ LEAKY_SLOPE = 0.01
 
 
 @inlined
-def _value(kind: int, x: Vector) -> Vector:
+def activated(kind: int, x: Vector) -> Vector:
+    if kind == LINEAR:
+        return x
     if kind == RELU:
         return at_least(x, 0.0)
     if kind == RELU6:
@@ -22,9 +24,7 @@ def _value(kind: int, x: Vector) -> Vector:
         return 1.0 / (1.0 + exp(0.0 - x))
     if kind == TANH:
         return tanh(x)
-    if kind == SOFTPLUS:
-        return softplus(x)
-    return x
+    return softplus(x)
 
 
 @inlined
@@ -55,7 +55,7 @@ def activate(values: Matrix, bias: Row, kind: int) -> None:
             left = width - column
             x = load_first(values, (row, column), LANES, left)
             x += load_first(bias, column, LANES, left)
-            store_first(values, (row, column), _value(kind, x), left)
+            store_first(values, (row, column), activated(kind, x), left)
 
 
 @kernel

@@ -5,7 +5,17 @@ from typing import Annotated, NamedTuple, Self, TypeAlias
 import numba
 
 from egnas.kernels.compiler import LANES, Indices, PanelLanes, Panels, Row, inlined, kernel
-from egnas.kernels.vectors import Vector, filled, load, load_first, sqrt, store, store_first
+from egnas.kernels.panels import ROWS_AHEAD
+from egnas.kernels.vectors import (
+    Vector,
+    filled,
+    load,
+    load_first,
+    prefetch,
+    sqrt,
+    store,
+    store_first,
+)
 
 MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 
@@ -71,7 +81,11 @@ def update_from_sparse(
     This weight is most of a model, so its gradient goes from registers into the update.
     """
     for panel in range(len(weight)):
+        for row in range(product_gradient.shape[1]):
+            prefetch(product_gradient, (panel, row, 0), lanes)
         for column in range(weight.shape[1]):
+            for state in (weight, means, squares, out):
+                prefetch(state, (panel, column + ROWS_AHEAD, 0), lanes)
             gradient = filled(0, lanes)
             for entry in range(starts[column], starts[column + 1]):
                 gradient += values[entry] * load(product_gradient, (panel, rows[entry], 0), lanes)

@@ -8,8 +8,18 @@ import numpy as np
 
 from egnas.kernels.compiler import Indices, Matrix, PanelLanes, Panels, inlined, kernel
 from egnas.kernels.functions import at_least
-from egnas.kernels.panels import locate
-from egnas.kernels.vectors import Vector, filled, load, load_first, store, store_first, total, where
+from egnas.kernels.panels import ROWS_AHEAD, locate, prefetch_sender
+from egnas.kernels.vectors import (
+    Vector,
+    filled,
+    load,
+    load_first,
+    prefetch,
+    store,
+    store_first,
+    total,
+    where,
+)
 
 
 @inlined
@@ -18,6 +28,7 @@ def _maximum(
 ) -> Vector:
     largest = filled(-np.inf, lanes)
     for edge in edges:
+        prefetch_sender(z, panel, senders, edge, lanes)
         message = weights[edge, column] * load(z, (panel, senders[edge], 0), lanes)
         largest = at_least(message, largest)
     return largest
@@ -38,12 +49,14 @@ def aggregate(
         head, unit = locate(panel, units, lanes)
         column = np.uint32(min(head, weights.shape[1] - 1))
         for receiver in range(len(out)):
+            prefetch(out, (receiver + ROWS_AHEAD, head * units + unit), lanes)
             edges = range(starts[receiver], starts[receiver + 1])
             if take_max:
                 result = _maximum(edges, senders, weights, column, z, panel, lanes)
             else:
                 result = filled(0, lanes)
                 for edge in edges:
+                    prefetch_sender(z, panel, senders, edge, lanes)
                     result += weights[edge, column] * load(z, (panel, senders[edge], 0), lanes)
             store_first(out, (receiver, head * units + unit), result, units - unit)
 
@@ -68,6 +81,7 @@ def aggregate_backward(
         for node in range(z.shape[1]):
             store(z_gradient, (panel, node, 0), filled(0, lanes))
         for receiver in range(len(gradient)):
+            prefetch(gradient, (receiver + ROWS_AHEAD, head * units + unit), lanes)
             edges = range(starts[receiver], starts[receiver + 1])
             incoming = load_first(gradient, (receiver, head * units + unit), lanes, units - unit)
             largest = incoming
@@ -85,4 +99,5 @@ def aggregate_backward(
                     share = where(weight * load(z, at, lanes) == largest, incoming, 0.0)
                 store(z_gradient, at, load(z_gradient, at, lanes) + weight * share)
                 if len(weight_gradient):
+                    prefetch_sender(z, panel, senders, edge, lanes)
                     weight_gradient[edge, column] += total(share * load(z, at, lanes))

@@ -19,17 +19,22 @@ CPU_FEATURES = numba.config.CPU_FEATURES
 if CPU_FEATURES is None:
     CPU_FEATURES = llvm.get_host_cpu_features().flatten()
 
-# The floats in one vector register of the processor that the compiler targets.
+# The vector registers of the processor that the compiler targets: floats in each, and how many.
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx" in CPU_FEATURES else 4
+REGISTERS = 32 if "+avx512f" in CPU_FEATURES or "+sse2" not in CPU_FEATURES else 16
 
 
 class Lanes(int):
     """A vector length that Numba sees as a constant, so that each length gets its own code."""
 
+    def __init__(self, lanes: int) -> None:
+        # Numba's dispatcher takes a short cut for values that carry their type under this name.
+        self._numba_type_ = types.literal(lanes)
+
 
 @numba.extending.typeof_impl.register(Lanes)
 def _typeof_lanes(lanes: Lanes, _context: object) -> types.Type:
-    return types.literal(int(lanes))
+    return lanes._numba_type_
 
 
 NARROW, WIDE = Lanes(LANES), Lanes(4 * LANES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from egnas.kernels.compiler import Indices, Matrix, PanelLanes, Panels, kernel
 from egnas.kernels.functions import tanh
-from egnas.kernels.panels import locate
+from egnas.kernels.panels import locate, prefetch_sender
 from egnas.kernels.vectors import filled, load, load_first, store, store_first, total
 
 
@@ -31,6 +31,7 @@ def pair_scores(
         b_part = load_first(b, (head, unit), lanes, units - unit)
         g_part = load_first(g, (0, unit), lanes, g.size - unit)
         for edge in range(len(out)):
+            prefetch_sender(z, panel, senders, edge, lanes)
             own = a_part * load(z, (panel, receivers[edge], 0), lanes)
             other = b_part * load(z, (panel, senders[edge], 0), lanes)
             terms = g_part * tanh(own + other) if g.size else own * other
@@ -62,6 +63,8 @@ def pair_scores_backward(
         a_sum, b_sum = filled(0, lanes), filled(0, lanes)
         g_sum = load_first(g_gradient, (0, unit), lanes, g.size - unit)
         for edge in range(len(gradient)):
+            prefetch_sender(z, panel, senders, edge, lanes)
+            prefetch_sender(z_gradient, panel, senders, edge, lanes)
             v, u = (panel, receivers[edge], 0), (panel, senders[edge], 0)
             z_v, z_u, incoming = load(z, v, lanes), load(z, u, lanes), gradient[edge, head]
             if g.size:

@@ -5,6 +5,8 @@ as panels × nodes × lanes. A panel belongs to one head, whose last panel is pa
 Kernels finish one panel before the next, so the rows that edges gather stay in the cache.
 """
 
+import numpy as np
+
 from egnas.kernels.compiler import (
     NARROW,
     WIDE,
@@ -13,11 +15,13 @@ from egnas.kernels.compiler import (
     Matrix,
     PanelLanes,
     Panels,
-    Row,
     inlined,
     kernel,
 )
-from egnas.kernels.vectors import filled, load, load_first, store, store_first
+from egnas.kernels.vectors import load, load_first, prefetch, store, store_first
+
+_EDGES_AHEAD = 12
+ROWS_AHEAD = 6
 
 
 def panel_lanes(units: int) -> Lanes:
@@ -37,6 +41,13 @@ def locate(panel: int, units: int, lanes: int) -> tuple[int, int]:
     return head, part * lanes
 
 
+@inlined
+def prefetch_sender(panels: Panels, panel: int, senders: Indices, edge: int, lanes: int) -> None:
+    """The processor cannot foresee which rows the edges will gather, so tell it."""
+    ahead = senders[np.uint64(min(edge + _EDGES_AHEAD, len(senders) - 1))]
+    prefetch(panels, (panel, ahead, 0), lanes)
+
+
 @kernel
 def to_panels(matrix: Matrix, units: int, lanes: PanelLanes, out: Panels) -> None:
     for panel in range(len(out)):
@@ -53,16 +64,3 @@ def from_panels(panels: Panels, units: int, lanes: PanelLanes, out: Matrix) -> N
         for row in range(len(out)):
             part = load(panels, (panel, row, 0), lanes)
             store_first(out, (row, head * units + unit), part, units - unit)
-
-
-@kernel
-def sparse_product(
-    starts: Indices, columns: Indices, values: Row, weight: Panels, lanes: PanelLanes, out: Panels
-) -> None:
-    """A CSR matrix times `weight`."""
-    for panel in range(len(out)):
-        for row in range(out.shape[1]):
-            summed = filled(0, lanes)
-            for entry in range(starts[row], starts[row + 1]):
-                summed += values[entry] * load(weight, (panel, columns[entry], 0), lanes)
-            store(out, (panel, row, 0), summed)

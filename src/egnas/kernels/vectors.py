@@ -22,6 +22,7 @@ _ELEMENTS = {
     types.boolean: ir.IntType(1),
 }
 _INT32 = ir.IntType(32)
+_FLOATS_PER_CACHE_LINE = 16
 
 
 class VectorType(types.Type):
@@ -191,6 +192,20 @@ def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
                 code.call(name, ir.VoidType(), value, pointer, _INT32(4), mask)
 
     return types.void(array, index, vector, types.intp), _emitting(emit)
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Start to bring what `load` would read into the cache. Any address is safe."""
+
+    def emit(code: _Emitter) -> None:
+        first = code.builder.bitcast(code.pointer(kind), ir.FloatType().as_pointer())
+        for offset in range(0, kind.lanes, _FLOATS_PER_CACHE_LINE):
+            line = code.builder.gep(first, [_INT32(offset)])
+            code.call("prefetch.p0", ir.VoidType(), line, _INT32(0), _INT32(3), _INT32(1))
+
+    kind = VectorType(array.dtype, lanes.literal_value)
+    return types.void(array, index, lanes), _emitting(emit)
 
 
 @_operation

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from egnas.kernels import aggregation
-from egnas.kernels.activation import LINEAR, RELU
+from egnas.kernels.activation import RELU
 from egnas.kernels.adam import Step
 from egnas.nn.fast import dense
 from egnas.nn.fast.inputs import Block
@@ -31,9 +31,8 @@ def by_mlp(
     tape: Tape, block: Block, z: Heads, weights: Value, parameters: Mapping[str, Parameter]
 ) -> Value:
     x = dense.reshape(tape, _aggregate(tape, block, z, weights, take_max=False), z.units)
-    for name, activation in (("mlp_in", RELU), ("mlp_out", LINEAR)):
-        x = dense.multiply(tape, x, parameters[name])
-        x = dense.activate(tape, x, parameters[f"{name}_bias"], activation)
+    x = dense.multiply(tape, x, parameters["mlp_in"], parameters["mlp_in_bias"], RELU)
+    x = dense.multiply(tape, x, parameters["mlp_out"], parameters["mlp_out_bias"])
     return dense.reshape(tape, x, z.heads * z.units)
 
 

@@ -3,9 +3,15 @@
 import numpy as np
 
 from egnas.kernels import activation, dropout
+from egnas.kernels.activation import LINEAR
 from egnas.kernels.adam import Step
+from egnas.kernels.panels import panel_lanes, panel_shape, to_panels
+from egnas.kernels.products import dense_product
 from egnas.nn.fast.parameters import Parameter
+from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
+
+_NO_BIAS = np.zeros(0, np.float32)
 
 
 def drop(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float) -> Value:
@@ -24,16 +30,32 @@ def drop(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float) -> 
     return out
 
 
-def multiply(tape: Tape, x: Value, weight: Parameter) -> Value:
+def multiply(
+    tape: Tape, x: Value, weight: Parameter, bias: Parameter | None = None, kind: int = LINEAR
+) -> Value:
+    """`x @ weight`, and with `bias` an activation of the sum, in one pass."""
     pool = tape.pool
-    out = Value(np.matmul(x.data, weight.data, out=pool.empty(len(x.data), weight.data.shape[1])))
+    out = Value(_product(pool, x.data, weight.data, bias.data if bias else None, kind))
 
     def backward(step: Step) -> None:
+        if bias:
+            _activate_backward(out, bias, kind, step)
         if x.needs_gradient:
-            x.receive(np.matmul(out.gradient, weight.data.T, out=pool.empty(*x.data.shape)))
+            x.receive(_product(pool, out.gradient, weight.data.T.copy(), None, LINEAR))
         weight.update(np.matmul(x.data.T, out.gradient, out=pool.empty(*weight.data.shape)), step)
 
     tape.on_backward(backward)
+    return out
+
+
+def _product(
+    pool: Pool, x: np.ndarray, weight: np.ndarray, bias: np.ndarray | None, kind: int
+) -> np.ndarray:
+    inputs, width = weight.shape
+    lanes, panels = panel_lanes(width), pool.empty(*panel_shape(inputs, 1, width))
+    to_panels(weight, width, lanes, panels)
+    out = pool.empty(len(x), width)
+    dense_product(x, panels, _NO_BIAS if bias is None else bias, kind, lanes, out)
     return out
 
 
@@ -43,13 +65,17 @@ def activate(tape: Tape, x: Value, bias: Parameter, kind: int) -> Value:
     out = Value(x.data)
 
     def backward(step: Step) -> None:
-        bias_gradient = np.zeros_like(bias.data)
-        activation.activate_backward(out.data, out.gradient, kind, bias_gradient)
-        bias.update(bias_gradient, step)
+        _activate_backward(out, bias, kind, step)
         x.receive(out.gradient)
 
     tape.on_backward(backward)
     return out
+
+
+def _activate_backward(out: Value, bias: Parameter, kind: int, step: Step) -> None:
+    bias_gradient = np.zeros(len(bias.data), np.float32)
+    activation.activate_backward(out.data, out.gradient, kind, bias_gradient)
+    bias.update(bias_gradient, step)
 
 
 def reshape(tape: Tape, x: Value, width: int) -> Value:

@@ -5,7 +5,8 @@ import numpy as np
 from egnas.core.noise import Mask
 from egnas.kernels.adam import Step, update_from_sparse
 from egnas.kernels.dropout import drop_sparse
-from egnas.kernels.panels import from_panels, panel_lanes, panel_shape, sparse_product, to_panels
+from egnas.kernels.panels import from_panels, panel_lanes, panel_shape, to_panels
+from egnas.kernels.products import sparse_product
 from egnas.nn.fast.inputs import Compressed, SparseFeatures
 from egnas.nn.fast.parameters import Parameter
 from egnas.nn.fast.pool import Pool

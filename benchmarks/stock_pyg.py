@@ -1,0 +1,119 @@
+"""The baseline: the same network in stock PyG, on dense features and the whole graph."""
+
+import math
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch_geometric.nn import MessagePassing
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import softmax
+
+from egnas.nn.shapes import first_values, layer_part, parameter_shapes
+
+ACTIVATIONS = {
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "relu": F.relu,
+    "linear": lambda x: x,
+    "softplus": F.softplus,
+    "leaky_relu": F.leaky_relu,
+    "relu6": F.relu6,
+    "elu": F.elu,
+}
+
+
+class StockLayer(MessagePassing):
+    def __init__(self, genes, weights, is_last):
+        super().__init__(
+            aggr="sum" if genes.aggregation == "mlp" else genes.aggregation, node_dim=0
+        )
+        self.genes, self.is_last = genes, is_last
+        for name, values in weights.items():
+            self.register_parameter(name, nn.Parameter(torch.tensor(values)))
+
+    def forward(self, x, edge_index, gcn_weights):
+        genes = self.genes
+        x = F.dropout(x, genes.dropout, self.training)
+        z = (x @ self.weight).unflatten(1, (genes.heads, -1))
+        if genes.attention == "gcn":
+            alpha = gcn_weights[:, None]
+        else:
+            alpha = F.dropout(self.attend(z, *edge_index), genes.dropout, self.training)
+        out = self.propagate(edge_index, z=z, alpha=alpha)
+        if genes.aggregation == "mlp":
+            out = F.relu(F.linear(out, self.mlp_in.T, self.mlp_in_bias))
+            out = F.linear(out, self.mlp_out.T, self.mlp_out_bias)
+        out = out.mean(dim=1) if self.is_last else out.flatten(1)
+        return ACTIVATIONS[genes.activation](out + self.bias)
+
+    def message(self, z_j, alpha):
+        return alpha.unsqueeze(-1) * z_j
+
+    def attend(self, z, u, v):
+        """Whatever depends on one end alone is computed per node, then gathered."""
+        attention = self.genes.attention
+        if attention == "const":
+            return z.new_ones(len(u), self.genes.heads)
+        if attention == "linear":
+            scores = (z * (self.a + self.b)).sum(-1).tanh().index_select(0, u)
+        elif attention == "cos":
+            scores = ((z * (self.a * self.b)).index_select(0, v) * z.index_select(0, u)).sum(-1)
+        elif attention == "gene-linear":
+            summed = (z * self.a).index_select(0, v) + (z * self.b).index_select(0, u)
+            scores = summed.tanh() @ self.g[0]
+        else:
+            az, bz = (z * self.a).sum(-1), (z * self.b).sum(-1)
+            scores = F.leaky_relu(az.index_select(0, v) + bz.index_select(0, u), 0.2)
+            if attention == "sym-gat":
+                scores = scores + F.leaky_relu(az.index_select(0, u) + bz.index_select(0, v), 0.2)
+        return softmax(scores, v, num_nodes=len(z))
+
+
+class StockNetwork(nn.Module):
+    def __init__(self, genome, weights, graph):
+        super().__init__()
+        self.layers = nn.ModuleList(
+            StockLayer(genes, layer_part(weights, position), position == len(genome.layers) - 1)
+            for position, genes in enumerate(genome.layers)
+        )
+        self.x = torch.tensor(graph.dense_features())
+        self.edges = gcn_norm(*map(torch.tensor, graph.edge_list()), add_self_loops=False)
+
+    def forward(self):
+        x = self.x
+        for layer in self.layers:
+            x = layer(x, *self.edges)
+        return x
+
+
+def stock_network(genome, problem, random):
+    shapes = parameter_shapes(genome, problem.graph.width, problem.task.classes)
+    weights = {name: first_values(shape, random) for name, shape in shapes.items()}
+    return StockNetwork(genome, weights, problem.graph)
+
+
+def epochs(network, genome, problem):
+    """Run one epoch per `next`: a step, a validation, and a copy of the weights when best."""
+    optimiser = torch.optim.Adam(
+        network.parameters(), genome.learning_rate, weight_decay=genome.weight_decay, fused=True
+    )
+    (train, train_labels), (validation, validation_labels) = (
+        (torch.tensor(part.nodes), torch.tensor(part.labels).long())
+        for part in (problem.train, problem.validation)
+    )
+    lowest_loss, best_score, kept = math.inf, -math.inf, None
+    while True:
+        optimiser.zero_grad()
+        F.cross_entropy(network.train()()[train], train_labels).backward()
+        optimiser.step()
+        with torch.no_grad():
+            logits = network.eval()()[validation]
+            loss = F.cross_entropy(logits, validation_labels).item()
+            if loss < lowest_loss:
+                lowest_loss = loss
+                score = (logits.argmax(1) == validation_labels).float().mean().item()
+                if score >= best_score:
+                    best_score = score
+                    kept = {name: each.clone() for name, each in network.state_dict().items()}
+        yield best_score, kept

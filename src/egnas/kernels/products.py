@@ -1,0 +1,70 @@
+"""Products of a tall matrix and a weight that is stored in panels."""
+
+import numpy as np
+
+from egnas.kernels.activation import activated
+from egnas.kernels.compiler import (
+    REGISTERS,
+    Indices,
+    Matrix,
+    PanelLanes,
+    Panels,
+    Row,
+    inlined,
+    kernel,
+)
+from egnas.kernels.panels import ROWS_AHEAD
+from egnas.kernels.vectors import Vector, filled, load, load_first, prefetch, store, store_first
+
+# Rows that share each load of the weight. A wide panel takes four registers per row.
+_ROWS = 4 if REGISTERS > 16 else 3
+
+
+@kernel
+def sparse_product(
+    starts: Indices, columns: Indices, values: Row, weight: Panels, lanes: PanelLanes, out: Panels
+) -> None:
+    """A CSR matrix times `weight`."""
+    for panel in range(len(out)):
+        # Reading the panel in order is much faster than missing it row by row.
+        for row in range(weight.shape[1]):
+            prefetch(weight, (panel, row, 0), lanes)
+        for row in range(out.shape[1]):
+            prefetch(out, (panel, row + ROWS_AHEAD, 0), lanes)
+            summed = filled(0, lanes)
+            for entry in range(starts[row], starts[row + 1]):
+                summed += values[entry] * load(weight, (panel, columns[entry], 0), lanes)
+            store(out, (panel, row, 0), summed)
+
+
+@inlined
+def _finish(out: Matrix, row: int, column: int, summed: Vector, kind: int) -> None:
+    store_first(out, (row, column), activated(kind, summed), out.shape[1] - column)
+
+
+@kernel
+def dense_product(
+    x: Matrix, weight: Panels, bias: Row, kind: int, lanes: PanelLanes, out: Matrix
+) -> None:
+    """The activation of `x @ weight + bias`; an empty bias is zero.
+
+    Unlike BLAS this never copies `x`, which is most of the work when the weight is narrow.
+    """
+    last = len(x) - 1
+    for row0 in range(0, len(x), _ROWS):
+        row1, row2, row3 = min(row0 + 1, last), min(row0 + 2, last), min(row0 + 3, last)
+        for panel in range(len(weight)):
+            column = panel * lanes
+            start = load_first(bias, column, lanes, max(len(bias) - column, 0))
+            sum0 = sum1 = sum2 = sum3 = start
+            for inner in range(x.shape[1]):
+                part = load(weight, (panel, inner, 0), lanes)
+                sum0 += x[np.uint64(row0), inner] * part
+                sum1 += x[np.uint64(row1), inner] * part
+                sum2 += x[np.uint64(row2), inner] * part
+                sum3 += x[np.uint64(row3), inner] * part
+            _finish(out, row0, column, sum0, kind)
+            _finish(out, row1, column, sum1, kind)
+            _finish(out, row2, column, sum2, kind)
+            if _ROWS == 4:
+                _finish(out, row3, column, sum3, kind)
