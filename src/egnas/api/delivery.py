@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from egnas.api.run import Run
 from egnas.api.settings import Settings
@@ -23,6 +24,7 @@ from egnas.model.predictions import prediction_table, write_table
 from egnas.report import write_report
 from egnas.store.folder import MODEL, PREDICTIONS, RunFolder
 from egnas.strategies.base import Trial
+from egnas.training import predict
 
 # A quick pass is timed again, as a first one also pays for cold caches.
 TIMED_PASSES = 3
@@ -88,12 +90,15 @@ def deliver(
 
 def _infer(trial: Trial, folder: RunFolder, dataset: Dataset, device: str) -> Finalist:
     member = Member(trial.job.genome, folder.weights.load(trial.id))
+    graph, task = dataset.problem.graph, dataset.problem.task
     seconds: list[float] = []
-    while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
-        began = time.perf_counter()
-        probabilities = member.probabilities(dataset.problem.graph, dataset.problem.task, device)
-        seconds.append(time.perf_counter() - began)
-    return Finalist(trial, member, probabilities, round(1000 * min(seconds), 3))
+    # Setting the limit takes as long as a small model's pass, so it stays off the clock.
+    with threadpool_limits(1, "blas"):
+        while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
+            began = time.perf_counter()
+            logits = predict(member.genome, member.weights, graph, task, device)
+            seconds.append(time.perf_counter() - began)
+    return Finalist(trial, member, task.probabilities(logits), round(1000 * min(seconds), 3))
 
 
 def _test_results(probabilities: Floats, dataset: Dataset) -> dict[str, Any]:

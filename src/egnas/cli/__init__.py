@@ -13,6 +13,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="egnas")
-    except EgnasError as error:
+    except (EgnasError, OSError) as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
