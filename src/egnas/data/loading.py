@@ -4,19 +4,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from egnas.core.errors import InputError
+from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
-from egnas.data.encoding import Encoding, read
+from egnas.data.encoding import Encoding, fit_encoding
+from egnas.data.labels import read_classes
 from egnas.data.options import DataOptions
-from egnas.data.raw import PARTS
+from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION
+from egnas.data.read.sources import read_graph
+from egnas.data.splits import complete_split
 from egnas.data.summary import Summary
+
+TABLE_ORDER = ("nodes", "features", "edges")
 
 
 @dataclass(frozen=True)
 class Dataset:
     problem: Problem
     holdout: Labelled
+    # Per node, the user's id and "train", "validation", "test" or "unlabelled".
     ids: np.ndarray
     split: np.ndarray
     classes: list[Any]
@@ -26,31 +35,55 @@ class Dataset:
 
 def load(graph: object = None, options: DataOptions | None = None, seed: int = 0) -> Dataset:
     """Read a name, a path, a PyG `Data`, a NetworkX graph, or the tables in `options`."""
-    options = options or DataOptions()
-    raw = read(graph)
-    encoding = Encoding(raw.matrix.shape[1], options.directed)
-    encoded = encoding.apply(raw)
+    dataset = _load(graph, options or DataOptions(), seed)
+    # Arrow would otherwise keep the tables' memory for the whole search.
+    pa.default_memory_pool().release_unused()
+    return dataset
+
+
+def _load(source: object, options: DataOptions, seed: int) -> Dataset:
+    raw = read_graph(source, options)
+    assert raw.labels is not None
+    labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
+    parts = complete_split(raw.parts, labels, seed, raw.labels.place, raw.notes)
     train, validation, test = (
-        Labelled(nodes, raw.labels[nodes])
-        for nodes in (np.flatnonzero(raw.parts == part) for part in range(3))
+        labels.of(np.flatnonzero(parts == part)) for part in (TRAIN, VALIDATION, TEST)
     )
-    counts = np.bincount(np.concatenate([train.labels, validation.labels])).tolist()
-    classes = list(range(len(counts)))
-    task = Task.for_labels(train.labels, len(classes), options.metric)
-    split = dict(zip(PARTS, np.bincount(raw.parts, minlength=4).tolist(), strict=True))
+    task = Task.for_labels(train.labels, len(labels.classes), options.metric)
+
+    known = labels.of(np.flatnonzero(parts <= VALIDATION))
+    unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
+    encoding = fit_encoding(raw, options.directed, known, unlabelled, labels.classes)
+    graph = encoding.apply(raw)
+    _check_reach(graph, known.nodes, raw.name)
+
+    counts = known.labels.sum(axis=0) if labels.several else np.bincount(known.labels)
     summary = Summary(
-        raw.name,
-        encoded.nodes,
-        encoded.edges,
-        encoded.directed,
-        False,
-        encoded.width,
-        split,
-        classes,
-        counts,
-        [],
-        [],
+        name=raw.name,
+        nodes=graph.nodes,
+        edges=graph.edges,
+        directed=graph.directed,
+        weighted=encoding.mean_weight is not None,
+        features=graph.width,
+        split=dict(zip(PARTS, np.bincount(parts, minlength=len(PARTS)).tolist(), strict=True)),
+        classes=labels.classes,
+        class_counts=np.pad(counts, (0, task.classes - len(counts))).tolist(),
+        columns=sorted(raw.roles, key=lambda column: TABLE_ORDER.index(column.table)),
+        notes=raw.notes,
     )
-    problem = Problem(encoded, task, train, validation)
-    ids = np.arange(encoded.nodes)
-    return Dataset(problem, test, ids, np.array(PARTS)[raw.parts], classes, encoding, summary)
+    problem = Problem(graph, task, train, validation)
+    return Dataset(
+        problem, test, raw.ids, np.array(PARTS)[parts], labels.classes, encoding, summary
+    )
+
+
+def _check_reach(graph: Graph, labelled: np.ndarray, name: str) -> None:
+    """Edges that touch no labelled node nearly always mean that ids were misread."""
+    adjacency = graph.adjacency
+    ends = np.diff(adjacency.indptr) + np.bincount(adjacency.indices, minlength=graph.nodes)
+    # The self-loop accounts for two ends.
+    if graph.edges and (ends[labelled] == 2).all():
+        raise InputError(
+            f"{name}: no labelled node is on any edge; write ids alike in the nodes and the "
+            "edges, and name their columns with --id, --source and --target"
+        )

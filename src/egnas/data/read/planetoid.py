@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from platformdirs import user_cache_path
 from scipy import sparse
 
 from egnas.core.errors import InputError
-from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION, RawGraph
+from egnas.data.cells import as_text
+from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION, RawGraph, RawLabels
 
 FOLDERS = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 PICKLES = ("allx", "tx", "y", "ally", "ty", "graph")
@@ -39,15 +41,23 @@ def _assemble(name: str, folder: Path) -> RawGraph:
     features = sparse.csr_array(
         (rows.data, (node_of_row[rows.row].astype(np.int32), rows.col)), (nodes, rows.shape[1])
     )
-    labels = np.full(nodes, -1)
-    labels[node_of_row] = np.vstack([ally, ty]).argmax(axis=1)
+    labels = RawLabels(name, node_of_row, as_text(pa.array(np.vstack([ally, ty]).argmax(axis=1))))
     parts = np.full(nodes, UNLABELLED, np.int8)
     parts[: len(y)] = TRAIN
     parts[len(y) : len(y) + VALIDATION_NODES] = VALIDATION
     parts[test] = TEST
     senders = np.repeat(list(neighbours), [len(others) for others in neighbours.values()])
     receivers = np.concatenate(list(neighbours.values()))
-    return RawGraph(name, features, senders, receivers, labels, parts)
+    return RawGraph(
+        name,
+        np.arange(nodes),
+        senders,
+        receivers,
+        matrix=features,
+        matrix_scaling="rows",
+        labels=labels,
+        parts=parts,
+    )
 
 
 def _find_or_download(name: str) -> Path:

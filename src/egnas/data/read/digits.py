@@ -1,8 +1,10 @@
 """A graph that needs no download: scikit-learn's digits, each linked to those most like it."""
 
 import numpy as np
+import pyarrow as pa
 
-from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph
+from egnas.data.cells import as_text
+from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph, RawLabels
 
 NEIGHBOURS = 8
 TRAIN_PER_CLASS = 5
@@ -26,4 +28,14 @@ def read_digits() -> RawGraph:
         members = random.permutation(np.flatnonzero(labels == digit))
         parts[members[:TRAIN_PER_CLASS]] = TRAIN
         parts[members[TRAIN_PER_CLASS:][:VALIDATION_PER_CLASS]] = VALIDATION
-    return RawGraph("digits", (pixels / 16).astype(np.float32), senders, receivers, labels, parts)
+    nodes = np.arange(len(labels))
+    return RawGraph(
+        "digits",
+        nodes,
+        senders,
+        receivers,
+        matrix=pixels / 16,
+        matrix_scaling="none",
+        labels=RawLabels("digits", nodes, as_text(pa.array(labels))),
+        parts=parts,
+    )

@@ -1,0 +1,92 @@
+"""Dates, however people write them."""
+
+import warnings
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from egnas.core.errors import InputError
+from egnas.data.cells import (
+    Cells,
+    distinct,
+    filled,
+    floats,
+    is_missing_word,
+    matches,
+    quoted,
+    spread,
+)
+from egnas.data.table import Table
+
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+TIME = r"(([T ]|, )[0-9]{1,2}:[0-9]{2}.*)?"
+YEAR_FIRST = rf"[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}{TIME}"
+YEAR_LAST = rf"([0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.][0-9]{{4}}|[0-9]+/[0-9]+/[0-9]{{2}}){TIME}"
+NAMED_MONTH = rf"([0-9]{{1,2}}\.?[- ]{MONTH}|{MONTH} [0-9]{{1,2}}),?[- ][0-9]{{2,4}}{TIME}"
+SECONDS_A_DAY = 86_400
+
+
+def is_date_type(cells: Cells) -> bool:
+    return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
+
+
+def is_date(text: Cells) -> np.ndarray:
+    return matches(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED_MONTH}")
+
+
+def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:
+    """How to read 01/02/2024, or None if the column has no such dates."""
+    if is_date_type(table[column]):
+        return None
+    text = distinct(table[column])[0]
+    text = text.filter(matches(text, YEAR_LAST))
+    if not len(text):
+        return None
+    fields = pc.extract_regex(text, "^(?P<first>[0-9]+).(?P<second>[0-9]+)")
+    first, second = floats(fields.field("first")), floats(fields.field("second"))
+    if (first > 12).any() != (second > 12).any():
+        return bool((first > 12).any())
+    if usually is not None and not (first > 12).any():
+        return usually
+    if matches(text, r"[0-9]+\..*").all() or (first == second).all():
+        return True
+    raise InputError(
+        f"{table.place(column)}: cannot tell the day from the month in dates such as "
+        f"{quoted(text[(first != second).argmax()])}; write them like 2024-01-31, "
+        f"or pass --ignore {quoted(column)}"
+    )
+
+
+def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
+    """Days since 1970 in UTC, with NaN where a date is missing."""
+    import pandas as pd
+
+    cells = table[column]
+    if is_date_type(cells):
+        moments = cells.cast(pa.timestamp("s", getattr(cells.type, "tz", None)), safe=False)
+        return floats(moments.cast(pa.int64())) / SECONDS_A_DAY
+    text, codes = distinct(cells)
+    day_first = day_comes_first(table, column, day_first)
+    written = text.to_numpy(zero_copy_only=False)
+    days = np.full(len(text), np.nan)
+    year_first = matches(text, YEAR_FIRST)
+    for rows, style, swapped in (
+        (year_first, "ISO8601", False),
+        (year_first, "mixed", False),
+        (is_date(text) & ~year_first, "mixed", bool(day_first)),
+    ):
+        rows = rows & np.isnan(days)
+        with warnings.catch_warnings(action="ignore"):
+            parsed = pd.to_datetime(
+                written[rows], format=style, dayfirst=swapped, utc=True, errors="coerce"
+            )
+        days[rows] = floats(pa.array(parsed.as_unit("s")).cast(pa.int64())) / SECONDS_A_DAY
+    unread = np.isnan(days) & filled(text) & ~is_missing_word(text)
+    if unread.any():
+        row = spread(unread, codes, False).argmax()
+        raise InputError(
+            f"{table.place(column, row)}: {quoted(cells[row])} is not a date, unlike the rest of "
+            f"the column; correct or blank it, or pass --ignore {quoted(column)}"
+        )
+    return spread(days, codes, np.nan)

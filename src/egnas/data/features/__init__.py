@@ -1,0 +1,1 @@
+"""From columns, matrices and structure to the numbers that a model takes."""

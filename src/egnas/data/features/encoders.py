@@ -1,0 +1,135 @@
+"""One encoder for each kind of column. Each yields blocks of features, a row for each cell."""
+
+import unicodedata
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field, PositiveFloat
+from scipy import sparse
+
+from egnas.data.cells import TEXT, Cells, distinct, positions_in, spread, tidied
+from egnas.data.dates import read_days
+from egnas.data.features.scaling import scaled
+from egnas.data.numbers import read_numbers
+from egnas.data.raw import Stored
+from egnas.data.table import Table
+
+# One dense column, or several sparse ones.
+Block: TypeAlias = np.ndarray | sparse.csr_array
+
+DAYS_A_YEAR = 365.2425
+DAYS_A_WEEK = 7
+
+
+class ColumnEncoder(Stored):
+    name: str
+    origin: Literal["nodes", "features"]
+
+
+class Number(ColumnEncoder):
+    """Booleans too."""
+
+    kind: Literal["number"] = "number"
+    centre: float
+    scale: PositiveFloat
+    # Whether a second feature tells where the value is missing.
+    marks_missing: bool
+    # The decimal mark in training, for new data that is too short to show its own.
+    decimal: Literal[".", ","] = "."
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_missing
+
+    def blocks(self, table: Table, column: str) -> list[Block]:
+        numbers = read_numbers(table, column, self.decimal)
+        missing = [np.isnan(numbers).astype(np.float32)] if self.marks_missing else []
+        return [scaled(numbers, self.centre, self.scale), *missing]
+
+
+class Date(ColumnEncoder):
+    """The time itself, and its place in the year and in the week."""
+
+    kind: Literal["date"] = "date"
+    centre: float
+    scale: PositiveFloat
+    marks_missing: bool
+    day_first: bool | None
+
+    @property
+    def width(self) -> int:
+        return 5 + self.marks_missing
+
+    def blocks(self, table: Table, column: str) -> list[Block]:
+        days = read_days(table, column, self.day_first)
+        cycles = [
+            np.nan_to_num(wave(2 * np.pi * days / period)).astype(np.float32)
+            for period in (DAYS_A_YEAR, DAYS_A_WEEK)
+            for wave in (np.sin, np.cos)
+        ]
+        missing = [np.isnan(days).astype(np.float32)] if self.marks_missing else []
+        return [scaled(days, self.centre, self.scale), *cycles, *missing]
+
+
+class Category(ColumnEncoder):
+    """A feature for each value. A blank, rare or unseen value has none of them."""
+
+    kind: Literal["category"] = "category"
+    values: tuple[str, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    def blocks(self, table: Table, column: str) -> list[Block]:
+        text, codes = distinct(table[column])
+        found = spread(positions_in(category_keys(text), pa.array(self.values, TEXT)), codes, -1)
+        return [_ticks(np.arange(len(table), dtype=np.int32), found, (len(table), self.width))]
+
+
+class Words(ColumnEncoder):
+    """A feature for each common word, scaled so that long and short texts weigh the same."""
+
+    kind: Literal["text"] = "text"
+    words: tuple[str, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.words)
+
+    def blocks(self, table: Table, column: str) -> list[Block]:
+        text, codes = distinct(table[column])
+        rows, words = split_words(text)
+        found = positions_in(words, pa.array(self.words, TEXT))
+        # The last row stays empty, for the code -1 of a blank.
+        bags = _ticks(rows, found, (len(text) + 1, self.width))
+        counts = np.diff(bags.indptr)
+        bags.data /= np.sqrt(counts.repeat(counts), dtype=np.float32)
+        return [bags[codes]]
+
+
+Encoder: TypeAlias = Annotated[Number | Date | Category | Words, Field(discriminator="kind")]
+
+
+def category_keys(text: Cells) -> Cells:
+    """Equal for values that differ only in letter case, spacing or a trailing ".0"."""
+    return pc.utf8_lower(pc.replace_substring_regex(tidied(text), r"^(-?[0-9]+)\.0+$", r"\1"))
+
+
+def split_words(text: Cells) -> tuple[np.ndarray, Cells]:
+    """Every word, and the position of the text that it came from."""
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pa.array([t and unicodedata.normalize("NFKC", t) for t in text.to_pylist()], TEXT)
+    # Chinese and Japanese put no spaces between words, so each character counts as one.
+    spaced = pc.replace_substring_regex(pc.utf8_lower(text), r"(\p{Han})", r" \1 ")
+    lists = pc.utf8_split_whitespace(pc.replace_substring_regex(spaced, r"[^\pL\pM\pN]+", " "))
+    return pc.list_parent_indices(lists).to_numpy().astype(np.int32), pc.list_flatten(lists)
+
+
+def _ticks(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    kept = columns >= 0
+    ticks = sparse.csr_array((np.ones(kept.sum(), np.float32), (rows[kept], columns[kept])), shape)
+    ticks.data[:] = 1
+    return ticks

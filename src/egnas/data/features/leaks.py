@@ -1,0 +1,68 @@
+"""Finds columns that give the label away, from training and validation labels only."""
+
+import numpy as np
+
+from egnas.core.problem import Labelled
+from egnas.data.cells import as_text, distinct, filled
+from egnas.data.features.encoders import Category, Date, Encoder, Number, category_keys
+from egnas.data.raw import Described
+
+SAMPLE = 20_000
+# A leak: nodes with like values differ in their label this much less often than by chance.
+DISAGREEMENT = 0.05
+# With fewer disagreements expected by chance, their absence shows nothing.
+ENOUGH_EVIDENCE = 8
+
+
+class LeakCheck:
+    def __init__(
+        self, described: Described, known: Labelled, unlabelled: np.ndarray, classes: list[object]
+    ) -> None:
+        row_of_node = np.full(len(unlabelled), -1)
+        row_of_node[described.nodes] = np.arange(len(described.nodes))
+        # Shuffled, so that rows sorted by their label do not pass for a leak.
+        chosen = np.random.default_rng(0).permutation(len(known.nodes))[:SAMPLE]
+        chosen = chosen[row_of_node[known.nodes[chosen]] >= 0]
+        self.table = described.table
+        self.rows = row_of_node[known.nodes[chosen]]
+        self.unlabelled_rows = np.flatnonzero(unlabelled[described.nodes])
+        self.labels = known.labels[chosen]
+        self.label_text = None
+        if self.labels.ndim == 2:
+            self.labels = np.unique(self.labels, axis=0, return_inverse=True)[1].ravel()
+        else:
+            self.label_text = np.array([str(name).lower() for name in classes])[self.labels]
+
+    def gives_label_away(self, encoder: Encoder) -> bool:
+        table = self.table.only([encoder.name]).take(self.rows)
+        is_amount = isinstance(encoder, Number | Date)
+        values = (
+            encoder.blocks(table, encoder.name)[0]
+            if is_amount
+            else distinct(table[encoder.name])[1]
+        )
+        order = np.flatnonzero(filled(table[encoder.name]))
+        order = order[values[order].argsort(kind="stable")]
+        labels = self.labels[order]
+        alike = np.diff(values[order]) == 0
+        differing = np.diff(labels) != 0
+        if is_amount:
+            # An amount may change its label once for each class.
+            steps = min(len(np.unique(labels)) - 1, int((differing & ~alike).sum()))
+            pairs, disagreements = len(alike), int(differing.sum()) - steps
+        else:
+            pairs, disagreements = int(alike.sum()), int((differing & alike).sum())
+        if pairs < max(1, 0.3 * len(self.rows)):
+            return False
+        by_chance = pairs * (1 - ((np.bincount(labels) / len(labels)) ** 2).sum())
+        return bool(by_chance >= ENOUGH_EVIDENCE and disagreements <= DISAGREEMENT * by_chance)
+
+    def is_the_label(self, encoder: Encoder) -> bool:
+        """Whether a leak is surely one: a copy of the label, or known only where the label is."""
+        cells = self.table[encoder.name]
+        if len(self.unlabelled_rows) and not filled(cells.take(self.unlabelled_rows)).any():
+            return True
+        if not isinstance(encoder, Category) or self.label_text is None:
+            return False
+        text = category_keys(as_text(cells.take(self.rows))).to_numpy(zero_copy_only=False)
+        return bool((text == self.label_text).all())

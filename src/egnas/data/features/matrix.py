@@ -1,0 +1,77 @@
+"""Features that arrive as a matrix of numbers."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+from scipy import sparse
+
+from egnas.core.errors import InputError
+from egnas.data.features.scaling import fit_scale, fit_spread, scaled
+from egnas.data.limits import MAX_FEATURES
+from egnas.data.raw import RawGraph, Stored
+
+Matrix = np.ndarray | sparse.csr_array
+
+
+class MatrixEncoder(Stored):
+    width: int = Field(ge=1, le=MAX_FEATURES)
+    # "columns": each by its own centre and scale. "whole": all by one scale, which keeps zeros.
+    scaling: Literal["columns", "whole", "rows", "none", "indices"]
+    centres: tuple[float, ...] = ()
+    scales: tuple[PositiveFloat, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        expected = {"columns": self.width, "whole": 1}.get(self.scaling, 0)
+        if not len(self.centres) == len(self.scales) == expected:
+            raise ValueError(f"expected {expected} centres and scales")
+        return self
+
+    @classmethod
+    def fit(cls, raw: RawGraph) -> Self | None:
+        """None if there is no matrix, or one that tells no nodes apart."""
+        matrix = raw.matrix
+        if matrix is None or not matrix.size:
+            return None
+        width = matrix.shape[1]
+        if raw.matrix_scaling != "robust":
+            return cls(width=width, scaling=raw.matrix_scaling)
+        if not isinstance(matrix, np.ndarray):
+            scale = fit_spread(matrix.data[np.abs(matrix.data) > 0])
+            return cls(width=width, scaling="whole", centres=(0,), scales=(scale,))
+        if (matrix == matrix[0]).all():
+            return None
+        centres, scales = zip(*map(fit_scale, matrix.T), strict=True)
+        return cls(width=width, scaling="columns", centres=centres, scales=scales)
+
+    def encode(self, raw: RawGraph) -> Matrix:
+        matrix = raw.matrix
+        if self.scaling == "indices":
+            if matrix is None:
+                raise InputError(
+                    "the model was trained with JSON index lists; give them with --features"
+                )
+            # An index that training never saw has no weights.
+            matrix = sparse.csr_array(matrix, copy=True)
+            matrix.resize(len(raw.ids), self.width)
+        if matrix is None or matrix.shape[1] != self.width:
+            raise InputError(
+                f"{raw.name} has {'no' if matrix is None else matrix.shape[1]} features in an "
+                f"array, but the model was trained on {self.width:,}; give the same kind of graph"
+            )
+        if self.scaling == "columns":
+            dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+            result = np.empty(dense.shape, np.float32)
+            for index, (centre, scale) in enumerate(zip(self.centres, self.scales, strict=True)):
+                result[:, index] = scaled(dense[:, index], centre, scale)
+            return result
+        if self.scaling == "none" and isinstance(matrix, np.ndarray):
+            return np.nan_to_num(matrix.astype(np.float32))
+        stored = sparse.csr_array(matrix, dtype=np.float32, copy=True)
+        stored.data = np.nan_to_num(stored.data)
+        if self.scaling == "whole":
+            stored.data = scaled(stored.data, 0, self.scales[0])
+        elif self.scaling == "rows":
+            stored = sparse.diags_array(1 / abs(stored).sum(axis=1).clip(1e-12)) @ stored
+        return stored

@@ -1,0 +1,169 @@
+"""From label values to classes. With a given split, test labels decide nothing here."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from egnas.core.errors import InputError
+from egnas.core.problem import Labelled
+from egnas.data import limits
+from egnas.data.cells import (
+    MISSING_WORDS,
+    TEXT,
+    Cells,
+    as_integers,
+    blank_to_null,
+    distinct,
+    matches,
+    plain_spelling,
+    quoted,
+    replace,
+    spread,
+    tidied,
+)
+from egnas.data.raw import TEST, VALIDATION, RawLabels
+
+# With more classes than this, of which most have one member, the column holds names or amounts.
+PLAUSIBLE_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: list[Any]
+    # Each label that a node has, as the node and the class. -1: a class of test nodes only.
+    nodes: np.ndarray
+    codes: np.ndarray
+    is_labelled: np.ndarray
+    several: bool
+
+    def of(self, nodes: np.ndarray) -> Labelled:
+        row_of_node = np.full(len(self.is_labelled), -1)
+        row_of_node[nodes] = np.arange(len(nodes))
+        rows = row_of_node[self.nodes]
+        chosen = (rows >= 0) & (self.codes >= 0)
+        if self.several:
+            labels = np.zeros((len(nodes), len(self.classes)), bool)
+            labels[rows[chosen], self.codes[chosen]] = True
+        else:
+            labels = np.full(len(nodes), -1)
+            labels[rows[chosen]] = self.codes[chosen]
+        return Labelled(nodes, labels)
+
+    def strata(self) -> np.ndarray:
+        """Each node's rarest class, which a split must spread; -1 for a node without any."""
+        known = self.codes >= 0
+        rarity = np.bincount(self.codes[known], minlength=len(self.classes)).argsort(kind="stable")
+        ranks = np.full(len(self.is_labelled), len(rarity))
+        np.minimum.at(ranks, self.nodes[known], rarity.argsort()[self.codes[known]])
+        return np.append(rarity, -1)[ranks]
+
+
+def read_classes(
+    raw: RawLabels, parts: np.ndarray | None, count: int, unlabelled: object, notes: list[str]
+) -> Labels:
+    """`count` is the number of nodes, and `unlabelled` the option of that name."""
+    visible = np.ones(count, bool) if parts is None else parts <= VALIDATION
+    nodes, values = raw.nodes, raw.values
+    if raw.several == "cells":
+        nodes, values = _split_cells(nodes, values, visible[nodes])
+    text, codes = distinct(values)
+    names = (tidied(text) if raw.kind is str else plain_spelling(text)).to_pylist()
+    none = {None, ""}
+    if unlabelled is not None:
+        none |= {str(unlabelled), plain_spelling(pa.array([str(unlabelled)], TEXT))[0].as_py()}
+    given = spread(np.array([name not in none for name in names], bool), codes, False)
+    nodes, codes = nodes[given], codes[given]
+
+    sizes = np.bincount(codes[visible[nodes]], minlength=len(names))
+    seen = {names[code] for code in np.flatnonzero(sizes)}
+    _check_count(raw, seen, sizes, parts is not None)
+    if unlabelled != "":
+        asked = raw.nodes if parts is None else raw.nodes[parts[raw.nodes] != TEST]
+        has_blanks = (np.bincount(nodes, minlength=count)[asked] == 0).any()
+        _check_spellings(raw, sorted(seen), bool(has_blanks), notes)
+    ordered, classes = _in_order(sorted(seen), raw.kind)
+
+    number = {name.casefold(): code for code, name in enumerate(ordered)}
+    number |= {name: code for code, name in enumerate(ordered)}
+    numbers = np.array([number.get(n, number.get(str(n).casefold(), -1)) for n in names], int)
+    # A test node marked "?" is unlabelled, not a member of a class that the model must miss.
+    withheld = np.array([_means_missing(str(name), seen) for name in names], bool) & (numbers < 0)
+    nodes, codes = nodes[~withheld[codes]], numbers[codes[~withheld[codes]]]
+    is_labelled = np.bincount(nodes, minlength=count) > 0
+    if raw.without_any is not None:
+        is_labelled[raw.without_any] = True
+    if not raw.several and sum("|" in name for name in seen) > 1:
+        notes.append("Labels with '|' count as one class each; --multi-label would split them.")
+    return Labels(classes, nodes, codes, is_labelled, raw.several is not None)
+
+
+def _split_cells(nodes: np.ndarray, cells: Cells, visible: np.ndarray) -> tuple[np.ndarray, Cells]:
+    listed = matches(cells, r"\[.*\]|\{.*\}")
+    cells = pc.if_else(listed, replace(cells, r"""^.|.$|['"]""", ""), cells)
+    shown = cells.filter(visible).drop_null()
+    separator = next((s for s in "|;," if pc.any(pc.match_substring(shown, s)).as_py()), None)
+    # Spaces part labels only if these are numbers, since a name may hold some.
+    lists = pc.split_pattern(cells, separator or (" " if matches(shown, "[0-9 ]+").all() else "|"))
+    labels = blank_to_null(pc.utf8_trim_whitespace(pc.list_flatten(lists)))
+    return nodes[pc.list_parent_indices(lists).to_numpy()], labels
+
+
+def _check_count(raw: RawLabels, seen: set[str], sizes: np.ndarray, given_split: bool) -> None:
+    among = " among the training and validation nodes" if given_split else ""
+    if not seen:
+        raise InputError(f"{raw.place}: no label{among}; fill some in, or name another --label")
+    if len(seen) == 1:
+        raise InputError(
+            f"{raw.place}: only one class, {quoted(*seen)}{among}; label nodes of at least two "
+            "classes (a blank means unlabelled), or name another column with --label"
+        )
+    remedy = "egnas predicts classes, so group the values, or name another column with --label"
+    limits.refuse_past(limits.MAX_CLASSES, len(seen), "classes", raw.place, remedy)
+    if len(seen) > PLAUSIBLE_CLASSES and (sizes == 1).sum() > 0.7 * sizes.sum():
+        raise InputError(f"{raw.place}: nearly every node has a label of its own; {remedy}")
+
+
+def _means_missing(name: str, classes: set[str]) -> bool:
+    return name.casefold() in MISSING_WORDS or (name == "-1" and "0" in classes)
+
+
+def _check_spellings(raw: RawLabels, names: list[str], has_blanks: bool, notes: list[str]) -> None:
+    spelling: dict[str, str] = {}
+    for name in names:
+        if spelling.setdefault(name.casefold(), name) != name:
+            raise InputError(
+                f"{raw.place}: the labels {quoted(spelling[name.casefold()])} and {quoted(name)} "
+                "differ only in letter case; write them alike, or pass --unlabelled '' to make "
+                "every value a class"
+            )
+    classes = set(names)
+    for name in names:
+        if _means_missing(name, classes):
+            if not has_blanks:
+                raise InputError(
+                    f"{raw.place}: the label {quoted(name)} usually means that a node has none; "
+                    f"pass --unlabelled={quoted(name)} if so, or --unlabelled '' if it is a class"
+                )
+            notes.append(
+                f"The label {quoted(name)} counts as a class, since other nodes are marked as "
+                f"unlabelled. If it means none, pass --unlabelled={quoted(name)}."
+            )
+
+
+def _in_order(names: list[str], kind: type | None) -> tuple[list[str], list[Any]]:
+    """The classes as text and as the values that the user gave, sorted by the latter."""
+    values: list[Any] = names
+    if kind is bool:
+        values = [name == "true" for name in names]
+    elif kind is None:
+        integers = as_integers(pa.array(names, TEXT))
+        if integers is not None:
+            values = integers.tolist()
+        elif all(re.fullmatch(r"-?(0|[1-9][0-9]{0,6})(\.[0-9]{0,7}[1-9])?", n) for n in names):
+            values = [float(name) for name in names]
+    order = sorted(range(len(names)), key=values.__getitem__)
+    return [names[index] for index in order], [values[index] for index in order]

@@ -1,0 +1,55 @@
+"""The names that people give to columns with a role."""
+
+import re
+
+from egnas.data.cells import tidy
+
+ID_NAMES = frozenset({"id", "node", "vertex", "index", "idx", "unnamed0"})
+LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
+WEIGHT_NAMES = frozenset({"weight", "weights", "edgeweight", "w"})
+SPLIT_NAMES = frozenset({"split"})
+ENDPOINT_NAMES = (
+    ("source", "target"),
+    ("source", "destination"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("from", "to"),
+    ("start", "end"),
+    ("origin", "destination"),
+    ("origin", "dest"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("citing", "cited"),
+    ("head", "tail"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+    ("u", "v"),
+)
+# Single letters are as likely to be values.
+HEADER_WORDS = frozenset(
+    name
+    for names in (ID_NAMES, LABEL_NAMES, WEIGHT_NAMES, SPLIT_NAMES, *ENDPOINT_NAMES)
+    for name in names
+    if len(name) > 1
+)
+
+
+def folded(name: object) -> str:
+    return tidy(str(name)).casefold()
+
+
+def stem(name: str) -> str:
+    """The telling part of a name: "from" of "~from" and "FromNodeId", "id" of "id:int"."""
+    name = re.sub(r"(?<=.):(int|long|float|double|string|id)$", "", folded(name))
+    return re.sub(r"(?<=.)(nodeid|node|id)$", "", re.sub(r"[\W_]+", "", name))
+
+
+def is_id_name(name: str) -> bool:
+    """Such as "id", "user_id", "ID number" and "paperId", but not "paid"."""
+    words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=I[dD])", " ", name).casefold())
+    return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & set(words))
+
+
+def position(key: object) -> int | None:
+    return int(str(key)) if re.fullmatch(r"-?[0-9]{1,9}", str(key)) else None

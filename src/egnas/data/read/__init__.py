@@ -1,0 +1,1 @@
+"""Readers: each turns one kind of input into a `RawGraph`, or into tables on the way there."""

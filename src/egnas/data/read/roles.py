@@ -1,0 +1,200 @@
+"""Which columns hold the ids and the endpoints, from their names and from which values match."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from egnas.core.errors import InputError
+from egnas.data.cells import (
+    TEXT,
+    Cells,
+    as_integers,
+    as_text,
+    matches,
+    plain_spelling,
+    quoted,
+    sample,
+)
+from egnas.data.names import ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
+from egnas.data.options import DataOptions
+from egnas.data.read.ids import NodeIndex, row_index
+from egnas.data.summary import listed
+from egnas.data.table import Table
+
+# A column whose values match this much less than the best one's is no rival to it.
+RIVAL_SHARE = 0.5
+CLOSE_RIVAL_SHARE = 0.9
+
+
+class IdCandidates:
+    """The node columns that could be the id. `None` stands for the row numbers."""
+
+    def __init__(self, nodes: Table, given: str | None, taken: Collection[str]) -> None:
+        self.nodes, self.given = nodes, given
+        self.free = [name for name in nodes.names if name not in taken]
+        self._indexes: dict[str | None, NodeIndex] = {}
+
+    @cached_property
+    def named(self) -> list[str]:
+        if self.given:
+            return [self.given]
+        return [name for name in self.free if stem(name) in ID_NAMES and name != "(index)"]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        if self.given:
+            return [self.given]
+        return [n for n in self.free if n in self.named or _could_identify(self.nodes[n])]
+
+    def share(self, column: str | None, values: Cells) -> float:
+        if column not in self._indexes:
+            self._indexes[column] = (
+                row_index(len(self.nodes) + 1) if column is None else NodeIndex(self.nodes[column])
+            )
+        return self._indexes[column].share_of(values)
+
+    def best_share(self, values: Cells) -> float:
+        by_row = [] if self.named else [None]
+        return max(self.share(column, values) for column in (*self.columns, *by_row))
+
+    def has_id(self, row: list[str]) -> bool:
+        return self.best_share(pa.array(row, TEXT)) > 0
+
+
+def _values(cells: Cells) -> Cells:
+    return pc.unique(as_text(sample(cells))).drop_null()
+
+
+def _could_identify(cells: Cells) -> bool:
+    text = plain_spelling(as_text(sample(cells, 300))).drop_null()
+    mostly_distinct = len(pc.unique(text)) > 0.7 * min(len(cells), 300)
+    return mostly_distinct and not matches(text, r"-?[0-9]*[.,][0-9]+([eE].*)?").any()
+
+
+def choose_endpoints(
+    edges: Table, ids: IdCandidates, options: DataOptions, taken: Collection[str]
+) -> tuple[str, str]:
+    source, target = (
+        None if key is None else edges.require(key, option)
+        for key, option in ((options.source, "--source"), (options.target, "--target"))
+    )
+    if source and source == target:
+        raise InputError(f"{edges.place(source)}: --source and --target must be two columns")
+    if source and target:
+        return source, target
+    free = [n for n in edges.names if n in (source, target) or n not in {*taken, "(index)"}]
+    if len(free) < 2:
+        raise InputError(
+            f"{edges.name}: edges need two columns, a source and a target, but there is only "
+            f"{listed([quoted(name) for name in free]) or 'none'}; separate the fields by "
+            "commas, semicolons, tabs or spaces"
+        )
+    by_stem = {stem(name): name for name in free}
+    named = [(by_stem[a], by_stem[b]) for a, b in ENDPOINT_NAMES if {a, b} <= by_stem.keys()]
+    pair = _matching_pair(edges, ids, free, named, source or target)
+    if source or target:
+        other = next(name for name in pair if name != (source or target))
+        return source or other, target or other
+    return next((ordered for ordered in named if set(ordered) == set(pair)), (pair[0], pair[1]))
+
+
+def _matching_pair(
+    edges: Table,
+    ids: IdCandidates,
+    free: list[str],
+    named: list[tuple[str, str]],
+    given: str | None,
+) -> list[str]:
+    if len(free) == 2:
+        return free
+    named = [pair for pair in named if given in (None, *pair)]
+    if not len(edges):
+        return list(named[0]) if named else free[:2]
+    values = {name: _values(edges[name]) for name in free}
+    shares = {name: ids.best_share(values[name]) for name in free}
+    floor = RIVAL_SHARE * sorted(shares.values())[-2]
+    rivals = [name for name in free if name == given or shares[name] >= max(floor, 1e-9)]
+    matching = [pair for pair in named if set(pair) <= set(rivals) or not floor]
+    if len(matching) == 1:
+        return list(matching[0])
+    if len(rivals) > 2:
+        rivals = [name for name in rivals if name == given or stem(name) not in ("id", "edge")]
+    if len(rivals) > 2 and given in (None, *rivals[:2]):
+        # Small counts or type codes after the endpoints match low ids by chance.
+        fewest = min(len(values[name]) for name in rivals[:2])
+        few = all(len(values[name]) <= fewest / 2 for name in rivals[2:])
+        if few and not any(counts_rows(edges[name]) for name in rivals[:2]):
+            rivals = rivals[:2]
+    if len(rivals) != 2:
+        raise InputError(
+            f"{edges.name}: cannot tell which of the columns "
+            f"{listed([quoted(name) for name in (rivals if len(rivals) > 2 else free)])} are the "
+            "endpoints; name them with --source and --target"
+        )
+    return rivals
+
+
+def counts_rows(cells: Cells) -> bool:
+    numbers = as_integers(plain_spelling(as_text(cells[:2000])))
+    return numbers is not None and bool((np.diff(numbers) > 0).all())
+
+
+def choose_id(ids: IdCandidates, edges: Table, endpoints: tuple[str, str] | None) -> str | None:
+    """The id column, or None if endpoints are row numbers."""
+    nodes = ids.nodes
+    if ids.given:
+        return ids.given
+    ends = [_values(edges[name]) for name in endpoints or ()]
+    values = pc.unique(pa.concat_arrays(ends)) if ends else pa.array([], TEXT)
+    if not len(values):
+        first = [name for name in ids.columns if name == nodes.names[0]]
+        hinted = [name for name in first if not nodes.has_header or is_id_name(name)]
+        unique_text = [name for name in first if as_integers(as_text(nodes[name])) is None]
+        return next(iter(ids.named or hinted or unique_text), None)
+    if len(ids.named) == 1 and ids.share(ids.named[0], values) >= CLOSE_RIVAL_SHARE:
+        return ids.named[0]
+
+    shares = {name: ids.share(name, values) for name in ids.columns}
+    best = max(shares.values(), default=0)
+    rivals = [name for name in shares if shares[name] >= CLOSE_RIVAL_SHARE * best > 0]
+    rivals = [name for name in rivals if name in ids.named] or rivals
+    # Columns that say the same are one reading.
+    rivals[1:] = [n for n in rivals[1:] if not as_text(nodes[n]).equals(as_text(nodes[rivals[0]]))]
+    if len(rivals) > 1 and not nodes.has_header and rivals[0] == "0":
+        return "0"
+    if len(rivals) > 1:
+        raise InputError(
+            f"{nodes.name}: the endpoints in {edges.name} match each of the columns "
+            f"{listed([quoted(name) for name in rivals])}; name the id column with --id"
+        )
+    by_row = not ids.named and ids.share(None, values) == 1
+    if not rivals:
+        if by_row:
+            return None
+        raise InputError(
+            f"{edges.name}: endpoints such as {quoted(values[0])} match no id in {nodes.name}; "
+            "name the columns with --id, --source and --target, and write ids alike in both"
+        )
+    column = rivals[0]
+    if by_row and not _announced_as_id(nodes, column, endpoints or (), best):
+        if best < RIVAL_SHARE:
+            return None
+        raise InputError(
+            f"{nodes.name}: the endpoints in {edges.name} could be values of the column "
+            f"{quoted(column)} or row numbers; pass --id {quoted(column)} for the first, or "
+            f"--ignore {quoted(column)} for the second"
+        )
+    return column
+
+
+def _announced_as_id(nodes: Table, column: str, endpoints: Collection[str], share: float) -> bool:
+    """Whether anything but its values speaks for a column that competes with row numbers."""
+    if column == "(index)":
+        # A DataFrame that was sorted or filtered keeps its old row numbers here.
+        return True
+    if is_id_name(column) or any(folded(column) in folded(name) for name in endpoints):
+        return True
+    return counts_rows(nodes[column]) or (column == nodes.names[0] and share >= RIVAL_SHARE)

@@ -1,0 +1,84 @@
+"""Picks the reader for whatever a user calls a graph."""
+
+import sys
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+
+from egnas.core.errors import InputError
+from egnas.data.cells import quoted
+from egnas.data.options import DataOptions
+from egnas.data.raw import Layout, RawGraph
+from egnas.data.read.arrays import read_data, read_npz
+from egnas.data.read.digits import read_digits
+from egnas.data.read.files import format_suffix
+from egnas.data.read.networks import from_gml, from_graphml, from_networkx, read_network
+from egnas.data.read.planetoid import FOLDERS, read_planetoid
+from egnas.data.read.tables import read_tables
+
+NAMES = (*FOLDERS, "digits")
+NETWORK_READERS = {".gml": from_gml, ".graphml": from_graphml, ".xml": from_graphml}
+FORMATS = "a .graphml, .gml or .npz file, or tables with --nodes and --edges"
+# Options that a kind of input has no use for are refused, so that none is silently dropped.
+NOT_FOR_NETWORKS = ("nodes", "edges", "source", "target", "split")
+NOT_FOR_ARRAYS = ("nodes", "edges", "features", "id", "source", "target", "split_column")
+NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "edge_filter")
+
+
+def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
+    """With the `layout` of a trained model, labels are neither needed nor read."""
+    if graph is None:
+        if options.nodes is None and options.edges is None:
+            raise InputError(f"no graph was given; give one of {', '.join(NAMES)}, or {FORMATS}")
+        _refuse(options, ("split",), "tables, whose split is named by --split-column")
+        return read_tables(options, layout)
+    if isinstance(graph, str) and graph.lower() in NAMES:
+        _refuse(options, NOT_FOR_NAMES, graph)
+        if options.split:
+            raise InputError(f"{graph} has only one split; leave out --split")
+        return read_digits() if graph.lower() == "digits" else read_planetoid(graph.lower())
+    if isinstance(graph, str | PathLike):
+        return _read_file(Path(graph).expanduser(), options, layout)
+    if _is_instance(graph, "networkx", "Graph"):
+        _refuse(options, NOT_FOR_NETWORKS, "a NetworkX graph")
+        return read_network(from_networkx(graph), options, layout)
+    if _is_instance(graph, "torch_geometric.data", "Data"):
+        _refuse(options, (*NOT_FOR_ARRAYS, "edge_filter"), "a Data object")
+        return read_data(graph, options, layout)
+    raise InputError(
+        f"cannot read a graph from a {type(graph).__name__}; give a name, a path, a PyG Data "
+        "object, a NetworkX graph, or tables as nodes= and edges="
+    )
+
+
+def _read_file(path: Path, options: DataOptions, layout: Layout | None) -> RawGraph:
+    suffix = format_suffix(path)
+    if suffix == ".npz":
+        _refuse(options, (*NOT_FOR_ARRAYS, "edge_filter"), str(path))
+        return read_npz(path, options, layout)
+    if suffix in NETWORK_READERS:
+        _refuse(options, NOT_FOR_NETWORKS, str(path))
+        return read_network(NETWORK_READERS[suffix](path), options, layout)
+    if suffix:
+        raise InputError(f"{path} is not a format that holds a whole graph; give {FORMATS}")
+    close = get_close_matches(path.name.lower(), NAMES, n=1)
+    raise InputError(
+        f"unknown graph {quoted(path)}; choose from {', '.join(NAMES)}, or give {FORMATS}"
+        + (f". Did you mean {close[0]!r}?" if close else "")
+    )
+
+
+def _is_instance(graph: object, module: str, kind: str) -> bool:
+    """Without importing the module: whoever holds such an object has done so."""
+    return module in sys.modules and isinstance(graph, getattr(sys.modules[module], kind))
+
+
+def _refuse(options: DataOptions, names: tuple[str, ...], what: str) -> None:
+    for name in names:
+        value = getattr(options, name)
+        if (
+            value is not None
+            and value is not False
+            and not (isinstance(value, tuple) and not value)
+        ):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}; leave it out")

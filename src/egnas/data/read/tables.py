@@ -1,0 +1,196 @@
+"""A graph from a node table and an edge table. `layout` is given when predicting."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from egnas.core.errors import InputError
+from egnas.data.cells import TEXT, as_integers, filled, quoted
+from egnas.data.names import position
+from egnas.data.options import DataOptions
+from egnas.data.raw import UNLABELLED, Described, Layout, RawGraph
+from egnas.data.read import node_columns
+from egnas.data.read.edge_columns import choose_edge_columns
+from egnas.data.read.edges import Links, apply_filter, filter_conditions, link, read_weights
+from egnas.data.read.feature_files import add_features
+from egnas.data.read.header import Expected
+from egnas.data.read.ids import NodeIndex, exact_ids, near_miss, row_index, without_repeats
+from egnas.data.read.roles import IdCandidates, choose_id
+from egnas.data.read.supervision import read_labels, read_parts
+from egnas.data.read.table_files import read_table
+from egnas.data.summary import ColumnRole
+from egnas.data.table import Table
+
+
+def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
+    if layout is None and (options.nodes is None or options.edges is None):
+        raise InputError(
+            "give both --nodes, a table with the labels, and --edges, a table with the endpoints"
+        )
+    known = layout or Layout()
+    if options.nodes is None:
+        nodes = Table(
+            "the nodes", {known.id or "id": pa.array([], TEXT)}, np.arange(0), typed=False
+        )
+        layout = known.model_copy(update={"id": nodes.names[0]})
+    else:
+        keys = (options.id, options.label, options.split_column, *known.node_columns)
+        ragged = known.ragged or (options.multi_label and options.label is None)
+        nodes = read_table(options.nodes, Expected("nodes", keys, ragged=ragged))
+        nodes = node_columns.named_as_in_training(nodes, known)
+        if not len(nodes) or not nodes.names:
+            raise InputError(f"{nodes.name} has no rows of nodes; save or export it again")
+    edges = Table("the edges", {}, np.arange(0))
+    if options.edges is not None:
+        keys = (options.source, options.target, options.weight, *(known.endpoints or ()))
+        keys += tuple(filter_conditions(options.edge_filter))
+        ids = IdCandidates(nodes, nodes.find(options.id), ())
+        edges = read_table(
+            options.edges, Expected("edges", keys, ids.has_id if len(nodes) else None)
+        )
+    name = Path(nodes.name).name if isinstance(options.nodes, str | Path) else "graph"
+    return join_tables(name, nodes, edges, options, layout)
+
+
+def join_tables(
+    name: str, nodes: Table, edges: Table, options: DataOptions, layout: Layout | None
+) -> RawGraph:
+    notes = [*nodes.notes, *edges.notes]
+    ignored_nodes, ignored_edges = _ignored(nodes, edges, options) if layout is None else ([], [])
+    if layout is None:
+        roles = node_columns.for_training(nodes, options, ignored_nodes)
+    else:
+        roles = node_columns.for_prediction(nodes, options, layout)
+    candidates = IdCandidates(nodes, roles.id, roles.taken)
+    edges = apply_filter(edges, options.edge_filter, must_match=layout is None)
+    edge_roles = choose_edge_columns(edges, candidates, options, ignored_edges, layout)
+    id_column = roles.id
+    if layout is None or (id_column is None and layout.first_row is None):
+        id_column = choose_id(candidates, edges, edge_roles.endpoints)
+    labels = roles.labels
+    if labels is None:
+        after_id = nodes.names[nodes.names.index(str(id_column)) + 1 :]
+        labels = [column for column in after_id if column not in roles.taken]
+
+    rows, node_of_row, first_row = nodes, np.arange(len(nodes)), None
+    if id_column is None:
+        first_row, links = _link_by_row(nodes, edges, edge_roles.endpoints, layout, notes)
+        index, ids = row_index(len(nodes), first_row), node_of_row + first_row
+    else:
+        may_differ = [*roles.ignored, "(index)", *(labels if options.multi_label else ())]
+        nodes, node_of_row = without_repeats(rows, id_column, may_differ + _unread(rows, layout))
+        index = NodeIndex(nodes[id_column])
+        links = _link(edges, edge_roles.endpoints, index)
+        ids = exact_ids(nodes, id_column, links.added)
+    notes += _link_notes(rows, nodes, index, links)
+
+    raw = RawGraph(name, ids, links.senders, links.receivers, notes=notes)
+    if edge_roles.weight:
+        raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
+    raw.layout = layout or Layout(
+        id=id_column,
+        first_row=first_row,
+        endpoints=edge_roles.endpoints,
+        weight=edge_roles.weight,
+        edge_filter=options.edge_filter,
+        labels=tuple(labels),
+        ragged=roles.labels is None,
+        node_columns=tuple(nodes.names),
+        node_header=nodes.has_header,
+    )
+    if layout is None:
+        raw.labels = read_labels(rows, labels, node_of_row, options)
+    if roles.split:
+        raw.parts = np.full(len(ids), UNLABELLED, np.int8)
+        raw.parts[: len(nodes)] = read_parts(nodes, roles.split)
+        if unused := int((raw.parts[node_of_row] == UNLABELLED)[filled(rows[labels[0]])].sum()):
+            notes.append(f"{unused:,} labelled row(s) have no split, and count as unlabelled.")
+
+    role_of = {
+        **dict.fromkeys(roles.ignored, "ignored"),
+        **({id_column: "id"} if id_column else {}),
+        **dict.fromkeys(labels, "label"),
+        **dict.fromkeys(roles.split, "split"),
+    }
+    raw.roles = [ColumnRole(column, "nodes", role) for column, role in role_of.items()]
+    raw.roles += edge_roles.roles(edges)
+    free = [column for column in nodes.names if column not in role_of and column != "(index)"]
+    raw.tables.append(Described("nodes", nodes.only(free), np.arange(len(nodes))))
+    if options.features is not None:
+        everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
+        add_features(raw, options, everyone, len(nodes))
+    return raw
+
+
+def _ignored(nodes: Table, edges: Table, options: DataOptions) -> tuple[list[str], list[str]]:
+    """A name is ignored wherever it occurs. A position means the nodes, if it is free there."""
+    in_nodes, in_edges = [], []
+    in_use = {nodes.find(key) for key in (options.id, options.label, options.split_column)}
+    for key in options.ignore:
+        of_nodes, of_edges = nodes.find(key), edges.find(key)
+        if of_nodes in in_use:
+            of_nodes = None
+        if of_nodes and position(key) is not None:
+            of_edges = None
+        if of_nodes is None and of_edges is None and options.features is None:
+            if nodes.find(key):
+                raise InputError(f"{nodes.name}: {quoted(key)} has a role; drop it from --ignore")
+            raise nodes.lacks(key, "--ignore")
+        in_nodes += [of_nodes] if of_nodes else []
+        in_edges += [of_edges] if of_edges else []
+    return in_nodes, in_edges
+
+
+def _unread(nodes: Table, layout: Layout | None) -> list[str]:
+    """The label columns, when predicting."""
+    if layout is None:
+        return []
+    return nodes.names[1:] if layout.ragged else [*filter(None, map(nodes.named, layout.labels))]
+
+
+def _link(edges: Table, endpoints: tuple[str, str] | None, index: NodeIndex) -> Links:
+    if endpoints is None:
+        none = np.zeros(0, np.int32)
+        return Links(none, none, np.zeros(0, bool), pa.array([], TEXT))
+    return link(edges, endpoints, index)
+
+
+def _link_by_row(
+    nodes: Table,
+    edges: Table,
+    endpoints: tuple[str, str] | None,
+    layout: Layout | None,
+    notes: list[str],
+) -> tuple[int, Links]:
+    first = (layout and layout.first_row) or 0
+    links = _link(edges, endpoints, row_index(len(nodes), first))
+    has_gaps = nodes.row_numbers[-1] - nodes.row_numbers[0] >= len(nodes)
+    beyond = as_integers(links.added)
+    if layout is None and not has_gaps and beyond is not None and beyond.tolist() == [len(nodes)]:
+        from_one = _link(edges, endpoints, row_index(len(nodes), 1))
+        if not len(from_one.added):
+            first, links = 1, from_one
+    if len(links.added):
+        raise InputError(
+            f"{edges.name}: the endpoint {quoted(links.added[0])} is no row number of "
+            f"{nodes.name}, which has {len(nodes):,} rows{' that are not empty' * bool(has_gaps)} "
+            "and no id column; add one, or name it with --id"
+        )
+    notes.append(f"{nodes.name} has no id column, so endpoints are its row numbers, from {first}.")
+    return first, links
+
+
+def _link_notes(rows: Table, nodes: Table, index: NodeIndex, links: Links) -> list[str]:
+    notes = []
+    if len(rows) > len(nodes):
+        notes.append(f"{len(rows) - len(nodes):,} row(s) of {nodes.name} repeat a node.")
+    if skipped := int((~links.complete).sum()):
+        notes.append(f"Skipped {skipped:,} edge row(s) with a missing endpoint.")
+    if len(links.added):
+        notes.append(
+            f"{len(links.added):,} endpoint(s) missing from {nodes.name}, such as "
+            f"{quoted(links.added[0])}, became nodes without features."
+            + near_miss(index, links.added)
+        )
+    return notes

@@ -1,0 +1,144 @@
+"""A table from any source, which knows how to name its places in a message."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pyarrow as pa
+
+from egnas.core.errors import InputError
+from egnas.data.cells import TEXT, Cells, quoted
+from egnas.data.limits import check_table_size
+from egnas.data.names import folded, position
+from egnas.data.options import ColumnKey
+from egnas.data.summary import listed
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: dict[str, Cells]
+    # Each row's number as the user sees it.
+    row_numbers: np.ndarray
+    # Without a header, the columns are called "0", "1" and so on.
+    has_header: bool = True
+    # Whether text was stored as text, rather than being all that the format can hold.
+    typed: bool = True
+    # The decimal mark, where the table shows it. "?": there is reason to expect either.
+    decimal: str | None = None
+    # The Python values of columns that mix kinds, which `columns` holds as text.
+    originals: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.columns[name]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def find(self, key: ColumnKey | None) -> str | None:
+        """The column with this name, in whatever letter case, or at this position."""
+        if key is None:
+            return None
+        name = str(key) if str(key) in self.columns else self._by_folded_name.get(folded(key))
+        index = position(key)
+        if name is None and index is not None and -len(self.columns) <= index < len(self.columns):
+            return self.names[index]
+        return name
+
+    def named(self, name: str) -> str | None:
+        """Like `find`, but a number is only ever a name."""
+        return name if name in self.columns else self._by_folded_name.get(folded(name))
+
+    def require(self, key: ColumnKey, purpose: str) -> str:
+        name = self.find(key)
+        if name is None:
+            raise self.lacks(key, purpose)
+        return name
+
+    def lacks(self, key: ColumnKey, purpose: str) -> InputError:
+        if self.has_header:
+            close = get_close_matches(str(key), self.names, n=1)
+            remedy = f"its columns are {listed([quoted(name) for name in self.names], 12)}"
+            remedy += f". Did you mean {quoted(close[0])}?" if close else ""
+        else:
+            remedy = f"it has no header, so give a position from 0 to {len(self.columns) - 1}"
+        return InputError(f"{self.name} has no column {quoted(key)} ({purpose}); {remedy}")
+
+    def place(self, column: str, row: int | np.integer | None = None) -> str:
+        at_row = "" if row is None else f", row {self.row_numbers[row]}"
+        return f"{self.name}{at_row}, column {quoted(column)}"
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            columns={name: cells.take(rows) for name, cells in self.columns.items()},
+            row_numbers=self.row_numbers[rows],
+            originals={name: values[rows] for name, values in self.originals.items()},
+        )
+
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, columns={name: self[name] for name in names})
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str]:
+        return {folded(name): name for name in reversed(self.columns)}
+
+
+def unique_names(header: Sequence[object], place: str) -> list[str]:
+    names = [str(name).strip() or f"unnamed {index}" for index, name in enumerate(header)]
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"{place}: two columns are called {quoted(name)}; rename one")
+        seen.add(name)
+    return names
+
+
+def table_from_frame(frame: "DataFrame", name: str) -> Table:
+    """An index that says more than the row number becomes the first column."""
+    import pandas as pd
+
+    check_table_size(name, *frame.shape)
+    row_numbers = np.arange(len(frame))
+    if any(frame.index.names) or not frame.index.equals(pd.RangeIndex(len(frame))):
+        labels = [level or "(index)" for level in frame.index.names]
+        if not set(labels) & set(frame.columns) and len(set(labels)) == len(labels):
+            frame = frame.reset_index(names=labels)
+    columns, originals = {}, {}
+    for column, (_, values) in zip(unique_names(frame.columns, name), frame.items(), strict=True):
+        if isinstance(values.dtype, pd.SparseDtype):
+            values = values.sparse.to_dense()
+        try:
+            columns[column] = plain_cells(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError, TypeError):
+            text = [None if gap else str(v) for v, gap in zip(values, values.isna(), strict=True)]
+            columns[column] = pa.array(text, TEXT)
+        if values.dtype == object:
+            originals[column] = values.to_numpy()
+    return Table(name, columns, row_numbers, originals=originals)
+
+
+def plain_cells(cells: pa.Array | pa.ChunkedArray) -> Cells:
+    """One array, of a type that every later step can take."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    kind = cells.type.value_type if "list" in str(cells.type).partition("<")[0] else cells.type
+    opaque = pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
+    if opaque or "binary" in str(kind):
+        return pa.array([v if v is None else str(v) for v in cells.to_pylist()], TEXT)
+    if cells.type in (pa.string(), pa.string_view(), pa.null()):
+        cells = cells.cast(TEXT)
+    elif cells.type == pa.float16():
+        cells = cells.cast(pa.float32())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
