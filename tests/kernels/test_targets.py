@@ -1,0 +1,37 @@
+"""Kernels are compiled ahead, and for processors other than this one."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from engine_cases import awkward_problem, genome, layer
+
+from egnas.core.job import Job
+from egnas.kernels.compiler import declared_variants
+from egnas.nn.operators import AGGREGATIONS, ATTENTIONS
+from egnas.training import Trainer
+
+
+def test_training_needs_no_kernel_beyond_those_compiled_ahead():
+    for sparse, units in ((True, 5), (False, 64), (True, 64)):
+        trainer = Trainer(awkward_problem(sparse=sparse, weighted=True))
+        for attention in ATTENTIONS:
+            stack = (layer(attention, name, units=units, dropout=0.1) for name in AGGREGATIONS)
+            trainer.train(Job(0, genome(*stack), epochs=2), run_seed=0)
+    declared = declared_variants()
+    used = [(kernel, signature) for kernel, _ in declared for signature in kernel.signatures]
+    assert used
+    assert [variant for variant in used if variant not in declared] == []
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 instruction sets")
+@pytest.mark.parametrize("features", ["+sse2", "+sse2,+avx,+avx2,+fma"])
+def test_parity_holds_with_narrower_registers(features):
+    parity = Path(__file__).parents[1] / "nn" / "test_parity.py"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", parity]
+    target = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features}
+    run = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-3000:]
