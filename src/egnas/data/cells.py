@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 Cells: TypeAlias = pa.Array
 
 TEXT = pa.large_string()
-NO_TEXT = pa.scalar(None, TEXT)
+NO_TEXT = pa.nulls(1, TEXT)[0]
 # Up to here, a float holds every whole number.
 EXACT_FLOATS = 2**53
 MISSING_WORDS = frozenset(

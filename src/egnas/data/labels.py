@@ -45,6 +45,7 @@ class Labels:
         row_of_node[nodes] = np.arange(len(nodes))
         rows = row_of_node[self.nodes]
         chosen = (rows >= 0) & (self.codes >= 0)
+        labels: np.ndarray
         if self.several:
             labels = np.zeros((len(nodes), len(self.classes)), bool)
             labels[rows[chosen], self.codes[chosen]] = True

@@ -4,7 +4,9 @@ import re
 
 from egnas.data.cells import tidy
 
-ID_NAMES = frozenset({"id", "node", "vertex", "index", "idx", "unnamed0"})
+# What pandas and R leave behind; an id only where no better one is there.
+COUNTER_NAMES = frozenset({"index", "idx", "unnamed0"})
+ID_NAMES = frozenset({"id", "node", "vertex"}) | COUNTER_NAMES
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 WEIGHT_NAMES = frozenset({"weight", "weights", "edgeweight", "w"})
 SPLIT_NAMES = frozenset({"split"})

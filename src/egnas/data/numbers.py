@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from egnas.data.cells import (
     matches,
     quoted,
     replace,
+    sample,
     spread,
 )
 from egnas.data.table import Table
@@ -46,11 +48,13 @@ def is_number(text: Cells) -> np.ndarray:
 
 
 def decimal_mark(text: Cells) -> str | None:
-    """The mark that some of these numbers need, unless others need the other one."""
+    """The mark that some of these numbers need, or "?" if others need the other one."""
     bare = _bare(text)
     point, comma = matches(bare, STYLES["."]), matches(bare, STYLES[","])
     needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
-    return None if needs_point == needs_comma else "." if needs_point else ","
+    if needs_point:
+        return "?" if needs_comma else "."
+    return "," if needs_comma else None
 
 
 def read_numbers(table: Table, column: str, usual_mark: str | None = None) -> np.ndarray:
@@ -73,11 +77,11 @@ def read_numbers(table: Table, column: str, usual_mark: str | None = None) -> np
 
 
 def _parse(table: Table, column: str, usual_mark: str | None) -> np.ndarray:
-    if table.decimal in (".", None):
-        try:
-            return floats(table[column])
-        except pa.ArrowInvalid:
-            pass
+    with suppress(pa.ArrowInvalid):
+        numbers = floats(table[column])
+        trusts_points = table.decimal == "." or (table.decimal is None and usual_mark != ",")
+        if trusts_points or not _could_hold_thousands(table[column]):
+            return numbers
     text, codes = distinct(table[column])
     bare = _bare(pc.if_else(is_missing_word(text), NO_TEXT, as_text(text)))
     fits = {mark: matches(bare, style) | ~filled(bare) for mark, style in STYLES.items()}
@@ -112,8 +116,13 @@ def _parse(table: Table, column: str, usual_mark: str | None) -> np.ndarray:
     )
 
 
+def _could_hold_thousands(cells: Cells) -> bool:
+    has_points = pc.any(pc.match_substring(cells, ".")).as_py()
+    return bool(has_points) and decimal_mark(sample(cells)) != "."
+
+
 def _bare(text: Cells) -> Cells:
-    """Without currency, percent, spacing or an accountant's way to say minus; yes and no as 1, 0."""
+    """Without currency, percent, spacing or an accountant's minus, and with booleans as 1, 0."""
     if matches(text.drop_null(), "[-+0-9.,eE]*[0-9]").all():
         return text
     if not pc.all(pc.string_is_ascii(text)).as_py():

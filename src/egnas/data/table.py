@@ -1,6 +1,6 @@
 """A table from any source, which knows how to name its places in a message."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -18,6 +18,9 @@ from egnas.data.summary import listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# The column made of a DataFrame's index, where that has no name.
+INDEX = "(index)"
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Table:
         return {folded(name): name for name in reversed(self.columns)}
 
 
-def unique_names(header: Sequence[object], place: str) -> list[str]:
+def unique_names(header: Iterable[object], place: str) -> list[str]:
     names = [str(name).strip() or f"unnamed {index}" for index, name in enumerate(header)]
     seen = set()
     for name in names:
@@ -112,13 +115,13 @@ def table_from_frame(frame: "DataFrame", name: str) -> Table:
     check_table_size(name, *frame.shape)
     row_numbers = np.arange(len(frame))
     if any(frame.index.names) or not frame.index.equals(pd.RangeIndex(len(frame))):
-        labels = [level or "(index)" for level in frame.index.names]
+        labels = [level or INDEX for level in frame.index.names]
         if not set(labels) & set(frame.columns) and len(set(labels)) == len(labels):
             frame = frame.reset_index(names=labels)
     columns, originals = {}, {}
     for column, (_, values) in zip(unique_names(frame.columns, name), frame.items(), strict=True):
         if isinstance(values.dtype, pd.SparseDtype):
-            values = values.sparse.to_dense()
+            values = pd.Series(values.to_numpy())
         try:
             columns[column] = plain_cells(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError, TypeError):

@@ -66,7 +66,7 @@ def fit_column(table: Table, column: str, origin: str) -> Encoder:
 
 
 def _mark(table: Table, shown: Cells) -> str | None:
-    return decimal_mark(shown) or (table.decimal if table.decimal in (".", ",") else None)
+    return next((mark for mark in (decimal_mark(shown), table.decimal) if mark in (".", ",")), None)
 
 
 def _holds_amounts(text: Cells) -> bool:
@@ -154,7 +154,7 @@ def _commonest(values: Cells, counts: np.ndarray, most: int) -> tuple[str, ...]:
 
 def with_vectors_spread(table: Table) -> dict[str, Cells]:
     """The columns, where one that holds a vector in each cell becomes one for each element."""
-    columns = {}
+    columns: dict[str, Cells] = {}
     for name, cells in table.columns.items():
         kind = cells.type.value_type if is_list(cells) else pa.null()
         sizes = pc.min_max(pc.list_value_length(cells)).as_py() if is_list(cells) else {}

@@ -1,6 +1,6 @@
 """Features that arrive as a matrix of numbers."""
 
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -11,7 +11,7 @@ from egnas.data.features.scaling import fit_scale, fit_spread, scaled
 from egnas.data.limits import MAX_FEATURES
 from egnas.data.raw import RawGraph, Stored
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class MatrixEncoder(Stored):

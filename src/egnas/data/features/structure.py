@@ -6,9 +6,11 @@ Both are computed from a node's neighbourhood alone, so a new node gets them lik
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field, PositiveFloat
 from scipy import sparse
 
+from egnas.data.cells import TEXT, plain_spelling
 from egnas.data.features.scaling import fit_scale, scaled
 from egnas.data.raw import Stored
 
@@ -46,9 +48,12 @@ class StructureEncoder(Stored):
         features[:, MEASURES : MEASURES + DEGREE_BANDS] = bands.clip(0)
         walk = _both_ways(adjacency)
         walk = sparse.diags_array(1 / walk.sum(axis=1)) @ walk
+        names = plain_spelling(pa.array(map(str, ids.tolist()), TEXT)).to_numpy(
+            zero_copy_only=False
+        )
         for index, key in enumerate(SIGNATURE_KEYS):
             start = MEASURES + DEGREE_BANDS + index * SIGNS_PER_KEY
-            features[:, start : start + SIGNS_PER_KEY] = _places(walk, ids, key)
+            features[:, start : start + SIGNS_PER_KEY] = _places(walk, names, key)
         return features
 
 
@@ -75,12 +80,11 @@ def _measures(adjacency: sparse.csr_array) -> list[np.ndarray]:
     ]
 
 
-def _places(walk: sparse.csr_array, ids: np.ndarray, key: str) -> np.ndarray:
+def _places(walk: sparse.csr_array, names: np.ndarray, key: str) -> np.ndarray:
     from pandas.util import hash_array
 
-    names = np.array([str(name).removesuffix(".0") for name in ids.tolist()], object)
     hashes = hash_array(names, hash_key=key, categorize=False).astype("<u8")
-    signs = np.unpackbits(hashes.view(np.uint8)).reshape(len(ids), SIGNS_PER_KEY)
+    signs = np.unpackbits(hashes.view(np.uint8)).reshape(len(names), SIGNS_PER_KEY)
     reached = signs.astype(np.float32) * 2 - 1
     places = np.zeros_like(reached)
     for hop in range(1, max(BLENDED_HOPS) + 1):

@@ -34,7 +34,7 @@ def read_npz(path: Path, options: DataOptions, layout: Layout | None) -> RawGrap
         with np.load(path, allow_pickle=False) as stored:
             wanted = {*FEATURE_KEYS, *LABEL_KEYS, *EDGE_KEYS, *WEIGHT_KEYS, options.label}
             wanted |= {options.weight, *(key for keys in MASK_KEYS.values() for key in keys)}
-            wanted |= {layout and layout.weight}
+            wanted |= {layout.weight if layout else None}
             arrays = {key: stored[key] if key in wanted else None for key in stored}
     return _Arrays(str(path), arrays, options).graph(layout)
 

@@ -36,7 +36,7 @@ def choose_edge_columns(
     if not len(edges) and (layout or len(edges.names) < 2):
         return EdgeColumns(None, None, [], ignored)
     filtered = [edges.find(key) for key in filter_conditions(options.edge_filter)]
-    weight = _weight(edges, options, ignored, layout)
+    weight = _named_weight(edges, options, ignored, layout)
     if layout and layout.endpoints and options.source is None and options.target is None:
         source, target = layout.endpoints
         if edges.named(source) or edges.named(target):
@@ -45,26 +45,27 @@ def choose_edge_columns(
                     raise edges.lacks(name, "an endpoint in training")
             options = replace(options, source=source, target=target)
     taken = {*ignored, *filter(None, [weight, *filtered])}
-    endpoints = choose_endpoints(edges, ids, options, taken)
-    return EdgeColumns(
-        endpoints, None if weight in endpoints else weight, [*filter(None, filtered)], ignored
-    )
+    # An edge list's third field is its weight, unless the first one may just number the rows.
+    may_weigh = weight is None and "2" not in taken and _ends_in_number(edges)
+    presumed = {"2"} if may_weigh and not counts_rows(edges["0"]) else set()
+    endpoints = choose_endpoints(edges, ids, options, taken | presumed)
+    if may_weigh and "2" not in endpoints and (layout is None or layout.weight):
+        weight = "2"
+    if layout and layout.weight and weight is None:
+        raise edges.lacks(layout.weight, "the weight in training; name another with --weight")
+    return EdgeColumns(endpoints, weight, [*filter(None, filtered)], ignored)
 
 
-def _weight(
+def _named_weight(
     edges: Table, options: DataOptions, ignored: list[str], layout: Layout | None
 ) -> str | None:
     if options.weight is not None:
         return edges.require(options.weight, "--weight")
     if layout and (layout.weight is None or edges.named(layout.weight)):
         return layout.weight and edges.named(layout.weight)
-    filtered = map(edges.find, filter_conditions(options.edge_filter))
-    given = {*ignored, *filtered, edges.find(options.source), edges.find(options.target)}
-    named = [name for name in edges.names if stem(name) in WEIGHT_NAMES]
-    # An edge list's third field is its weight, unless the first one numbers the rows.
-    if not edges.has_header and len(edges.names) == 3 and holds_numbers(edges["2"]):
-        named = [] if counts_rows(edges["0"]) and options.source is None else ["2"]
-    weight = next((name for name in named if name not in given), None)
-    if layout and layout.weight and weight is None:
-        raise edges.lacks(layout.weight, "the weight in training; name another with --weight")
-    return weight
+    given = {*ignored, edges.find(options.source), edges.find(options.target)}
+    return next((n for n in edges.names if stem(n) in WEIGHT_NAMES and n not in given), None)
+
+
+def _ends_in_number(edges: Table) -> bool:
+    return not edges.has_header and len(edges.names) == 3 and holds_numbers(edges["2"])

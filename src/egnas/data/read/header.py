@@ -119,13 +119,16 @@ def _has_word_over_numbers(row: Row, numeric: set[int]) -> bool:
     return any(_is_word(cell) for index, cell in enumerate(row) if index in numeric)
 
 
+def _is_plainly_data(row: Row, numeric: set[int]) -> bool:
+    return bool(_numbers(row, numeric)) and not _has_word_over_numbers(row, numeric)
+
+
 def _rows_down_to_data(body: list[Row], numeric: set[int], width: int) -> list[Row]:
     """The rows that could be the header: all up to the first that is plainly data."""
     top = body[:MAX_ROWS_ABOVE_HEADER]
     for index, row in enumerate(top):
-        if len(row) >= width and _numbers(row, numeric):
-            if not _has_word_over_numbers(row, numeric):
-                return top[: index + 1]
+        if len(row) >= width and _is_plainly_data(row, numeric):
+            return top[: index + 1]
     return top
 
 
@@ -145,9 +148,11 @@ def _recurs(row: Row, below: list[Row]) -> bool:
 
 
 def _is_title(row: Row, width: int, numeric: set[int]) -> bool:
-    if _numbers(row, numeric) and not _has_word_over_numbers(row, numeric):
+    if _is_plainly_data(row, numeric):
         return False
-    return len(row) != width or sum(map(bool, row)) <= (2 if width > 4 else 1 if width > 1 else 0)
+    # A spreadsheet pads a title, or a line such as "Exported,today", to the table's width.
+    most_filled = 2 if width > 4 else min(1, width - 1)
+    return len(row) != width or sum(map(bool, row)) <= most_filled
 
 
 def _is_header(

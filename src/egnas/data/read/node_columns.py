@@ -7,7 +7,7 @@ from egnas.data.cells import quoted
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout
 from egnas.data.read.supervision import choose_label, choose_split_columns, is_split
-from egnas.data.table import Table
+from egnas.data.table import INDEX, Table
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,19 @@ def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> Node
 
 
 def for_prediction(nodes: Table, options: DataOptions, layout: Layout) -> NodeColumns:
+    return NodeColumns(_remembered_id(nodes, options, layout), [], [], [])
+
+
+def _remembered_id(nodes: Table, options: DataOptions, layout: Layout) -> str | None:
     if options.id is not None:
-        id_column = nodes.require(options.id, "--id")
-    elif layout.id is not None and not layout.ragged:
-        id_column = nodes.named(layout.id) or nodes.named("(index)")
-        if id_column is None:
-            raise nodes.lacks(layout.id, "the id in training; name another with --id")
-    else:
-        id_column = nodes.names[0] if layout.ragged else None
-    return NodeColumns(id_column, [], [], [])
+        return nodes.require(options.id, "--id")
+    if layout.ragged:
+        return nodes.names[0]
+    if layout.id is None or layout.id == INDEX:
+        return None if layout.first_row else nodes.named(INDEX)
+    if not nodes.named(layout.id):
+        raise nodes.lacks(layout.id, "the id in training; name another with --id")
+    return nodes.named(layout.id)
 
 
 def named_as_in_training(nodes: Table, layout: Layout) -> Table:

@@ -18,15 +18,16 @@ from egnas.data.cells import (
     quoted,
     sample,
 )
-from egnas.data.names import ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
+from egnas.data.names import COUNTER_NAMES, ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
 from egnas.data.options import DataOptions
 from egnas.data.read.ids import NodeIndex, row_index
 from egnas.data.summary import listed
-from egnas.data.table import Table
+from egnas.data.table import INDEX, Table
 
 # A column whose values match this much less than the best one's is no rival to it.
 RIVAL_SHARE = 0.5
 CLOSE_RIVAL_SHARE = 0.9
+ROW_ID_NAMES = COUNTER_NAMES | {"id", "edge"}
 
 
 class IdCandidates:
@@ -41,7 +42,8 @@ class IdCandidates:
     def named(self) -> list[str]:
         if self.given:
             return [self.given]
-        return [name for name in self.free if stem(name) in ID_NAMES and name != "(index)"]
+        named = [name for name in self.free if stem(name) in ID_NAMES and name != INDEX]
+        return [name for name in named if stem(name) not in COUNTER_NAMES] or named
 
     @cached_property
     def columns(self) -> list[str]:
@@ -85,7 +87,7 @@ def choose_endpoints(
         raise InputError(f"{edges.place(source)}: --source and --target must be two columns")
     if source and target:
         return source, target
-    free = [n for n in edges.names if n in (source, target) or n not in {*taken, "(index)"}]
+    free = [n for n in edges.names if n in (source, target) or n not in {*taken, INDEX}]
     if len(free) < 2:
         raise InputError(
             f"{edges.name}: edges need two columns, a source and a target, but there is only "
@@ -121,7 +123,7 @@ def _matching_pair(
     if len(matching) == 1:
         return list(matching[0])
     if len(rivals) > 2:
-        rivals = [name for name in rivals if name == given or stem(name) not in ("id", "edge")]
+        rivals = [name for name in rivals if name == given or stem(name) not in ROW_ID_NAMES]
     if len(rivals) > 2 and given in (None, *rivals[:2]):
         # Small counts or type codes after the endpoints match low ids by chance.
         fewest = min(len(values[name]) for name in rivals[:2])
@@ -192,7 +194,7 @@ def choose_id(ids: IdCandidates, edges: Table, endpoints: tuple[str, str] | None
 
 def _announced_as_id(nodes: Table, column: str, endpoints: Collection[str], share: float) -> bool:
     """Whether anything but its values speaks for a column that competes with row numbers."""
-    if column == "(index)":
+    if column == INDEX:
         # A DataFrame that was sorted or filtered keeps its old row numbers here.
         return True
     if is_id_name(column) or any(folded(column) in folded(name) for name in endpoints):

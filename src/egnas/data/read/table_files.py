@@ -4,21 +4,22 @@ import csv
 import io
 import sys
 import warnings
-from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
 from egnas.data import limits
-from egnas.data.names import folded
-from egnas.data.read.delimited import read_delimited
+from egnas.data.names import folded, position
+from egnas.data.read.delimited import HEAD_ROWS, read_delimited
 from egnas.data.read.files import as_utf8, check_archive, format_suffix, read_bytes, reading
 from egnas.data.read.header import Expected
 from egnas.data.summary import listed
-from egnas.data.table import Table, plain_cells, table_from_frame, unique_names
+from egnas.data.table import INDEX, Table, plain_cells, table_from_frame, unique_names
 
 GRAPH_SUFFIXES = (".gml", ".graphml", ".xml", ".npz")
 UNSUPPORTED_SUFFIXES = (".xls", ".ods", ".pkl", ".pickle", ".pt", ".npy", ".json", ".zip")
@@ -56,8 +57,13 @@ def _read_parquet(content: bytes, place: str) -> Table:
     file = parquet.ParquetFile(pa.BufferReader(content))
     limits.check_table_size(place, file.metadata.num_rows, file.metadata.num_columns)
     stored = file.read()
-    names = [name.replace("__index_level_0__", "(index)") for name in stored.column_names]
+    names = [name.replace("__index_level_0__", INDEX) for name in stored.column_names]
     columns = dict(zip(unique_names(names, place), map(plain_cells, stored.columns), strict=True))
+    # pandas stores an index that counts evenly only as its start and step.
+    for index in (stored.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and (index["name"] or index["start"] or index["step"] != 1):
+            counted = index["start"] + index["step"] * np.arange(stored.num_rows)
+            columns = {str(index["name"] or INDEX): pa.array(counted), **columns}
     return Table(place, columns, np.arange(1, stored.num_rows + 1, dtype=np.int32))
 
 
@@ -68,25 +74,34 @@ def _read_workbook(content: bytes, place: str, expected: Expected) -> Table:
     check_archive(io.BytesIO(content), limits.MAX_DOCUMENT_BYTES, place)
     with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()
-    sheets = [
-        sheet
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible" and any(map(any, sheet.iter_rows(values_only=True)))
-    ]
-    if not sheets:
-        raise InputError(f"{place} is empty; save or export it again")
-    named = [sheet for sheet in sheets if expected.role.removesuffix("s") in folded(sheet.title)]
-    if len(named or sheets) > 1:
-        raise InputError(
-            f"{place} has the sheets {listed([sheet.title for sheet in sheets])}; "
-            f"call the one to read '{expected.role}', or save it as a file of its own"
-        )
-    rows = list((named or sheets)[0].iter_rows(values_only=True))
+        rows = list(_choose_sheet(book, place, expected).iter_rows(values_only=True))
     used = sorted({index for row in rows for index, cell in enumerate(row) if cell is not None})
     limits.check_table_size(place, len(rows), len(used))
     text = io.StringIO()
     csv.writer(text).writerows([row[i] if i < len(row) else None for i in used] for row in rows)
-    table = read_delimited(text.getvalue().encode(), place, expected, [], separator=",")
-    return replace(table, decimal=".")
+    return read_delimited(text.getvalue().encode(), place, expected, [], separator=",")
+
+
+def _choose_sheet(book: Any, place: str, expected: Expected) -> Any:
+    """By its name; failing that, the only one that looks like the table that is wanted."""
+    tops = {}
+    for sheet in book.worksheets:
+        # Some programs state a wrong size, which would cut the table short.
+        sheet.reset_dimensions()
+        rows = islice(sheet.iter_rows(values_only=True), HEAD_ROWS)
+        top = [[folded(cell) for cell in row if cell is not None] for row in rows]
+        if sheet.sheet_state == "visible" and any(top):
+            tops[sheet.title] = top
+    if not tops:
+        raise InputError(f"{place} is empty; save or export it again")
+    asked = {folded(key) for key in expected.keys if key is not None and position(key) is None}
+    tables = [title for title, top in tops.items() if sum(len(row) > 1 for row in top) > 1]
+    named = [title for title in tops if expected.role.removesuffix("s") in folded(title)]
+    fitting = [title for title in tables if any(asked & set(row) for row in tops[title])]
+    titles = named or fitting or tables or list(tops)
+    if len(titles) > 1:
+        raise InputError(
+            f"{place} has the sheets {listed(titles)}; call the one to read '{expected.role}', "
+            "or save it as a file of its own"
+        )
+    return book[titles[0]]

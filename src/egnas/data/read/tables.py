@@ -1,6 +1,7 @@
 """A graph from a node table and an edge table. `layout` is given when predicting."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from egnas.data.read.roles import IdCandidates, choose_id
 from egnas.data.read.supervision import read_labels, read_parts
 from egnas.data.read.table_files import read_table
 from egnas.data.summary import ColumnRole
-from egnas.data.table import Table
+from egnas.data.table import INDEX, Table
 
 
 def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
@@ -78,7 +79,7 @@ def join_tables(
         first_row, links = _link_by_row(nodes, edges, edge_roles.endpoints, layout, notes)
         index, ids = row_index(len(nodes), first_row), node_of_row + first_row
     else:
-        may_differ = [*roles.ignored, "(index)", *(labels if options.multi_label else ())]
+        may_differ = [*roles.ignored, INDEX, *(labels if options.multi_label else ())]
         nodes, node_of_row = without_repeats(rows, id_column, may_differ + _unread(rows, layout))
         index = NodeIndex(nodes[id_column])
         links = _link(edges, edge_roles.endpoints, index)
@@ -115,7 +116,7 @@ def join_tables(
     }
     raw.roles = [ColumnRole(column, "nodes", role) for column, role in role_of.items()]
     raw.roles += edge_roles.roles(edges)
-    free = [column for column in nodes.names if column not in role_of and column != "(index)"]
+    free = [column for column in nodes.names if column not in role_of and column != INDEX]
     raw.tables.append(Described("nodes", nodes.only(free), np.arange(len(nodes))))
     if options.features is not None:
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
@@ -162,8 +163,8 @@ def _link_by_row(
     endpoints: tuple[str, str] | None,
     layout: Layout | None,
     notes: list[str],
-) -> tuple[int, Links]:
-    first = (layout and layout.first_row) or 0
+) -> tuple[Literal[0, 1], Links]:
+    first: Literal[0, 1] = 1 if layout and layout.first_row else 0
     links = _link(edges, endpoints, row_index(len(nodes), first))
     has_gaps = nodes.row_numbers[-1] - nodes.row_numbers[0] >= len(nodes)
     beyond = as_integers(links.added)
