@@ -1,6 +1,6 @@
 """Features for a graph that has none: what a node's surroundings look like, and where it lies.
 
-Both are computed from a node's neighbourhood alone, so a new node gets them like any other.
+Both come from a node's neighbourhood, so a new node gets them like any other.
 """
 
 from typing import Self
@@ -86,11 +86,14 @@ def _places(walk: sparse.csr_array, names: np.ndarray, key: str) -> np.ndarray:
     hashes = hash_array(names, hash_key=key, categorize=False).astype("<u8")
     signs = np.unpackbits(hashes.view(np.uint8)).reshape(len(names), SIGNS_PER_KEY)
     reached = signs.astype(np.float32) * 2 - 1
+    neighbours = np.diff(walk.indptr) - 1
+    # Every long walk ends in the same blend, which would swamp what tells places apart.
+    reached -= np.einsum("n,ns->s", neighbours / max(neighbours.sum(), 1), reached)
     places = np.zeros_like(reached)
     for hop in range(1, max(BLENDED_HOPS) + 1):
         reached = walk @ reached
         if hop in BLENDED_HOPS:
             places += reached / np.linalg.norm(reached, axis=1, keepdims=True).clip(1e-12)
     # A node without neighbours lies nowhere.
-    places[np.diff(walk.indptr) == 1] = 0
+    places[neighbours == 0] = 0
     return places * np.float32(PLACE_LENGTH / len(BLENDED_HOPS) / np.sqrt(len(SIGNATURE_KEYS)))

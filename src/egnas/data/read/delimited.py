@@ -13,11 +13,13 @@ from pyarrow import csv as arrow_csv
 from egnas.core.errors import InputError
 from egnas.data.cells import TEXT, Cells, blank_to_null, filled, matches, quoted, sample
 from egnas.data.limits import check_table_size
+from egnas.data.names import folded
 from egnas.data.numbers import decimal_mark, looks_numeric
 from egnas.data.read.header import COMMENT, Expected, Row, Start, find_start
 from egnas.data.table import Table, unique_names
 
 SEPARATORS = ",;\t| "
+EDGE_WITH_DECIMAL_COMMA = r"^[^\s,;|]+ +[^\s,;|]+ +[0-9]+(,[0-9]+)?$"
 HEAD_BYTES = 1 << 21
 HEAD_ROWS = 200
 SNIFFED_CHARACTERS = 20_000
@@ -30,7 +32,9 @@ def read_delimited(
     content: bytes, place: str, expected: Expected, notes: list[str], separator: str | None = None
 ) -> Table:
     """`content` is UTF-8."""
-    separator = separator or _sniff_separator(_head(content))
+    if not _head(content).strip():
+        raise InputError(f"{place} is empty; save or export it again")
+    separator = separator or _sniff_separator(_head(content), expected)
     if separator == " ":
         content = _single_spaced(content)
     elif f'{separator} "'.encode() in content[:HEAD_BYTES]:
@@ -73,21 +77,30 @@ def _head(content: bytes) -> str:
     return head[:end] if len(content) > HEAD_BYTES and end > 0 else head
 
 
-def _sniff_separator(head: str) -> str:
-    import clevercsv
-
+def _sniff_separator(head: str, expected: Expected) -> str:
     if declared := re.match(r'(?i)"?sep=(.)', head):
         return declared[1]
     lines = [line.strip(" ") for line in re.split("\r\n?|\n", head)[:HEAD_ROWS] if line.strip()]
     lines = [line for line in lines if not COMMENT.match(line) or line[1:2] in ",;\t"] or lines
-    count = max(3, SNIFFED_CHARACTERS // max(map(len, lines), default=1))
-    text = "\n".join(line[:SNIFFED_CHARACTERS] for line in lines[:count])
+
+    def throughout(pattern: str) -> bool:
+        return sum(bool(re.search(pattern, line)) for line in lines) > 0.8 * len(lines)
+
+    if throughout(EDGE_WITH_DECIMAL_COMMA):
+        return " "
     # Names and sentences hold spaces, so these separate only where nothing else runs throughout.
-    throughout = [s for s in SEPARATORS[:-1] if sum(s in line for line in lines) > 0.8 * len(lines)]
-    if len(throughout) == 1 and not re.search(r"(?m)^[^\s,]+ [^\s,]+( [0-9]+)?,[0-9]+$", text):
-        return throughout[0]
-    dialect = clevercsv.Sniffer().sniff(text, delimiters=list(SEPARATORS))
-    return (dialect and dialect.delimiter) or next(iter(throughout), ",")
+    likely = [separator for separator in SEPARATORS[:-1] if throughout(re.escape(separator))]
+    if len(likely) == 1:
+        return likely[0]
+    if not likely and not expected.ragged and folded(lines[0]) in {*expected.names, "label"}:
+        return ","  # a single column
+
+    import clevercsv
+
+    count = max(3, SNIFFED_CHARACTERS // max(map(len, lines)))
+    text = "\n".join(line[:SNIFFED_CHARACTERS] for line in lines[:count])
+    dialect = clevercsv.Sniffer().sniff(text, delimiters=likely or list(SEPARATORS))
+    return (dialect and dialect.delimiter) or next(iter(likely), ",")
 
 
 def _single_spaced(content: bytes) -> bytes:
@@ -212,7 +225,11 @@ def _without_empty_rows(table: Table) -> Table:
             keep |= filled(cells)
     if not others and keep.any():
         keep[: np.flatnonzero(keep)[-1]] = True
-    keep &= ~matches(first, r"#+( .*)?|```")
+    comments = matches(first, r"#+( .*)?")
+    if comments.any():
+        row = table.row_numbers[comments.argmax()]
+        table.notes.append(f"{table.name}: skipped {comments.sum():,} comment(s), first row {row}.")
+    keep &= ~comments
     rows = np.flatnonzero(keep)
     return table if keep.all() else table.take(rows)
 

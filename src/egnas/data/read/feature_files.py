@@ -13,7 +13,7 @@ from egnas.core.errors import InputError
 from egnas.data import limits
 from egnas.data.cells import TEXT, as_text, distinct, quoted, sample
 from egnas.data.names import ID_NAMES, is_id_name, stem
-from egnas.data.options import DataOptions
+from egnas.data.options import ColumnKey, DataOptions
 from egnas.data.raw import Described, RawGraph
 from egnas.data.read.files import as_utf8, format_suffix, read_bytes, reading
 from egnas.data.read.header import Expected
@@ -24,10 +24,25 @@ from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
 
-def add_features(raw: RawGraph, options: DataOptions, index: NodeIndex, listed_nodes: int) -> None:
-    """`index` holds every node, of which the first `listed_nodes` are the node table's rows."""
+def has_feature_table(options: DataOptions) -> bool:
     source = options.features
-    if isinstance(source, str | PathLike) and format_suffix(Path(source)) == ".json":
+    is_json = isinstance(source, str | PathLike) and format_suffix(Path(source)) == ".json"
+    return source is not None and not is_json
+
+
+def add_features(
+    raw: RawGraph,
+    options: DataOptions,
+    index: NodeIndex,
+    listed_nodes: int,
+    unfound: list[ColumnKey],
+) -> None:
+    """`index` holds every node, of which the first `listed_nodes` are the node table's rows.
+
+    `unfound` are the columns to ignore that neither the nodes nor the edges have.
+    """
+    source = options.features
+    if isinstance(source, str | PathLike) and not has_feature_table(options):
         _add_index_lists(raw, Path(source).expanduser(), index)
         return
 
@@ -49,6 +64,7 @@ def add_features(raw: RawGraph, options: DataOptions, index: NodeIndex, listed_n
     # A copy of the label or of the split must not come back in through this file.
     labels = [table.named(name) for name in raw.layout.labels if raw.layout.node_header]
     ignored = [table.named(str(key)) for key in options.ignore if table.has_header]
+    ignored += [table.require(key, "--ignore") for key in unfound]
     left_out = {*labels, *ignored, *(name for name in table.names if is_split(table, name))}
     raw.roles += [
         ColumnRole(name, "features", "ignored") for name in table.names if name in left_out

@@ -30,6 +30,10 @@ class Expected:
     # Whether rows may have any length.
     ragged: bool = False
 
+    @property
+    def names(self) -> set[str]:
+        return {folded(key) for key in self.keys if key is not None and position(key) is None}
+
 
 @dataclass(frozen=True)
 class Start:
@@ -43,12 +47,12 @@ class Start:
 
 def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
     """`rows` are the first of the file, with their cells stripped."""
-    asked = {folded(k) for k in expected.keys if k is not None and position(k) is None}
+    asked = expected.names
 
     def names_in(row: Row) -> int:
         return len({c for c in row if c and (folded(c) in asked or stem(c) in HEADER_WORDS)})
 
-    content = _content_rows(rows)
+    content = _content_rows(rows, expected)
     body = [rows[index] for index in content]
     widths = Counter(len(row) for row in reversed(body))
     width = widths.most_common(1)[0][0] if body else 0
@@ -78,16 +82,18 @@ def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
     return Start(None, content[index], width, body[:index])
 
 
-def _content_rows(rows: list[Row]) -> list[int]:
+def _content_rows(rows: list[Row], expected: Expected) -> list[int]:
     """The rows that are neither empty nor comments."""
     indices = [i for i, row in enumerate(rows) if any(row) and not _is_comment(row)]
     leading = next((n for n, i in enumerate(indices) if not rows[i][0].startswith("#")), None)
     if leading is None:
         return indices
-    # "#python" opens a comment, unless later rows show that values can look like that.
+    # "#python" opens a comment, unless it is a node or later values look like it.
     tags = any(re.match(r"#\w", cell) for i in indices[leading:] for cell in rows[i])
     width = len(rows[indices[-1]])
-    return [i for i in indices[:leading] if tags and len(rows[i]) == width] + indices[leading:]
+    tagged = [i for i in indices[:leading] if len(rows[i]) == width or expected.ragged]
+    has_id = expected.has_id or (lambda _: False)
+    return [i for i in tagged if tags or has_id(rows[i][:1])] + indices[leading:]
 
 
 def _is_comment(row: Row) -> bool:
@@ -168,11 +174,11 @@ def _is_header(
             return True
         words = sum(_is_word(cell) for index, cell in enumerate(row) if index in numeric)
         return words > 1 or (words == 1 and len(numbers) > 1 and all(map(_is_year, numbers)))
-    if expected.has_id and expected.has_id(row):
+    if _recurs(row, below) or (expected.has_id and expected.has_id(row)):
         return False
     if _has_word_over_numbers(row, numeric):
         return True
-    if _recurs(row, below) or any(position(key) is not None for key in expected.keys):
+    if any(position(key) is not None for key in expected.keys):
         return False
     if expected.has_id and not all(map(expected.has_id, below[:20])):
         raise InputError(

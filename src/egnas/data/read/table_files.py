@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from egnas.core.errors import InputError
 from egnas.data import limits
-from egnas.data.names import folded, position
+from egnas.data.names import folded
 from egnas.data.read.delimited import HEAD_ROWS, read_delimited
 from egnas.data.read.files import as_utf8, check_archive, format_suffix, read_bytes, reading
 from egnas.data.read.header import Expected
@@ -94,10 +94,9 @@ def _choose_sheet(book: Any, place: str, expected: Expected) -> Any:
             tops[sheet.title] = top
     if not tops:
         raise InputError(f"{place} is empty; save or export it again")
-    asked = {folded(key) for key in expected.keys if key is not None and position(key) is None}
     tables = [title for title, top in tops.items() if sum(len(row) > 1 for row in top) > 1]
     named = [title for title in tops if expected.role.removesuffix("s") in folded(title)]
-    fitting = [title for title in tables if any(asked & set(row) for row in tops[title])]
+    fitting = [title for title in tables if any(expected.names & set(row) for row in tops[title])]
     titles = named or fitting or tables or list(tops)
     if len(titles) > 1:
         raise InputError(

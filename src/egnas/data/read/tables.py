@@ -14,7 +14,7 @@ from egnas.data.raw import UNLABELLED, Described, Layout, RawGraph
 from egnas.data.read import node_columns
 from egnas.data.read.edge_columns import choose_edge_columns
 from egnas.data.read.edges import Links, apply_filter, filter_conditions, link, read_weights
-from egnas.data.read.feature_files import add_features
+from egnas.data.read.feature_files import add_features, has_feature_table
 from egnas.data.read.header import Expected
 from egnas.data.read.ids import NodeIndex, exact_ids, near_miss, row_index, without_repeats
 from egnas.data.read.roles import IdCandidates, choose_id
@@ -120,7 +120,8 @@ def join_tables(
     raw.tables.append(Described("nodes", nodes.only(free), np.arange(len(nodes))))
     if options.features is not None:
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
-        add_features(raw, options, everyone, len(nodes))
+        unfound = [key for key in options.ignore if not (nodes.find(key) or edges.find(key))]
+        add_features(raw, options, everyone, len(nodes), unfound if layout is None else [])
     return raw
 
 
@@ -129,15 +130,13 @@ def _ignored(nodes: Table, edges: Table, options: DataOptions) -> tuple[list[str
     in_nodes, in_edges = [], []
     in_use = {nodes.find(key) for key in (options.id, options.label, options.split_column)}
     for key in options.ignore:
-        of_nodes, of_edges = nodes.find(key), edges.find(key)
-        if of_nodes in in_use:
-            of_nodes = None
-        if of_nodes and position(key) is not None:
-            of_edges = None
-        if of_nodes is None and of_edges is None and options.features is None:
+        of_nodes = None if nodes.find(key) in in_use else nodes.find(key)
+        of_edges = None if of_nodes and position(key) is not None else edges.find(key)
+        if of_nodes is None and of_edges is None:
             if nodes.find(key):
                 raise InputError(f"{nodes.name}: {quoted(key)} has a role; drop it from --ignore")
-            raise nodes.lacks(key, "--ignore")
+            if not has_feature_table(options):
+                raise nodes.lacks(key, "--ignore")
         in_nodes += [of_nodes] if of_nodes else []
         in_edges += [of_edges] if of_edges else []
     return in_nodes, in_edges
