@@ -89,7 +89,7 @@ class StockNetwork(nn.Module):
 
 def stock_network(genome, problem, random):
     shapes = parameter_shapes(genome, problem.graph.width, problem.task.classes)
-    weights = {name: first_values(shape, random) for name, shape in shapes.items()}
+    weights = {name: first_values(name, shape, random) for name, shape in shapes.items()}
     return StockNetwork(genome, weights, problem.graph)
 
 

@@ -41,7 +41,11 @@ def genome(*layers, learning_rate=0.01, weight_decay=5e-4):
 def random_weights(genome, seed=0):
     """Biases too, so that no term is multiplied by zero."""
     random = np.random.default_rng(seed)
-    return {
+    weights = {
         name: (random.normal(size=shape) / np.sqrt(max(shape))).astype(np.float32)
         for name, shape in parameter_shapes(genome, FEATURES, CLASSES).items()
+    }
+    factors = ("gain", "variance", "scales")
+    return {
+        name: abs(each) + 0.5 if name.endswith(factors) else each for name, each in weights.items()
     }

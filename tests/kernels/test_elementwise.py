@@ -40,7 +40,7 @@ def dropped(shape, noise, rate, place="here"):
 @given(st.integers(0, 2**32 - 1), st.integers(1, 999), st.integers(1, 70), st.floats(0.01, 0.95))
 def test_dropout_draws_the_masks_of_the_plain_model(seed, epoch, width, rate):
     noise = Noise(seed, epoch)
-    expected = network.dropout(torch.ones(9, width), torch.arange(9), noise, "here", rate)
+    expected = network.dropout(torch.ones(9, width), noise, "here", rate)
     np.testing.assert_allclose(dropped((9, width), noise, rate), expected, rtol=1e-6)
 
 

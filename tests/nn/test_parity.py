@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_cases import CLASSES, awkward_problem, genome, layer, random_weights
-from hypothesis import given
+from engine_cases import CLASSES, NODES, awkward_problem, genome, layer, random_weights
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from egnas.core import genome as genes
+from egnas.core import genes
 from egnas.core.noise import Noise
 from egnas.kernels.adam import MEAN_DECAY
-from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
+from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
 from egnas.training.cpu import CpuBackend
+from egnas.training.objective import label_columns
 from egnas.training.plain import PlainBackend
 
 
@@ -26,22 +27,26 @@ def assert_parity(problem, candidate):
     candidate = replace(candidate, weight_decay=0)
     weights = random_weights(candidate)
     backends = CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu")
-    assert_close(*(backend.logits(candidate, weights, CLASSES) for backend in backends))
+    labels = label_columns(NODES, problem.task, problem.train)
+    assert_close(*(backend.logits(candidate, weights, CLASSES, labels) for backend in backends))
 
     fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
     assert_close(fast.validation_logits(), plain.validation_logits())
     for learner in (fast, plain):
-        learner.step(Noise(seed=3, epoch=1))
+        learner.step(Noise(seed=3, epoch=1), 0.01)
     for name, expected in plain.network.named_parameters():
         # After one step without decay, Adam's running mean is a fixed share of the gradient.
         parameter = fast.network.parameters[name]
         gradient = parameter.exported(parameter.means) / (1 - MEAN_DECAY)
         assert_close(gradient, expected.grad.numpy(), name)
+    for name, expected in plain.network.named_buffers():
+        assert_close(fast.network.parameters[name].data, expected.numpy(), name)
 
 
 def test_every_gene_value_has_an_operator():
     assert tuple(ATTENTIONS) == genes.ATTENTIONS
     assert tuple(AGGREGATIONS) == genes.AGGREGATIONS
+    assert tuple(NORMS) == genes.NORMS
     assert tuple(ACTIVATIONS) == genes.ACTIVATIONS
 
 
@@ -83,6 +88,58 @@ def test_any_genome_on_any_kind_of_graph(problem, stack):
     assert_parity(problem, genome(*stack))
 
 
+WIDE_LAYER_GENES = [
+    {"attention": "none"},
+    *({"norm": norm} for norm in NORMS),
+    *({"residual": residual} for residual in genes.RESIDUALS),
+    {"residual": "initial", "attention": "none"},
+    {"self_weight": True},
+    {"hops": 1},
+    {"hops": 3, "teleport": 0.2, "attention": "none"},
+]
+WIDE_GENOME_GENES = [
+    {"jumping": True},
+    *({"scaling": scaling} for scaling in genes.SCALINGS),
+    {"structural": True},
+    {"label_input": True},
+    *({"direction": direction} for direction in genes.DIRECTIONS),
+    {"node_dropout": 0.4},
+    {"consistency": 1.5, "sharpening": 0.3},
+    *({"class_weights": weights} for weights in genes.CLASS_WEIGHTS),
+]
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("heads, units", [(2, 11), (1, 64)])
+@pytest.mark.parametrize("own", WIDE_LAYER_GENES, ids=str)
+def test_every_layer_gene_of_the_wide_space(own, heads, units, sparse):
+    each = replace(layer(heads=heads, units=units, dropout=0.2), **own)
+    assert_parity(awkward_problem(sparse=sparse, weighted=True), genome(*[each] * 4))
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("own", WIDE_GENOME_GENES, ids=str)
+def test_every_genome_gene_of_the_wide_space(own, sparse, multi_label):
+    problem = awkward_problem(sparse=sparse, weighted=True, directed=True, multi_label=multi_label)
+    stack = (layer(units=units, dropout=0.2) for units in (5, 3, 4, 1))
+    assert_parity(problem, replace(genome(*stack), **own))
+
+
+def merged(choices):
+    lists = st.lists(st.sampled_from(choices), max_size=5)
+    return lists.map(lambda parts: {name: part[name] for part in parts for name in part})
+
+
+@settings(max_examples=100)
+@given(
+    problems, st.lists(merged(WIDE_LAYER_GENES), min_size=1, max_size=5), merged(WIDE_GENOME_GENES)
+)
+def test_the_wide_genes_in_any_mixture(problem, stack, own):
+    layers = (replace(layer("gcn", heads=1, units=16, dropout=0.1), **each) for each in stack)
+    assert_parity(problem, replace(genome(*layers), **own))
+
+
 @pytest.mark.parametrize("attention", ATTENTIONS)
 def test_pruned_training_matches_whole_graph_training(attention):
     problem = awkward_problem(weighted=True)
@@ -92,7 +149,7 @@ def test_pruned_training_matches_whole_graph_training(attention):
         for backend in (CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu"))
     ]
     for learner, epoch in itertools.product(learners, range(1, 21)):
-        learner.step(Noise(5, epoch))
+        learner.step(Noise(5, epoch), 0.01)
         if epoch in (3, 4, 12):
             learner.keep()
     pruned, whole = learners

@@ -1,33 +1,48 @@
-"""A candidate's genes: the structure of its layers and how it is trained."""
+"""A candidate's genes: the structure of its layers and how it is trained.
 
-import math
+The genes with a default are those that the wide space adds to the paper's.
+"""
+
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 from egnas.core.errors import InputError
+from egnas.core.genes import check_gene
 
-ATTENTIONS = ("const", "gcn", "gat", "sym-gat", "cos", "linear", "gene-linear")
-AGGREGATIONS = ("sum", "mean", "max", "mlp")
-ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "softplus", "leaky_relu", "relu6", "elu")
-
-MAX_LAYERS = 64
-MAX_HEADS = 64
-MAX_UNITS = 4096
+# Room for 64 graph layers between an input map and an output head.
+MAX_LAYERS = 66
 
 
 @dataclass(frozen=True)
 class Layer:
+    # "none" passes no messages: a plain dense layer.
     attention: str
     aggregation: str
     activation: str
     heads: int
     units: int
     dropout: float
+    norm: str = "none"
+    residual: str = "none"
+    self_weight: bool = False
+    hops: int = 0
+    teleport: float = 0.0
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             check_gene(name, value)
+
+    @property
+    def passes_messages(self) -> bool:
+        return self.attention != "none"
+
+    def hop_shares(self) -> list[float]:
+        """What 0, 1, … `hops` hops count: personalised PageRank, or without teleport the same."""
+        if not self.teleport:
+            return [1 / (self.hops + 1)] * (self.hops + 1)
+        walking = [(1 - self.teleport) ** hop for hop in range(self.hops + 1)]
+        return [share * self.teleport for share in walking[:-1]] + walking[-1:]
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,15 @@ class Genome:
     layers: tuple[Layer, ...]
     learning_rate: float
     weight_decay: float
+    jumping: bool = False
+    scaling: str = "none"
+    structural: bool = False
+    label_input: bool = False
+    direction: str = "given"
+    node_dropout: float = 0.0
+    consistency: float = 0.0
+    sharpening: float = 0.5
+    class_weights: str = "metric"
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.layers) <= MAX_LAYERS:
@@ -58,42 +82,64 @@ class Genome:
         return cls(**{**given, "layers": tuple(layers)})
 
     def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "layers": [asdict(layer) for layer in self.layers]}
+        """Genes at their default are left out."""
+        return {**_set_genes(self), "layers": [_set_genes(layer) for layer in self.layers]}
+
+    @property
+    def reach(self) -> int:
+        """How many hops away the inputs of a node's output can lie."""
+        return sum(layer.passes_messages + layer.hops for layer in self.layers)
+
+    def is_last(self, position: int) -> bool:
+        return position == len(self.layers) - 1
+
+    def hidden_input(self, position: int) -> int:
+        """The width that a layer after the first takes in."""
+        first = 0 if self.jumping and self.is_last(position) else position - 1
+        return sum(layer.heads * layer.units for layer in self.layers[first:position])
+
+    def residual(self, position: int) -> str:
+        """A layer's residual gene where it has an effect: in the middle, between equal widths."""
+        layer = self.layers[position]
+        if position == 0 or self.is_last(position):
+            return "none"
+        linked = (layer, self.layers[position - 1], *self.layers[: layer.residual == "initial"])
+        return layer.residual if len({each.heads * each.units for each in linked}) == 1 else "none"
 
     def structure(self) -> tuple[object, ...]:
         """Equal for two genomes exactly when they build the same network."""
-        return tuple(
-            (self.layer_key(position), layer.activation)
+        return self.direction, *(
+            (
+                self.layer_key(position),
+                layer.activation,
+                self.residual(position),
+                *layer.hop_shares(),
+            )
             for position, layer in enumerate(self.layers)
         )
 
-    def layer_key(self, position: int) -> tuple[object, ...]:
+    def layer_key(self, position: int) -> tuple[object, ...] | None:
         """Equal for two layers exactly when one can take over the other's tensors."""
+        if position >= len(self.layers):
+            return None
         layer = self.layers[position]
-        before = self.layers[position - 1]
-        input_width = before.heads * before.units if position else "features"
-        units = "classes" if position == len(self.layers) - 1 else layer.units
-        return position, input_width, units, layer.heads, layer.attention, layer.aggregation
+        features = (self.scaling, self.structural, self.label_input)
+        return (
+            position,
+            self.hidden_input(position) if position else features,
+            "classes" if self.is_last(position) else layer.units,
+            layer.heads,
+            layer.attention,
+            layer.passes_messages and layer.aggregation,
+            layer.norm,
+            layer.self_weight,
+            self.residual(position) == "initial",
+        )
 
 
-def check_gene(name: str, value: Any) -> None:
-    """Raise `InputError` unless the gene called `name` can take `value`."""
-    names = {"attention": ATTENTIONS, "aggregation": AGGREGATIONS, "activation": ACTIVATIONS}
-    counts = {"heads": MAX_HEADS, "units": MAX_UNITS}
-    is_number = type(value) is int or (isinstance(value, float) and math.isfinite(value))
-    if name in names:
-        fits, expected = value in names[name], "one of " + ", ".join(names[name])
-    elif name in counts:
-        fits = type(value) is int and 1 <= value <= counts[name]
-        expected = f"a whole number from 1 to {counts[name]}"
-    elif name == "dropout":
-        fits, expected = is_number and 0 <= value < 1, "a number from 0 to below 1"
-    elif name == "learning_rate":
-        fits, expected = is_number and value > 0, "a number above 0"
-    else:
-        fits, expected = is_number and value >= 0, "a number from 0 up"
-    if not fits:
-        raise InputError(f"'{name}' must be {expected}, not {value!r}")
+def _set_genes(genes: Any) -> dict[str, Any]:
+    pairs = ((field, getattr(genes, field.name)) for field in fields(genes))
+    return {field.name: value for field, value in pairs if value != field.default}
 
 
 def _with_keys_of(kind: type, genes: object) -> Mapping[str, Any]:

@@ -20,11 +20,17 @@ class Job:
     genome: Genome
     epochs: int
     generation: int = 0
-    # Stop after so many epochs without a new low of the validation loss.
+    # Stop after so many epochs without progress, as the job's rule defines it.
     patience: int | None = None
     parents: tuple[int, ...] = ()
     # Per layer, the job whose tensors it starts from, or None. Empty: all start afresh.
     donors: tuple[int | None, ...] = ()
+    # How the epoch to keep is chosen; see `egnas.training.selection`.
+    rule: Literal["paper", "steady"] = "paper"
+    # The learning rate rises to its full value over so many epochs.
+    warm_up: int = 0
+    # An epoch and a merit: stop at that epoch unless that merit was reached.
+    hurdle: tuple[int, float] | None = None
 
     @property
     def inherited(self) -> list[bool]:
@@ -48,3 +54,5 @@ class Result:
     parameters: int
     seconds: float
     error: str | None = None
+    # What the job's rule ranks candidates by, if that is not the score.
+    merit: float | None = None

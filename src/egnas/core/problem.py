@@ -23,3 +23,13 @@ class Problem:
     task: Task
     train: Labelled
     validation: Labelled
+
+    def blind_loss(self) -> float:
+        """The validation loss of the best guess that is the same for every node."""
+        task, labels = self.task, self.validation.labels
+        weights = task.loss_weights(labels).reshape(len(labels), -1)
+        shares = ((weights * task.indicators(labels)).sum(axis=0) / weights.sum(axis=0)).clip(
+            1e-3, 0.999
+        )
+        logits = np.log(shares / (1 - shares) if task.multi_label else shares)
+        return task.loss(np.tile(logits, (len(labels), 1)), labels)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from egnas.core.errors import InputError
-from egnas.core.genome import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, Genome, check_gene
+from egnas.core.genes import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, check_gene
+from egnas.core.genome import Genome
 
 # Crossover cuts the genes in this order.
 STRUCTURE_GENES = ("attention", "aggregation", "activation", "heads", "units")

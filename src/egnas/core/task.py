@@ -1,6 +1,6 @@
 """What a model's outputs mean: loss, probabilities, decisions and score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -37,21 +37,23 @@ class Task:
     def for_labels(cls, train_labels: np.ndarray, classes: int, metric: str | None = None) -> Self:
         """Choose the metric, unless given, and the class weights from the training labels."""
         if train_labels.ndim == 2:
-            share = train_labels.mean(axis=0).clip(1 / (len(train_labels) + 1), 0.5)
-            # F1 is best at a threshold below one half; the root of the odds moves it there.
-            weights = np.sqrt((1 - share) / share)
             at_least_one = bool(train_labels.any(axis=1).all())
-            return cls(classes, metric or "micro-f1", True, tuple(weights.tolist()), at_least_one)
-        counts = np.bincount(train_labels, minlength=classes)
-        dominated = counts.max() >= DOMINANT_SHARE * counts.sum()
-        metric = metric or ("balanced-accuracy" if dominated else "accuracy")
-        if metric == "balanced-accuracy" or (dominated and metric in RANKING_METRICS):
-            weights = counts.max() / counts.clip(1)
-        elif metric == "macro-f1":
-            weights = np.sqrt(counts.max() / counts.clip(1))
-        else:
-            return cls(classes, metric)
-        return cls(classes, metric, class_weights=tuple(weights.tolist()))
+            task = cls(classes, metric or "micro-f1", multi_label=True, at_least_one=at_least_one)
+            # F1 is best at a threshold below one half; the root of the odds moves it there.
+            return task.reweighted(train_labels, "root")
+        dominated = np.bincount(train_labels).max() >= DOMINANT_SHARE * len(train_labels)
+        task = cls(classes, metric or ("balanced-accuracy" if dominated else "accuracy"))
+        if task.metric == "balanced-accuracy" or (dominated and task.metric in RANKING_METRICS):
+            return task.reweighted(train_labels, "inverse")
+        return task.reweighted(train_labels, "root") if task.metric == "macro-f1" else task
+
+    def reweighted(self, train_labels: np.ndarray, class_weights: str) -> Self:
+        """This task with the weights that a genome's `class_weights` gene names."""
+        if class_weights == "metric":
+            return self
+        power = {"equal": 0, "root": 0.5, "inverse": 1}[class_weights]
+        weights = _rarity(train_labels, self.classes) ** power
+        return replace(self, class_weights=tuple(weights.tolist()))
 
     def probabilities(self, logits: Floats) -> Floats:
         if self.multi_label:
@@ -60,7 +62,7 @@ class Task:
 
     def loss(self, logits: Floats, labels: np.ndarray) -> float:
         """The weighted mean cross-entropy."""
-        weights = self._loss_weights(labels)
+        weights = self.loss_weights(labels)
         if self.multi_label:
             losses = np.logaddexp(np.float32(0), np.where(labels, -logits, logits))
         else:
@@ -69,7 +71,15 @@ class Task:
 
     def loss_gradient(self, logits: Floats, labels: np.ndarray) -> Floats:
         errors = self.probabilities(logits) - self.indicators(labels)
-        return errors * self._loss_weights(labels).reshape(len(labels), -1)
+        return errors * self.loss_weights(labels).reshape(len(labels), -1)
+
+    def distance_gradient(self, logits: Floats, targets: Floats) -> Floats:
+        """The gradient of the mean squared distance from the probabilities to `targets`."""
+        chances = self.probabilities(logits)
+        pull = (chances - targets) * chances * np.float32(2 / len(logits))
+        if self.multi_label:
+            return pull * (1 - chances)
+        return pull - chances * (pull @ np.ones((self.classes, 1), np.float32))
 
     def decide(self, probabilities: Floats) -> np.ndarray:
         """The predicted labels."""
@@ -104,13 +114,22 @@ class Task:
         weights = self.class_weights
         return 0 if weights and weights[0] > weights[1] else 1
 
-    def _loss_weights(self, labels: np.ndarray) -> Floats:
+    def loss_weights(self, labels: np.ndarray) -> Floats:
         by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)
         if self.multi_label:
             # Summed over classes, so that weight decay bites no harder than with one label.
             return np.where(labels, by_class, np.float32(1)) / np.float32(len(labels))
         weights = by_class[labels]
         return weights / weights.sum()
+
+
+def _rarity(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Per class, how many times as common the commonest class is, or not having the label."""
+    if labels.ndim == 2:
+        share = labels.mean(axis=0).clip(1 / (len(labels) + 1), 0.5)
+        return (1 - share) / share
+    counts = np.bincount(labels, minlength=classes)
+    return counts.max() / counts.clip(1)
 
 
 def _log_softmax_by_class(logits: Floats) -> Floats:

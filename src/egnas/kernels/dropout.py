@@ -35,8 +35,10 @@ def drop_sparse(
     starts: Indices,
     indices: Indices,
     values: Row,
-    counters: Indices,
-    mask: DropMask,
+    value_counters: Indices,
+    node_counters: Indices,
+    value_mask: DropMask,
+    node_mask: DropMask,
     out_starts: Indices,
     out_indices: Indices,
     out_values: Row,
@@ -44,7 +46,9 @@ def drop_sparse(
     """Copy a compressed sparse matrix without its dropped entries, which then cost nothing."""
     for entry in range(0, len(values), LANES):
         left = len(values) - entry
-        factors = _factors(load_first(counters, entry, LANES, left), mask)
+        factors = _factors(load_first(value_counters, entry, LANES, left), value_mask)
+        if node_mask.threshold:
+            factors *= _factors(load_first(node_counters, entry, LANES, left), node_mask)
         store_first(out_values, entry, load_first(values, entry, LANES, left) * factors, left)
     kept = numba.uint64(0)
     out_starts[0] = 0

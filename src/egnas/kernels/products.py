@@ -68,3 +68,9 @@ def dense_product(
             _finish(out, row2, column, sum2, kind)
             if _ROWS == 4:
                 _finish(out, row3, column, sum3, kind)
+
+
+@kernel
+def weighted_sum(x: Row, y: Row, x_share: float, y_share: float, out: Row) -> None:
+    for index in range(len(out)):
+        out[index] = np.float32(x_share) * x[index] + np.float32(y_share) * y[index]

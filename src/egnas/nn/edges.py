@@ -1,6 +1,6 @@
 """Edges in plain PyTorch, and reductions over each receiver's edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -27,6 +27,29 @@ class Edges:
             torch.cat([receivers[~is_loop], everyone]),
             torch.cat([weights[~is_loop], loop_weights]),
         )
+
+    def facing(self, direction: str) -> Self:
+        """An edge that runs both ways already takes the larger of its weights."""
+        if direction == "given":
+            return self
+        if direction == "reversed":
+            return replace(self, senders=self.receivers, receivers=self.senders)
+        pairs = (
+            self.senders * self.nodes + self.receivers,
+            self.receivers * self.nodes + self.senders,
+        )
+        distinct, index = torch.cat(pairs).unique(return_inverse=True)
+        weights = self.weights.new_zeros(len(distinct))
+        weights = weights.scatter_reduce(0, index, self.weights.repeat(2), "amax")
+        return type(self)(self.nodes, distinct // self.nodes, distinct % self.nodes, weights)
+
+    def propagate(self, z: Tensor, shares: list[float]) -> Tensor:
+        """The sum of `z` after 0, 1, … hops along `gcn` weights, each times its share."""
+        weights, out = self.gcn_weights(), shares[0] * z
+        for share in shares[1:]:
+            z = self.sum(weights * z[self.senders])
+            out = out + share * z
+        return out
 
     def sum(self, values: Tensor) -> Tensor:
         return values.new_zeros(self.nodes, *values.shape[1:]).index_add(0, self.receivers, values)

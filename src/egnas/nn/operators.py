@@ -5,13 +5,15 @@ Plain definitions use tensor methods only, so that the CPU path never has to imp
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from egnas.kernels import activation, node_scores
-from egnas.nn.fast import aggregation, attention
+from egnas.kernels.norms import EPSILON
+from egnas.nn.fast import aggregation, attention, norms
 from egnas.nn.fast.tape import Value
 
 if TYPE_CHECKING:
@@ -21,6 +23,13 @@ if TYPE_CHECKING:
 
 Shapes = dict[str, tuple[int, ...]]
 MLP_UNITS = 128
+# What the first layer's output counts in a layer with an initial residual, as in GCNII.
+INITIAL_SHARE = 0.1
+
+
+def weight_share(position: int) -> float:
+    """How far a layer with an initial residual moves from the identity towards its weight."""
+    return math.log(0.5 / position + 1)
 
 
 def _no_parameters(heads: int, units: int) -> Shapes:
@@ -51,6 +60,29 @@ class Aggregation:
 class Activation:
     plain: Callable[[Tensor], Tensor]
     kind: int
+
+
+@dataclass(frozen=True)
+class Norm:
+    """`plain` takes the values and the layer. `fast` goes on through bias and activation."""
+
+    plain: Callable[[Tensor, Any], Tensor]
+    fast: Callable[..., Value]
+    vectors: tuple[str, ...] = ()
+
+
+def _layer_norm(x: Tensor, p: Any) -> Tensor:
+    mean, variance = x.mean(1, keepdim=True), x.var(1, correction=0, keepdim=True)
+    return (x - mean) * (variance + EPSILON).rsqrt() * p.gain
+
+
+def _batch_norm(x: Tensor, p: Any) -> Tensor:
+    mean, variance = p.running_mean, p.running_variance
+    if p.training:
+        mean, variance = x.mean(0), x.var(0, correction=0)
+        p.running_mean.lerp_(mean.detach(), norms.MOMENTUM)
+        p.running_variance.lerp_(variance.detach(), norms.MOMENTUM)
+    return (x - mean) * (variance + EPSILON).rsqrt() * p.gain
 
 
 def _leaky(x: Tensor, slope: float) -> Tensor:
@@ -115,6 +147,12 @@ AGGREGATIONS = {
     "mean": Aggregation(lambda edges, messages, _: edges.mean(messages), aggregation.by_mean),
     "max": Aggregation(lambda edges, messages, _: edges.max(messages), aggregation.by_max),
     "mlp": Aggregation(_mlp, aggregation.by_mlp, _mlp_shapes),
+}
+
+NORMS = {
+    "none": Norm(lambda x, _: x, norms.without_norm),
+    "layer": Norm(_layer_norm, norms.by_layer, ("gain",)),
+    "batch": Norm(_batch_norm, norms.by_batch, ("gain", "running_mean", "running_variance")),
 }
 
 ACTIVATIONS = {

@@ -7,16 +7,17 @@ from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.noise import Noise
-from egnas.core.problem import Problem
+from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.kernels.compiler import compile_kernels
 from egnas.training.cpu import CpuBackend
+from egnas.training.objective import label_columns
 
 
 class Learner(Protocol):
     """One network in training."""
 
-    def step(self, noise: Noise) -> None: ...
+    def step(self, noise: Noise, learning_rate: float) -> None: ...
 
     def validation_logits(self) -> Floats: ...
 
@@ -31,7 +32,9 @@ class Backend(Protocol):
 
     def learner(self, problem: Problem, genome: Genome, weights: Weights) -> Learner: ...
 
-    def logits(self, genome: Genome, weights: Weights, classes: int) -> Floats: ...
+    def logits(
+        self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
+    ) -> Floats: ...
 
 
 def backend_for(graph: Graph, device: str) -> Backend:
@@ -53,7 +56,13 @@ def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None =
 
 
 def predict(
-    genome: Genome, weights: Weights, graph: Graph, task: Task, device: str = "cpu"
+    genome: Genome,
+    weights: Weights,
+    graph: Graph,
+    task: Task,
+    device: str = "cpu",
+    known: Labelled | None = None,
 ) -> Floats:
-    """The logits of every node."""
-    return backend_for(graph, device).logits(genome, weights, task.classes)
+    """The logits of every node. A genome with `label_input` is shown the `known` labels."""
+    labels = label_columns(graph.nodes, task, known) if genome.label_input else None
+    return backend_for(graph, device).logits(genome, weights, task.classes, labels)

@@ -1,5 +1,7 @@
 """Training on the CPU kernels, over receptive fields."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import sparse
 
@@ -14,32 +16,44 @@ from egnas.nn.fast.inputs import Field
 from egnas.nn.fast.network import FastNetwork
 from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape
-from egnas.training.fields import receptive_field
+from egnas.nn.features import View
+from egnas.training.fields import receptive_field, starting_with
+from egnas.training.objective import Objective
+
+# A field can be as large as the graph, so only a few are kept.
+KEPT_FIELDS = 4
 
 
 class CpuBackend:
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._fields: dict[tuple[bytes, int], Field] = {}
+        @lru_cache(KEPT_FIELDS)
+        def cached_field(view: View, targets: bytes, depth: int) -> Field:
+            return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth)
+
+        self._graph, self._cached_field = graph, cached_field
 
     def learner(self, problem: Problem, genome: Genome, weights: Weights) -> "CpuLearner":
-        train, validation = (
-            self._field(part.nodes, genome) for part in (problem.train, problem.validation)
-        )
-        return CpuLearner(problem, self._network(genome, weights), train, validation)
+        train, validation = problem.train.nodes, problem.validation.nodes
+        # Pruning is not exact where a batch norm or the loss reads every node.
+        if genome.consistency or any(layer.norm == "batch" for layer in genome.layers):
+            train = starting_with(self._graph, train)
+        if genome.consistency:
+            validation = train
+        fields = (self._field(genome, weights, targets) for targets in (train, validation))
+        return CpuLearner(problem, self._network(genome, weights), *fields)
 
-    def logits(self, genome: Genome, weights: Weights, classes: int) -> Floats:
-        field = self._field(np.arange(self._graph.nodes), genome)
-        return _logits(self._network(genome, weights), field, Pool())
+    def logits(
+        self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
+    ) -> Floats:
+        field = self._field(genome, weights, np.arange(self._graph.nodes))
+        return _logits(self._network(genome, weights), field, labels, Pool())
 
     def _network(self, genome: Genome, weights: Weights) -> FastNetwork:
         return FastNetwork(genome, weights, sparse.issparse(self._graph.features))
 
-    def _field(self, targets: np.ndarray, genome: Genome) -> Field:
-        key = targets.tobytes(), len(genome.layers)
-        if key not in self._fields:
-            self._fields[key] = receptive_field(self._graph, targets, len(genome.layers))
-        return self._fields[key]
+    def _field(self, genome: Genome, weights: Weights, targets: np.ndarray) -> Field:
+        view = View.for_genome(genome, weights)
+        return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach)
 
 
 class CpuLearner:
@@ -47,21 +61,26 @@ class CpuLearner:
         self, problem: Problem, network: FastNetwork, train: Field, validation: Field
     ) -> None:
         self.network, self.keep, self.kept = network, network.keep, network.kept
-        self._problem, self._train, self._validation = problem, train, validation
-        self._pool = Pool()
+        self._train, self._validation = train, validation
+        self._objective, self._pool = Objective(problem, network.genome), Pool()
+        rows = np.empty(problem.graph.nodes, np.int64)
+        rows[validation.node_ids] = np.arange(len(validation.node_ids))
+        self._validation_rows = rows[problem.validation.nodes]
 
-    def step(self, noise: Noise) -> None:
-        genome, task, labels = self.network.genome, self._problem.task, self._problem.train.labels
-        step = Step.number(noise.epoch, genome.learning_rate, genome.weight_decay)
-        tape = Tape(self._pool, step, noise)
+    def step(self, noise: Noise, learning_rate: float) -> None:
+        step = Step.number(noise.epoch, learning_rate, self.network.genome.weight_decay)
+        tape, labels = Tape(self._pool, step, noise), self._objective.shown_labels(noise)
         with flushed_denormals():
-            logits = self.network.forward(tape, self._train)
-            tape.backward(logits, task.loss_gradient(logits.data, labels))
+            logits = self.network.forward(tape, self._train, labels)
+            tape.backward(logits, self._objective.gradient(logits.data, noise))
 
     def validation_logits(self) -> Floats:
-        return _logits(self.network, self._validation, self._pool)
+        labels = self._objective.shown_labels(None)
+        logits = _logits(self.network, self._validation, labels, self._pool)
+        self._objective.observe_clean(logits)
+        return logits[self._validation_rows]
 
 
-def _logits(network: FastNetwork, field: Field, pool: Pool) -> Floats:
+def _logits(network: FastNetwork, field: Field, labels: Floats | None, pool: Pool) -> Floats:
     with flushed_denormals():
-        return network.forward(Tape(pool), field).data.copy()
+        return network.forward(Tape(pool), field, labels).data.copy()

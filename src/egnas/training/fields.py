@@ -12,22 +12,32 @@ from egnas.nn.fast.inputs import Block, Field, SparseFeatures
 
 
 def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> Field:
-    """What `depth` layers read to give outputs for `targets`, in that order."""
+    """What `depth` hops read to give outputs for `targets`, in that order."""
     rings = [targets]
     reached = np.zeros(graph.nodes, bool)
     for _ in range(depth):
         reached[rings[-1]] = True
         senders = np.zeros(graph.nodes, bool)
         senders[graph.adjacency[rings[-1]].indices] = True
-        rings.append(np.flatnonzero(senders & ~reached))
-    # Nearer nodes come first, so that every layer's block is the start of the first layer's.
+        rings.append(_by_degree(graph, np.flatnonzero(senders & ~reached)))
+    # Nearer nodes come first, so that every hop's block is the start of the first hop's.
     nodes, sizes = np.concatenate(rings), np.cumsum([len(ring) for ring in rings])
-    outermost = _block(graph.adjacency, nodes, sizes[-2])
+    outermost = _block(graph.adjacency, nodes, sizes[-2] if depth else 0)
     blocks = tuple(outermost.first(sizes[hop], sizes[hop + 1]) for hop in reversed(range(depth)))
     features = graph.features[nodes]
     if sparse.issparse(features):
-        return Field(SparseFeatures(features, outermost.node_ids), blocks)
-    return Field(features, blocks)
+        features = SparseFeatures(features, outermost.node_ids)
+    return Field(outermost.node_ids, features, blocks)
+
+
+def starting_with(graph: Graph, first: np.ndarray) -> np.ndarray:
+    """Every node of the graph."""
+    return np.append(first, _by_degree(graph, np.setdiff1d(np.arange(graph.nodes), first)))
+
+
+def _by_degree(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """Loops over edges then keep their length, which the processor learns to predict."""
+    return nodes[np.argsort(np.diff(graph.adjacency.indptr)[nodes], kind="stable")]
 
 
 def _block(adjacency: sparse.csr_array, nodes: np.ndarray, outputs: int) -> Block:

@@ -12,6 +12,7 @@ from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.core.task import Task
 from egnas.nn.network import Network
+from egnas.training.objective import Objective
 
 
 def check_device(device: str) -> None:
@@ -32,8 +33,11 @@ class PlainBackend:
         return PlainLearner(problem, genome, network, self._inputs)
 
     @torch.no_grad()
-    def logits(self, genome: Genome, weights: Weights, classes: int) -> Floats:
-        return self._network(genome, weights, classes)(*self._inputs).cpu().numpy()
+    def logits(
+        self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
+    ) -> Floats:
+        network = self._network(genome, weights, classes)
+        return network(*_with_labels(self._inputs, labels)).cpu().numpy()
 
     def _network(self, genome: Genome, weights: Weights, classes: int) -> Network:
         return Network.from_weights(genome, self._width, classes, weights).to(self._device)
@@ -43,31 +47,43 @@ class PlainLearner:
     def __init__(
         self, problem: Problem, genome: Genome, network: Network, inputs: tuple[Tensor, ...]
     ) -> None:
-        self.network, self._task, self._inputs = network, problem.task, inputs
-        self._train, self._labels, self._validation = (
-            torch.tensor(array, device=inputs[0].device)
-            for array in (problem.train.nodes, problem.train.labels, problem.validation.nodes)
-        )
-        self._optimiser = torch.optim.Adam(
-            network.parameters(), genome.learning_rate, weight_decay=genome.weight_decay
-        )
+        self.network, self._inputs, self._problem = network, inputs, problem
+        self._objective = Objective(problem, genome)
+        self._optimiser = torch.optim.Adam(network.parameters(), weight_decay=genome.weight_decay)
         self.keep()
 
-    def step(self, noise: Noise) -> None:
+    def step(self, noise: Noise, learning_rate: float) -> None:
+        objective, train = self._objective, self._problem.train
+        inputs = _with_labels(self._inputs, objective.shown_labels(noise))
+        logits, scored = self.network.train()(*inputs, noise=noise), objective.scored(noise)
+        labels = torch.tensor(train.labels[scored], device=logits.device)
+        loss = _loss(objective.task, logits[train.nodes[scored]], labels)
+        if objective.targets is not None:
+            chances = logits.sigmoid() if objective.task.multi_label else logits.softmax(1)
+            distances = (chances - logits.new_tensor(objective.targets)).square().sum(1)
+            loss = loss + objective.genome.consistency * distances.mean()
         self._optimiser.zero_grad()
-        logits = self.network.train()(*self._inputs, noise=noise)
-        _loss(self._task, logits[self._train], self._labels).backward()
+        loss.backward()
+        self._optimiser.param_groups[0]["lr"] = learning_rate
         self._optimiser.step()
 
     @torch.no_grad()
     def validation_logits(self) -> Floats:
-        return self.network.eval()(*self._inputs)[self._validation].cpu().numpy()
+        inputs = _with_labels(self._inputs, self._objective.shown_labels(None))
+        logits = self.network.eval()(*inputs).cpu().numpy()
+        self._objective.observe_clean(logits)
+        return logits[self._problem.validation.nodes]
 
     def keep(self) -> None:
         self._kept = {name: each.clone() for name, each in self.network.state_dict().items()}
 
     def kept(self) -> Weights:
         return {name: each.cpu().numpy() for name, each in self._kept.items()}
+
+
+def _with_labels(inputs: tuple[Tensor, ...], labels: Floats | None) -> tuple[Tensor, ...]:
+    x, *edges = inputs
+    return inputs if labels is None else (torch.hstack([x, x.new_tensor(labels)]), *edges)
 
 
 def _loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Train one job: inherit, run the epochs, and keep the best one."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -10,8 +9,13 @@ import numpy as np
 from egnas.core.job import Job, Result, Weights
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
+from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import count_parameters, first_values, layer_part, parameter_shapes
 from egnas.training.backends import backend_for
+from egnas.training.selection import RULES
+
+# Beyond this, a loss would overflow float32.
+LARGEST_LOGIT = 1e30
 
 
 class Trainer:
@@ -29,30 +33,25 @@ class Trainer:
         donors: Mapping[int, Weights] | None = None,
         should_stop: Callable[[], bool] | None = None,
     ) -> tuple[Result, Weights | None]:
-        """Keep the best-scoring epoch among those at which validation loss reached a new low."""
         started, seed = time.perf_counter(), job.seed(run_seed)
-        task, labels = self.problem.task, self.problem.validation.labels
+        problem, rule = self.problem, RULES[job.rule](self.problem)
         weights = self._first_weights(job, seed, donors or {})
-        learner = self._backend.learner(self.problem, job.genome, weights)
+        learner = self._backend.learner(problem, job.genome, weights)
         del weights
 
         status: Literal["ok", "stopped", "failed"] = "ok"
-        lowest_loss, lowest_epoch = math.inf, 0
-        best_score, best_loss, best_epoch = -math.inf, math.inf, 0
         for epoch in range(1, job.epochs + 1):
-            learner.step(Noise(seed, epoch))
+            warmth = min(epoch / (job.warm_up + 1), 1)
+            learner.step(Noise(seed, epoch), job.genome.learning_rate * warmth)
             logits = learner.validation_logits()
-            loss = task.loss(logits, labels)
-            if not math.isfinite(loss):
+            if not np.abs(logits).max() < LARGEST_LOGIT:
                 status = "failed"
                 break
-            if loss < lowest_loss:
-                lowest_loss, lowest_epoch = loss, epoch
-                score = task.score(task.probabilities(logits), labels)
-                if score >= best_score:
-                    best_score, best_loss, best_epoch = score, loss, epoch
-                    learner.keep()
-            if job.patience and epoch - lowest_epoch >= job.patience:
+            if rule.is_best(epoch, logits):
+                learner.keep()
+            if job.patience and epoch - rule.progressed_at >= job.patience:
+                break
+            if job.hurdle and epoch == job.hurdle[0] and (rule.best.merit or 0) < job.hurdle[1]:
                 break
             if should_stop and epoch < job.epochs and should_stop():
                 status = "stopped"
@@ -63,13 +62,14 @@ class Trainer:
         result = Result(
             id=job.id,
             status=status,
-            score=None if failed else best_score,
-            loss=None if failed else best_loss,
+            score=None if failed else rule.best.score,
+            loss=None if failed else rule.best.loss,
+            merit=None if failed else rule.best.merit,
             epochs=epoch,
-            best_epoch=best_epoch,
-            parameters=count_parameters(job.genome, self.problem.graph.width, task.classes),
+            best_epoch=rule.best.epoch,
+            parameters=count_parameters(job.genome, problem.graph.width, problem.task.classes),
             seconds=time.perf_counter() - started,
-            error=f"diverged: the loss was not finite at epoch {epoch}" if failed else None,
+            error=f"diverged: the outputs overflowed at epoch {epoch}" if failed else None,
         )
         return result, kept
 
@@ -82,8 +82,10 @@ class Trainer:
             if donor is not None
             for name, values in layer_part(donors[donor], position).items()
         }
+        if COLUMN_SCALES in shapes:
+            inherited[COLUMN_SCALES] = column_scales(self.problem.graph.features)
         random = np.random.default_rng(seed)
         return {
-            name: inherited[name] if name in inherited else first_values(shape, random)
+            name: inherited[name] if name in inherited else first_values(name, shape, random)
             for name, shape in shapes.items()
         }

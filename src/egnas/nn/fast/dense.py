@@ -30,6 +30,13 @@ def drop(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float) -> 
     return out
 
 
+def drop_rows(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float) -> Value:
+    if not tape.mask(place, rate):
+        return x
+    ones = Value(np.ones((len(x.data), 1), np.float32), needs_gradient=False)
+    return scale_rows(tape, x, drop(tape, ones, row_ids, place, rate).data)
+
+
 def multiply(
     tape: Tape, x: Value, weight: Parameter, bias: Parameter | None = None, kind: int = LINEAR
 ) -> Value:
@@ -39,7 +46,7 @@ def multiply(
 
     def backward(step: Step) -> None:
         if bias:
-            _activate_backward(out, bias, kind, step)
+            activate_backward(out, bias, kind, step)
         if x.needs_gradient:
             x.receive(_product(pool, out.gradient, weight.data.T.copy(), None, LINEAR))
         weight.update(np.matmul(x.data.T, out.gradient, out=pool.empty(*weight.data.shape)), step)
@@ -65,17 +72,19 @@ def activate(tape: Tape, x: Value, bias: Parameter, kind: int) -> Value:
     out = Value(x.data)
 
     def backward(step: Step) -> None:
-        _activate_backward(out, bias, kind, step)
+        activate_backward(out, bias, kind, step)
         x.receive(out.gradient)
 
     tape.on_backward(backward)
     return out
 
 
-def _activate_backward(out: Value, bias: Parameter, kind: int, step: Step) -> None:
+def activate_backward(out: Value, bias: Parameter, kind: int, step: Step) -> np.ndarray:
+    """Pass `out.gradient` through the activation in place, update `bias`, and give its gradient."""
     bias_gradient = np.zeros(len(bias.data), np.float32)
     activation.activate_backward(out.data, out.gradient, kind, bias_gradient)
     bias.update(bias_gradient, step)
+    return bias_gradient
 
 
 def reshape(tape: Tape, x: Value, width: int) -> Value:

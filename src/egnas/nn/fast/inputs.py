@@ -18,30 +18,38 @@ class Compressed(NamedTuple):
     values: np.ndarray
 
 
+class Entries(NamedTuple):
+    """A sparse matrix, and each entry's counters for dropping values and for dropping nodes."""
+
+    matrix: Compressed
+    value_counters: np.ndarray
+    node_counters: np.ndarray
+
+
 @dataclass(frozen=True)
 class SparseFeatures:
     matrix: sparse.csr_array
     node_ids: np.ndarray
 
     @cached_property
-    def by_rows(self) -> tuple[Compressed, np.ndarray]:
-        """The entries, and the dropout counter of each."""
-        return self._compressed(self.matrix)
+    def by_rows(self) -> Entries:
+        return self._entries(self.matrix)
 
     @cached_property
-    def by_columns(self) -> tuple[Compressed, np.ndarray]:
-        return self._compressed(self.matrix.tocsc())
+    def by_columns(self) -> Entries:
+        return self._entries(self.matrix.tocsc())
 
-    def _compressed(self, matrix: sparse.sparray) -> tuple[Compressed, np.ndarray]:
-        entries = matrix.tocoo()
-        counters = counter(self.node_ids[entries.row].astype(np.int64), entries.col)
+    def _entries(self, matrix: sparse.sparray) -> Entries:
+        listed = matrix.tocoo(copy=False)
+        nodes = counter(self.node_ids.astype(np.int64), 0).astype(np.uint32)[listed.row]
         starts, indices = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
-        return Compressed(starts, indices, matrix.data), counters.astype(np.uint32)
+        values = nodes + listed.col.astype(np.uint32)
+        return Entries(Compressed(starts, indices, matrix.data), values, nodes)
 
 
 @dataclass(frozen=True)
 class Block:
-    """The edges of one layer, by receiver. The receivers are the first of the senders."""
+    """The edges of one hop, by receiver. The receivers are the first of the senders."""
 
     # Ids in the whole graph; `senders` and `receivers` are positions in it.
     node_ids: np.ndarray
@@ -76,7 +84,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Field:
-    """All that some nodes' outputs depend on: the input features, and a block per layer."""
+    """All that some nodes' outputs depend on: the input features, and a block per hop."""
 
+    node_ids: np.ndarray
     features: np.ndarray | SparseFeatures
     blocks: tuple[Block, ...]

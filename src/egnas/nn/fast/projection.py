@@ -1,4 +1,4 @@
-"""A layer's first step: drop out the input, multiply it by the weight, and lay out the heads."""
+"""Values in panels: to and from matrices, and straight from sparse features."""
 
 import numpy as np
 
@@ -7,42 +7,68 @@ from egnas.kernels.adam import Step, update_from_sparse
 from egnas.kernels.dropout import drop_sparse
 from egnas.kernels.panels import from_panels, panel_lanes, panel_shape, to_panels
 from egnas.kernels.products import sparse_product
-from egnas.nn.fast.inputs import Compressed, SparseFeatures
-from egnas.nn.fast.parameters import Parameter
+from egnas.nn.fast.inputs import Compressed, Entries, SparseFeatures
+from egnas.nn.fast.parameters import PanelParameter
 from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
+
+_KEEP_ALL = Mask(0, 0, 1.0)
 
 
 class Heads(Value):
     """Nodes × heads × units, in panels."""
 
-    def __init__(self, pool: Pool, nodes: int, heads: int, units: int) -> None:
-        super().__init__(pool.empty(*panel_shape(nodes, heads, units)))
+    def __init__(self, data: np.ndarray, heads: int, units: int) -> None:
+        super().__init__(data)
         self.heads, self.units, self.lanes = heads, units, panel_lanes(units)
 
 
-def split_heads(tape: Tape, x: Value, heads: int) -> Heads:
-    nodes, width = x.data.shape
-    z = Heads(tape.pool, nodes, heads, width // heads)
-    to_panels(x.data, z.units, z.lanes, z.data)
-
-    def backward(_: Step) -> None:
-        gradient = tape.pool.empty(nodes, width)
-        from_panels(z.gradient, z.units, z.lanes, gradient)
-        x.receive(gradient)
-
-    tape.on_backward(backward)
+def as_heads(tape: Tape, x: Value, heads: int) -> Heads:
+    if isinstance(x, Heads):
+        return x
+    units = x.data.shape[1] // heads
+    z = Heads(_panels(tape.pool, x.data, heads, units), heads, units)
+    tape.on_backward(lambda _: x.receive(_matrix(tape.pool, z.gradient, heads, units)))
     return z
 
 
+def as_matrix(tape: Tape, z: Value) -> Value:
+    if not isinstance(z, Heads):
+        return z
+    heads, units = z.heads, z.units
+    x = Value(_matrix(tape.pool, z.data, heads, units))
+    tape.on_backward(lambda _: z.receive(_panels(tape.pool, x.gradient, heads, units)))
+    return x
+
+
+def _panels(pool: Pool, matrix: np.ndarray, heads: int, units: int) -> np.ndarray:
+    shape = panel_shape(len(matrix), heads, units)
+    if shape == (1, *matrix.shape):
+        return matrix[None]
+    panels = pool.empty(*shape)
+    to_panels(matrix, units, panel_lanes(units), panels)
+    return panels
+
+
+def _matrix(pool: Pool, panels: np.ndarray, heads: int, units: int) -> np.ndarray:
+    shape = panels.shape[1], heads * units
+    if panels.shape == (1, *shape):
+        return panels[0]
+    matrix = pool.empty(*shape)
+    from_panels(panels, units, panel_lanes(units), matrix)
+    return matrix
+
+
 def project_sparse(
-    tape: Tape, x: SparseFeatures, mask: Mask | None, weight: Parameter, heads: int, units: int
+    tape: Tape, x: SparseFeatures, masks: tuple[Mask | None, Mask | None], weight: PanelParameter
 ) -> Heads:
-    z = Heads(tape.pool, len(x.node_ids), heads, units)
-    sparse_product(*_dropped(tape.pool, *x.by_rows, mask), weight.data, z.lanes, z.data)
+    """`masks` drop single values and whole nodes."""
+    shape = panel_shape(len(x.node_ids), weight.heads, weight.units)
+    z = Heads(tape.pool.empty(*shape), weight.heads, weight.units)
+    sparse_product(*_dropped(tape.pool, x.by_rows, masks), weight.data, z.lanes, z.data)
 
     def backward(step: Step) -> None:
-        columns = _dropped(tape.pool, *x.by_columns, mask)
+        columns = _dropped(tape.pool, x.by_columns, masks)
         current, new = weight.advance()
         state = (current, weight.means, weight.squares, step)
         update_from_sparse(*columns, z.gradient, *state, z.lanes, new)
@@ -51,9 +77,10 @@ def project_sparse(
     return z
 
 
-def _dropped(pool: Pool, matrix: Compressed, counters: np.ndarray, mask: Mask | None) -> Compressed:
-    if not mask:
-        return matrix
-    kept = Compressed(*(pool.empty(len(array), dtype=array.dtype.type) for array in matrix))
-    drop_sparse(*matrix, counters, mask, *kept)
+def _dropped(pool: Pool, entries: Entries, masks: tuple[Mask | None, Mask | None]) -> Compressed:
+    matrix, *counters = entries
+    if not any(masks):
+        return entries.matrix
+    kept = Compressed(*(pool.empty(len(each), dtype=each.dtype.type) for each in entries.matrix))
+    drop_sparse(*matrix, *counters, *(mask or _KEEP_ALL for mask in masks), *kept)
     return kept

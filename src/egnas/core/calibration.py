@@ -1,0 +1,35 @@
+"""Temperature scaling: the factor on the logits that gives the lowest validation loss."""
+
+import numpy as np
+
+from egnas.core.graph import Floats
+from egnas.core.task import Task
+
+# Without a bound, logits that get every node right would be scaled up for ever.
+SMALLEST_SCALE, LARGEST_SCALE = 0.01, 30.0
+STEPS_TO_FIT = 12
+
+
+class Calibrator:
+    """Newton's method. One step a call is enough to follow logits that change slowly."""
+
+    def __init__(self, task: Task, labels: np.ndarray) -> None:
+        self._task, self._scale = task, 1.0
+        self._true = task.indicators(labels)
+        self._weights = task.loss_weights(labels).reshape(len(labels), -1)
+
+    def refine(self, logits: Floats) -> float:
+        chances = self._task.probabilities(logits * np.float32(self._scale))
+        expected = chances * logits
+        if not self._task.multi_label:
+            expected = expected @ np.ones((self._task.classes, 1), np.float32)
+        weighted = self._weights * logits
+        slope = float(np.vdot(chances - self._true, weighted))
+        curvature = float(np.vdot(chances * (logits - expected), weighted))
+        wanted = self._scale - slope / max(curvature, 1e-12)
+        low, high = max(self._scale / 2, SMALLEST_SCALE), min(self._scale * 2, LARGEST_SCALE)
+        self._scale = min(max(low, wanted), high)
+        return self._scale
+
+    def fit(self, logits: Floats) -> float:
+        return [self.refine(logits) for _ in range(STEPS_TO_FIT)][-1]

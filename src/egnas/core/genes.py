@@ -1,0 +1,75 @@
+"""The values that each gene can take."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from egnas.core.errors import InputError
+
+ATTENTIONS = ("const", "gcn", "gat", "sym-gat", "cos", "linear", "gene-linear")
+AGGREGATIONS = ("sum", "mean", "max", "mlp")
+ACTIVATIONS = ("sigmoid", "tanh", "relu", "linear", "softplus", "leaky_relu", "relu6", "elu")
+NORMS = ("none", "layer", "batch")
+RESIDUALS = ("none", "previous", "initial")
+SCALINGS = ("none", "rows", "columns")
+DIRECTIONS = ("given", "reversed", "both")
+CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
+
+
+class Rule(NamedTuple):
+    expected: str
+    allows: Callable[[Any], bool]
+
+
+def _one_of(*names: str) -> Rule:
+    return Rule("one of " + ", ".join(names), lambda value: value in names)
+
+
+def _count(low: int, high: int) -> Rule:
+    expected = f"a whole number from {low} to {high}"
+    return Rule(expected, lambda value: type(value) is int and low <= value <= high)
+
+
+def _number(bounds: str, within: Callable[[float], bool]) -> Rule:
+    def allows(value: Any) -> bool:
+        return isinstance(value, int | float) and type(value) is not bool and within(value)
+
+    return Rule(f"a number {bounds}", allows)
+
+
+_SWITCH = Rule("true or false", lambda value: type(value) is bool)
+_SHARE = _number("from 0 to below 1", lambda value: 0 <= value < 1)
+_POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
+_NOT_NEGATIVE = _number("from 0 up", lambda value: 0 <= value < math.inf)
+
+_RULES = {
+    "attention": _one_of(*ATTENTIONS, "none"),
+    "aggregation": _one_of(*AGGREGATIONS),
+    "activation": _one_of(*ACTIVATIONS),
+    "heads": _count(1, 64),
+    "units": _count(1, 4096),
+    "dropout": _SHARE,
+    "norm": _one_of(*NORMS),
+    "residual": _one_of(*RESIDUALS),
+    "self_weight": _SWITCH,
+    "hops": _count(0, 64),
+    "teleport": _SHARE,
+    "depth": _count(0, 64),
+    "learning_rate": _POSITIVE,
+    "weight_decay": _NOT_NEGATIVE,
+    "jumping": _SWITCH,
+    "scaling": _one_of(*SCALINGS),
+    "structural": _SWITCH,
+    "label_input": _SWITCH,
+    "direction": _one_of(*DIRECTIONS),
+    "node_dropout": _SHARE,
+    "consistency": _NOT_NEGATIVE,
+    "sharpening": _POSITIVE,
+    "class_weights": _one_of(*CLASS_WEIGHTS),
+}
+
+
+def check_gene(name: str, value: Any) -> None:
+    """Raise `InputError` unless the gene called `name` can take `value`."""
+    if not _RULES[name].allows(value):
+        raise InputError(f"'{name}' must be {_RULES[name].expected}, not {value!r}")

@@ -1,0 +1,63 @@
+"""What a training step minimises. The wide space adds three things to the task's loss.
+
+Class weights of its own. Labels as input: each step shows half of the training labels, and
+learns from the others. Consistency: on every node, the noisy pass is drawn towards the sharpened
+predictions of the latest clean one, which validation computes anyway.
+"""
+
+import numpy as np
+
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats
+from egnas.core.noise import Noise, counter, mix
+from egnas.core.problem import Labelled, Problem
+from egnas.core.task import Task
+
+
+def label_columns(nodes: int, task: Task, known: Labelled | None) -> Floats:
+    columns = np.zeros((nodes, task.classes), np.float32)
+    if known:
+        columns[known.nodes] = task.indicators(known.labels)
+    return columns
+
+
+class Objective:
+    def __init__(self, problem: Problem, genome: Genome) -> None:
+        self.genome, self.train = genome, problem.train
+        self.task = problem.task.reweighted(problem.train.labels, genome.class_weights)
+        self.targets: Floats | None = None
+        self._nodes = problem.graph.nodes
+
+    def scored(self, noise: Noise) -> np.ndarray:
+        """Per training node, whether this step learns from its label instead of showing it."""
+        if not self.genome.label_input:
+            return np.ones(len(self.train.nodes), bool)
+        mask = noise.mask("labels", 0.5)
+        draws = mix(counter(self.train.nodes.astype(np.int64), 0) + mask.key)
+        return draws <= max(mask.threshold, draws.min())
+
+    def shown_labels(self, noise: Noise | None) -> Floats | None:
+        """A row per node of the graph, or None for a network that takes no labels."""
+        if not self.genome.label_input:
+            return None
+        columns = label_columns(self._nodes, self.task, self.train)
+        if noise:
+            columns[self.train.nodes[self.scored(noise)]] = 0
+            columns *= 2
+        return columns
+
+    def observe_clean(self, logits: Floats) -> None:
+        """Take the logits of every node from a pass without dropout."""
+        if self.genome.consistency:
+            self.targets = self.task.probabilities(logits / np.float32(self.genome.sharpening))
+
+    def gradient(self, logits: Floats, noise: Noise) -> Floats:
+        """The first rows of `logits` are the training nodes'; all are in the order observed."""
+        if self.targets is None:
+            gradient = np.zeros_like(logits)
+        else:
+            gradient = self.task.distance_gradient(logits, self.targets)
+            gradient *= self.genome.consistency
+        rows = np.flatnonzero(self.scored(noise))
+        gradient[rows] += self.task.loss_gradient(logits[rows], self.train.labels[rows])
+        return gradient
