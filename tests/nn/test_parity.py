@@ -14,7 +14,7 @@ from egnas.core.noise import Noise
 from egnas.kernels.adam import MEAN_DECAY
 from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
 from egnas.training.cpu import CpuBackend
-from egnas.training.objective import label_columns
+from egnas.training.objective import Pace, label_columns
 from egnas.training.plain import PlainBackend
 
 
@@ -33,7 +33,7 @@ def assert_parity(problem, candidate):
     fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
     assert_close(fast.validation_logits(), plain.validation_logits())
     for learner in (fast, plain):
-        learner.step(Noise(seed=3, epoch=1), 0.01)
+        learner.step(Noise(seed=3, epoch=1), Pace(0.01, candidate.consistency))
     for name, expected in plain.network.named_parameters():
         # After one step without decay, Adam's running mean is a fixed share of the gradient.
         parameter = fast.network.parameters[name]
@@ -149,7 +149,7 @@ def test_pruned_training_matches_whole_graph_training(attention):
         for backend in (CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu"))
     ]
     for learner, epoch in itertools.product(learners, range(1, 21)):
-        learner.step(Noise(5, epoch), 0.01)
+        learner.step(Noise(5, epoch), Pace(0.01, candidate.consistency))
         if epoch in (3, 4, 12):
             learner.keep()
     pruned, whole = learners

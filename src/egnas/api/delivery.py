@@ -3,14 +3,12 @@
 This is the only place that reads the test labels.
 """
 
-import time
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from egnas.api.finalists import Finalist, choose_members, run_finalists
 from egnas.api.run import Run
 from egnas.api.settings import Settings
 from egnas.coordinator.budget import Budget
@@ -18,25 +16,12 @@ from egnas.coordinator.standings import Standings
 from egnas.core.graph import Floats
 from egnas.data import Dataset
 from egnas.model import baselines, scoring
-from egnas.model.ensemble import Member
+from egnas.model.ensemble import Member, combined
+from egnas.model.known_labels import KnownLabels
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
 from egnas.report import write_report
 from egnas.store.folder import MODEL, PREDICTIONS, RunFolder
-from egnas.strategies.base import Trial
-from egnas.training import predict
-
-# A quick pass is timed again, as a first one also pays for cold caches.
-TIMED_PASSES = 3
-TIMING_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Finalist:
-    trial: Trial
-    member: Member
-    probabilities: Floats
-    latency_ms: float
 
 
 def deliver(
@@ -48,11 +33,13 @@ def deliver(
     budget: Budget,
 ) -> Run:
     problem = dataset.problem
-    finalists = [_infer(trial, folder, dataset, settings.device) for trial in standings.finalists]
-    best = finalists[0]
-    model = Model([best.member], problem.task, dataset.classes, dataset.encoding)
+    finalists = run_finalists(standings.finalists, problem, settings, folder.weights, budget)
+    best, chosen = finalists[0], choose_members(finalists, problem, settings)
+    model = _model([each.member for each in chosen], dataset)
     model.save(folder.path / MODEL)
-    predictions = prediction_table(dataset.ids, best.probabilities, problem.task, dataset.classes)
+    logits = combined([each.member.weight for each in chosen], [each.logits for each in chosen])
+    probabilities = problem.task.probabilities(logits)
+    predictions = prediction_table(dataset.ids, probabilities, problem.task, dataset.classes)
     predictions.insert(1, "split", dataset.split)
     write_table(predictions, folder.path / PREDICTIONS)
     folder.write_summary(
@@ -61,8 +48,8 @@ def deliver(
             "name": dataset.summary.name,
             "strategy": settings.strategy,
             "metric": problem.task.metric,
-            "validation": best.trial.result.score,
-            **_test_results(best.probabilities, dataset),
+            "validation": scoring.score(problem.task, probabilities, problem.validation),
+            **_test_results(probabilities, dataset),
             "nodes": problem.graph.nodes,
             "features": problem.graph.width,
             "classes": dataset.classes,
@@ -70,10 +57,15 @@ def deliver(
             "epochs": standings.epochs,
             "best_trial": best.trial.id,
             "genome": best.trial.job.genome.to_dict(),
-            "parameters": best.trial.result.parameters,
-            "latency_ms": best.latency_ms,
-            "members": [{"trial": best.trial.id, "weight": best.member.weight}],
-            "top_five": _top_five(finalists, dataset),
+            "best_single": {
+                **_scores(problem.task.probabilities(best.logits), dataset),
+                "parameters": best.trial.result.parameters,
+                "latency_ms": best.latency_ms,
+            },
+            "parameters": sum(each.trial.result.parameters for each in chosen),
+            "latency_ms": round(sum(each.latency_ms for each in chosen), 3),
+            "members": [{"trial": each.trial.id, "weight": each.member.weight} for each in chosen],
+            "top_five": _top_five(finalists[:5], dataset),
             "latencies": {str(each.trial.id): each.latency_ms for each in finalists},
             "baselines": {
                 "majority": _scores(baselines.majority(problem), dataset),
@@ -88,17 +80,12 @@ def deliver(
     return Run.finished(folder, model, predictions)
 
 
-def _infer(trial: Trial, folder: RunFolder, dataset: Dataset, device: str) -> Finalist:
-    member = Member(trial.job.genome, folder.weights.load(trial.id))
-    graph, task = dataset.problem.graph, dataset.problem.task
-    seconds: list[float] = []
-    # Setting the limit takes as long as a small model's pass, so it stays off the clock.
-    with threadpool_limits(1, "blas"):
-        while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
-            began = time.perf_counter()
-            logits = predict(member.genome, member.weights, graph, task, device)
-            seconds.append(time.perf_counter() - began)
-    return Finalist(trial, member, task.probabilities(logits), round(1000 * min(seconds), 3))
+def _model(members: list[Member], dataset: Dataset) -> Model:
+    problem, encoding, known = dataset.problem, dataset.encoding, None
+    if any(member.genome.label_input for member in members):
+        labels = problem.task, problem.train
+        known = KnownLabels.of(problem.graph, dataset.ids, *labels, encoding.has_own_features)
+    return Model(members, problem.task, dataset.classes, encoding, known)
 
 
 def _test_results(probabilities: Floats, dataset: Dataset) -> dict[str, Any]:
@@ -124,7 +111,8 @@ def _scores(probabilities: Floats, dataset: Dataset) -> dict[str, float | None]:
 
 def _top_five(finalists: list[Finalist], dataset: Dataset) -> dict[str, Any]:
     validation = [finalist.trial.fitness for finalist in finalists]
-    scores = [_scores(finalist.probabilities, dataset)["test"] for finalist in finalists]
+    task = dataset.problem.task
+    scores = [_scores(task.probabilities(each.logits), dataset)["test"] for each in finalists]
     test = [score for score in scores if score is not None]
     return {
         "trials": [finalist.trial.id for finalist in finalists],

@@ -1,7 +1,8 @@
 """A whole search, from a user's data to a finished run."""
 
+import math
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from egnas.api.delivery import deliver
@@ -10,20 +11,23 @@ from egnas.api.run import Run
 from egnas.api.settings import Request, Settings, read_request
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.loop import Coordinator
-from egnas.coordinator.standings import Standings
-from egnas.core.errors import EgnasError
+from egnas.coordinator.standings import FINALISTS, Standings
+from egnas.core.errors import EgnasError, InputError
 from egnas.core.graph import Floats
 from egnas.core.job import Job
 from egnas.core.problem import Problem
+from egnas.core.profile import Profile
 from egnas.data import Dataset, load
 from egnas.executors.local import LocalExecutor, default_workers
 from egnas.model import baselines
 from egnas.store.folder import RunFolder, check_free, new_run
+from egnas.strategies.base import Strategy
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.training import count_parameters, prepare
 
 # The no-graph baseline may take this share of a time limit.
-BASELINE_SHARE = 0.1
+BASELINE_SHARE = 0.05
+ENSEMBLE_FINALISTS = 16
 
 
 def search(graph: Any = None, **options: Any) -> Run:
@@ -44,28 +48,62 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     budget = Budget(settings.time, settings.trials, started)
     if settings.out:
         check_free(settings.out)
-    dataset = load_and_prepare(request, progress)
+    dataset = load_and_prepare(request, progress, budget)
+    profile = Profile.of(dataset.problem, count_parameters)
+    strategy = STRATEGIES[settings.strategy](settings, profile)
+    budget = replace(budget, closing_seconds=_closing_seconds(profile))
     with new_run(settings.out, dataset.summary.name) as folder:
         no_graph = _no_graph_baseline(dataset, settings)
-        standings = _explore(dataset.problem, settings, budget, folder, progress)
+        standings = _explore(dataset.problem, strategy, profile, settings, budget, folder, progress)
+        if not standings.trials:
+            raise _too_short("to train any model")
         folder.journal.sort()
         if not standings.finalists:
-            raise EgnasError(
-                f"all {standings.trials} candidates failed ({folder.journal.records()[0]['error']})"
-                f"; see {folder.journal.path}, and try lower learning rates in a --config file"
-            )
+            raise _no_finalist(folder)
         if not standings.completed:
             progress.note("The time ran out before any candidate was fully trained; raise --time.")
         return deliver(settings, dataset, standings, no_graph, folder, budget)
 
 
-def load_and_prepare(request: Request, progress: Progress) -> Dataset:
+def load_and_prepare(request: Request, progress: Progress, budget: Budget | None = None) -> Dataset:
     """Read the data, say what was understood, and get the device ready."""
+
+    def compiling(done: int, total: int) -> None:
+        progress.compiling(done, total)
+        if budget and budget.is_spent():
+            raise _too_short("to compile the kernels, which happens only once")
+
     dataset = load(request.graph, request.data, request.settings.seed)
     for line in dataset.summary.lines():
         progress.note(line)
-    prepare(request.settings.device, progress.compiling)
+    prepare(request.settings.device, compiling)
     return dataset
+
+
+def _too_short(for_what: str) -> InputError:
+    return InputError(f"the time was too short {for_what}; raise --time")
+
+
+def _no_finalist(folder: RunFolder) -> EgnasError:
+    records = folder.journal.records()
+    if sizes := [record["parameters"] for record in records if record["status"] != "failed"]:
+        return InputError(
+            f"the smallest candidate has {min(sizes):,} parameters; raise --max-parameters, "
+            "or allow fewer heads and units in a --config file"
+        )
+    return EgnasError(
+        f"all {len(records)} candidates failed ({records[0]['error']}); "
+        f"see {folder.journal.path}, and try lower learning rates in a --config file"
+    )
+
+
+def _closing_seconds(profile: Profile) -> float:
+    """Running the finalists and writing the predictions both grow with the graph."""
+    nodes, edges = profile.whole
+    values = nodes * (profile.entries or profile.features / 4)
+    return (
+        ENSEMBLE_FINALISTS * (edges + values + 10 * nodes) * 1e-7 + nodes * profile.classes * 1e-6
+    )
 
 
 def _no_graph_baseline(dataset: Dataset, settings: Settings) -> Floats | None:
@@ -76,31 +114,36 @@ def _no_graph_baseline(dataset: Dataset, settings: Settings) -> Floats | None:
 
 
 def _explore(
-    problem: Problem, settings: Settings, budget: Budget, folder: RunFolder, progress: Progress
+    problem: Problem,
+    strategy: Strategy,
+    profile: Profile,
+    settings: Settings,
+    budget: Budget,
+    folder: RunFolder,
+    progress: Progress,
 ) -> Standings:
     """The search itself. It gets the problem alone, so test labels cannot reach it."""
-    strategy = STRATEGIES[settings.strategy](settings)
+
+    def cost(job: Job) -> float:
+        return job.epochs * profile.epoch_seconds(job.genome)
+
+    standings = Standings(
+        ENSEMBLE_FINALISTS if settings.strategy == "auto" or settings.max_latency else FINALISTS,
+        lambda trial: trial.result.parameters <= (settings.max_parameters or math.inf),
+    )
     planned = min(filter(None, [strategy.planned, budget.trials]), default=None)
     workers = settings.workers or default_workers(settings.device)
     workers = min(workers, planned or workers)
     began = time.monotonic()
     with LocalExecutor(problem, settings.seed, workers, settings.device, folder.weights) as pool:
-        coordinator = Coordinator(strategy, pool, folder.journal, budget, _cost_on(problem))
-        standings = coordinator.standings
-        for _ in coordinator.run():
-            best = standings.finalists[0].fitness if standings.finalists else None
+        for _ in Coordinator(strategy, pool, folder.journal, budget, cost, standings).run():
+            best = max((trial.fitness for trial in standings.finalists), default=None)
             left = _seconds_left(budget, began, standings.trials, planned)
             metric = problem.task.metric
             progress.searching(
                 Status(standings.generation, standings.trials, planned, metric, best, left)
             )
     return standings
-
-
-def _cost_on(problem: Problem) -> Callable[[Job], float]:
-    """A rough measure, good enough to put jobs in order."""
-    features, classes = problem.graph.width, problem.task.classes
-    return lambda job: job.epochs * count_parameters(job.genome, features, classes)
 
 
 def _seconds_left(budget: Budget, began: float, done: int, planned: int | None) -> float:

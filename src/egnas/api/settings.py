@@ -13,20 +13,21 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from egnas.core.errors import InputError
 from egnas.data import DataOptions
-from egnas.strategies.catalogue import DEFAULT_STRATEGY, STRATEGIES
-from egnas.strategies.settings import StrategySettings
+from egnas.strategies.catalogue import STRATEGIES
+from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 
 MAX_WORKERS = 1024
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 # In a config file, these paths start from that file's folder.
 PATH_OPTIONS = ("nodes", "edges", "features", "out")
+AUTO_DEFAULTS = {"space": "wide", "epochs": 1000}
 SWITCHES = ("multi_label", "directed")
 
 
 class Settings(StrategySettings):
-    strategy: str = DEFAULT_STRATEGY
-    time: float | None = None
+    strategy: str = "auto"
+    single: bool = False
     trials: int | None = Field(None, ge=1)
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     device: str = "cpu"
@@ -49,9 +50,18 @@ class Settings(StrategySettings):
             raise InputError(f"--time must be a duration such as 90s, 5m or 2h, not {duration!r}")
         return seconds
 
+    @field_validator("max_latency", mode="before")
+    @classmethod
+    def _in_milliseconds(cls, latency: object) -> object:
+        return latency.strip().removesuffix("ms") if isinstance(latency, str) else latency
+
     @model_validator(mode="before")
     @classmethod
-    def _spend_the_budget(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _defaults_that_depend_on_others(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("strategy", "auto") == "auto":
+            given = {**AUTO_DEFAULTS, **given}
+            if not given.keys() & {"time", "trials", "generations"}:
+                given["time"] = DEFAULT_SECONDS
         has_budget = "time" in given or "trials" in given
         return {"generations": None, **given} if has_budget else given
 

@@ -76,6 +76,9 @@ def search(
     space: option.Space = None,
     sharing: option.Sharing = None,
     half_epochs: option.HalfEpochs = None,
+    single: option.Single = None,
+    max_parameters: option.MaxParameters = None,
+    max_latency: option.MaxLatency = None,
     seed: option.Seed = None,
     workers: option.Workers = None,
     device: option.Device = None,
@@ -127,7 +130,8 @@ def train(
     from egnas.api.train import read_genomes, train_genomes
     from egnas.cli.display import describe_result, showing_progress
 
-    request = read_request(graph, _given(context, but=["graph", "genome"]))
+    # A given genome is trained as the paper trains its candidates.
+    request = read_request(graph, {**_given(context, but=["graph", "genome"]), "strategy": "egnas"})
     genomes = read_genomes(genome)
     with showing_progress(request.settings.quiet) as progress:
         for result in train_genomes(request, genomes, progress):

@@ -16,6 +16,7 @@ def _in_panel(panel: str) -> Any:
 
 
 _data, _search, _compute = _in_panel("Data"), _in_panel("Search"), _in_panel("Where it runs")
+_model = _in_panel("The model delivered")
 
 Graph = Annotated[
     str | None,
@@ -58,8 +59,10 @@ Metric = Annotated[
     ),
 ]
 
-Strategy = Annotated[str | None, _search("egnas-10 (the default), egnas or random.", "NAME")]
-Time = Annotated[str | None, _search("Stop after so long: 90s, 5m, 2h.", "DURATION")]
+Strategy = Annotated[str | None, _search("auto (the default), egnas, egnas-10 or random.", "NAME")]
+Time = Annotated[
+    str | None, _search("Stop after so long: 90s, 5m, 2h. Default for auto: 5m.", "DURATION")
+]
 Trials = Annotated[int | None, _search("Stop after so many candidates.", "N")]
 Generations = Annotated[
     int | None, _search("Default: 50, or as many as --time and --trials allow.", "N")
@@ -68,9 +71,9 @@ Population = Annotated[int | None, _search("Default: 20.", "N")]
 Parents = Annotated[int | None, _search("Drawn each generation. Default: population / 2.", "N")]
 Pairs = Annotated[int | None, _search("Each has two children. Default: population / 2.", "N")]
 Mutation = Annotated[float | None, _search("A child's chance to mutate. Default: 0.2.", "P")]
-Epochs = Annotated[int | None, _search("Per candidate. Default: 200.", "N")]
-Layers = Annotated[int | None, _search("Default: 2.", "N")]
-Space = Annotated[str | None, _search("The search space: paper.", "NAME")]
+Epochs = Annotated[int | None, _search("Per candidate. Default: 200; for auto, at most 1000.", "N")]
+Layers = Annotated[int | None, _search("Default: 2; in the wide space, any number.", "N")]
+Space = Annotated[str | None, _search("paper, or wide (the default for auto).", "NAME")]
 Sharing = Annotated[
     str | None,
     _search("Whose weights children get: inherited (the default), none or full.", "MODE"),
@@ -79,6 +82,10 @@ HalfEpochs = Annotated[
     bool | None, _search("Halve the epochs of a child that inherits every layer. Default: on.")
 ]
 Seed = Annotated[int | None, _search("Fixes the split and the search. Default: 0.", "N")]
+
+Single = Annotated[bool | None, _model("One network, not an ensemble.", None, "--single")]
+MaxParameters = Annotated[int | None, _model("At most so many parameters.", "N")]
+MaxLatency = Annotated[str | None, _model("At most so many ms for the whole graph.", "MS")]
 
 Workers = Annotated[int | None, _compute("Default: every core that may be used.", "N")]
 Device = Annotated[str | None, _compute("cpu (the default), or a torch device like cuda.", "NAME")]

@@ -22,8 +22,9 @@ class Coordinator:
         journal: Journal,
         budget: Budget,
         cost: Callable[[Job], float],
+        standings: Standings,
     ) -> None:
-        self.standings = Standings()
+        self.standings = standings
         self._strategy = strategy
         self._executor = executor
         self._journal = journal
@@ -42,7 +43,11 @@ class Coordinator:
         self._ask()
         self._dispatch()
         while self._running:
-            future = next(iter(wait(self._running, return_when=FIRST_COMPLETED).done))
+            patience = self._budget.patience(has_model=bool(self.standings.finalists))
+            done = wait(self._running, patience, FIRST_COMPLETED).done
+            if not done:
+                return
+            future = done.pop()
             trial = Trial(self._running.pop(future), future.result())
             self._record(trial)
             self._tell()
@@ -51,13 +56,17 @@ class Coordinator:
             yield trial
 
     def _ask(self) -> None:
-        while self._budget.allows(self._asked) and (batch := self._strategy.ask()):
+        while self._wants_jobs() and (batch := self._strategy.ask()):
             # The costliest go first, so that no worker is left alone with a long job at the end.
             # But a time limit may end the very first batch, which should then have some results.
             cheapest_first = self._asked == 0 and self._budget.seconds is not None
             allowed = [job for job in batch if self._budget.allows(job.id)]
             self._waiting += sorted(allowed, key=self._cost, reverse=not cheapest_first)
             self._asked += len(batch)
+
+    def _wants_jobs(self) -> bool:
+        is_busy = len(self._waiting) + len(self._running) >= self._executor.workers
+        return self._budget.allows(self._asked) and not (self._strategy.any_order and is_busy)
 
     def _dispatch(self) -> None:
         while self._waiting and len(self._running) < self._executor.workers:
@@ -76,8 +85,8 @@ class Coordinator:
 
     def _tell(self) -> None:
         # Asking after every single result makes the strategy's calls independent of timing.
-        while self._told in self._untold:
-            self._strategy.tell(self._untold.pop(self._told))
+        while self._untold and (self._strategy.any_order or self._told in self._untold):
+            self._strategy.tell(self._untold.pop(min(self._untold)))
             self._told += 1
             self._ask()
 

@@ -1,5 +1,7 @@
 """How a search stands."""
 
+from collections.abc import Callable
+
 from egnas.strategies.base import Trial
 
 FINALISTS = 5
@@ -8,7 +10,10 @@ FINALISTS = 5
 class Standings:
     """Totals and the best trials. None depends on the order in which trials are added."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, finalists: int = FINALISTS, is_eligible: Callable[[Trial], bool] = bool
+    ) -> None:
+        self._places, self._is_eligible = finalists, is_eligible
         self.trials = 0
         self.completed = 0
         self.epochs = 0
@@ -21,9 +26,9 @@ class Standings:
         self.completed += trial.result.status == "ok"
         self.epochs += trial.result.epochs
         self.generation = max(self.generation, trial.job.generation)
-        if trial.failed:
+        if trial.failed or not self._is_eligible(trial):
             return
         by_structure: dict[object, Trial] = {}
         for rival in sorted([*self.finalists, trial], key=Trial.merit, reverse=True):
             by_structure.setdefault(rival.job.genome.structure(), rival)
-        self.finalists = list(by_structure.values())[:FINALISTS]
+        self.finalists = list(by_structure.values())[: self._places]

@@ -90,6 +90,11 @@ class Genome:
         """How many hops away the inputs of a node's output can lie."""
         return sum(layer.passes_messages + layer.hops for layer in self.layers)
 
+    @property
+    def trains_on_every_node(self) -> bool:
+        """Pruning is not exact where a batch norm or the loss reads the whole graph."""
+        return bool(self.consistency) or any(layer.norm == "batch" for layer in self.layers)
+
     def is_last(self, position: int) -> bool:
         return position == len(self.layers) - 1
 
@@ -118,10 +123,10 @@ class Genome:
             for position, layer in enumerate(self.layers)
         )
 
-    def layer_key(self, position: int) -> tuple[object, ...] | None:
+    def layer_key(self, position: int) -> tuple[object, ...]:
         """Equal for two layers exactly when one can take over the other's tensors."""
         if position >= len(self.layers):
-            return None
+            return ()
         layer = self.layers[position]
         features = (self.scaling, self.structural, self.label_input)
         return (

@@ -2,61 +2,71 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
+from egnas.core import genes
 from egnas.core.errors import InputError
-from egnas.core.genes import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, check_gene
-from egnas.core.genome import Genome
+from egnas.core.genome import Genome, Layer
+from egnas.core.loci import Depth, LayerLocus, Locus
 
-# Crossover cuts the genes in this order.
-STRUCTURE_GENES = ("attention", "aggregation", "activation", "heads", "units")
-LAYER_HYPERPARAMETERS = ("dropout",)
-GENOME_HYPERPARAMETERS = ("learning_rate", "weight_decay")
+Choices = Mapping[str, tuple[Any, ...]]
 
-SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
-    "paper": {
-        "attention": ATTENTIONS,
-        "aggregation": AGGREGATIONS,
-        "activation": ACTIVATIONS,
-        "heads": (1, 2, 4, 6, 8, 16),
-        "units": (4, 8, 16, 32, 64, 128, 256),
-        "dropout": (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6),
-        "learning_rate": (5e-4, 1e-3, 5e-3, 1e-2),
-        "weight_decay": (5e-4, 8e-4, 1e-3, 4e-3),
-    },
+PAPER: Choices = {
+    "attention": genes.ATTENTIONS,
+    "aggregation": genes.AGGREGATIONS,
+    "activation": genes.ACTIVATIONS,
+    "heads": (1, 2, 4, 6, 8, 16),
+    "units": (4, 8, 16, 32, 64, 128, 256),
+    "dropout": (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6),
+    "learning_rate": (5e-4, 1e-3, 5e-3, 1e-2),
+    "weight_decay": (5e-4, 8e-4, 1e-3, 4e-3),
 }
+WIDE: Choices = {
+    **PAPER,
+    "attention": (*genes.ATTENTIONS, "none"),
+    "dropout": (0.0, *PAPER["dropout"], 0.7, 0.8),
+    "learning_rate": (5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 0.1),
+    "weight_decay": (0.0, 1e-6, 1e-5, 5e-5, 2e-4, 5e-4, 8e-4, 1e-3, 2e-3, 4e-3, 1e-2),
+    "depth": (0, 1, 2, 3, 4, 6, 8, 12, 16, 32, 64),
+    "norm": genes.NORMS,
+    "residual": genes.RESIDUALS,
+    "self_weight": (False, True),
+    "hops": (0, 1, 2, 3, 4, 6, 8, 10, 12, 16),
+    "teleport": (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5),
+    "jumping": (False, True),
+    "scaling": genes.SCALINGS,
+    "structural": (False, True),
+    "label_input": (False, True),
+    "direction": genes.DIRECTIONS,
+    "node_dropout": (0.0, 0.1, 0.3, 0.5, 0.7),
+    "consistency": (0.0, 0.3, 0.7, 1.0, 1.5, 2.5, 4.0),
+    "sharpening": (0.1, 0.2, 0.3, 0.5, 0.7),
+    "class_weights": genes.CLASS_WEIGHTS,
+}
+SPACES = {"paper": PAPER, "wide": WIDE}
 
-
-class Locus(NamedTuple):
-    """The place of one gene: in a layer, or in the genome as a whole."""
-
-    name: str
-    layer: int | None = None
-
-    def read(self, genome: Genome) -> Any:
-        return getattr(genome if self.layer is None else genome.layers[self.layer], self.name)
-
-    def write(self, genome: Genome, value: Any) -> Genome:
-        """A copy of `genome` with `value` here."""
-        if self.layer is None:
-            return replace(genome, **{self.name: value})
-        layers = list(genome.layers)
-        layers[self.layer] = replace(layers[self.layer], **{self.name: value})
-        return replace(genome, layers=tuple(layers))
+_PAPER_LAYER = ("attention", "aggregation", "activation", "heads", "units")
+_OPTIMISER = (Locus("learning_rate"), Locus("weight_decay"))
+_ANY_LAYER = Layer("gcn", "sum", "relu", heads=1, units=16, dropout=0.5)
 
 
 @dataclass(frozen=True)
 class Space:
-    choices: Mapping[str, tuple[Any, ...]]
-    layers: int
+    """Crossover cuts the loci in the order given here."""
+
+    choices: Choices
+    structure_loci: tuple[Locus, ...]
+    hyperparameter_loci: tuple[Locus, ...]
+    # What holds the genes that have no locus.
+    blank: Genome
 
     @classmethod
-    def named(cls, name: str, layers: int = 2) -> Self:
+    def named(cls, name: str, layers: int | None = None) -> "Space":
         if name not in SPACES:
             raise InputError(f"unknown space {name!r}; choose from {', '.join(SPACES)}")
-        return cls(SPACES[name], layers)
+        return _paper_space(layers or 2) if name == "paper" else _wide_space(layers)
 
     def with_choices(self, choices: Mapping[str, Sequence[Any]]) -> Self:
         """This space, with the given values in place of some genes' own."""
@@ -66,31 +76,93 @@ class Space:
             if not values:
                 raise InputError(f"the gene '{name}' needs at least one value")
             for value in values:
-                check_gene(name, value)
+                genes.check_gene(name, value)
         distinct = {name: tuple(dict.fromkeys(values)) for name, values in choices.items()}
         return replace(self, choices={**self.choices, **distinct})
 
-    def structure_loci(self) -> list[Locus]:
-        return self._in_every_layer(STRUCTURE_GENES)
-
-    def hyperparameter_loci(self) -> list[Locus]:
-        return [*self._in_every_layer(LAYER_HYPERPARAMETERS), *map(Locus, GENOME_HYPERPARAMETERS)]
-
-    def is_effective(self, locus: Locus) -> bool:
-        """The last layer has one unit per class, whatever its gene says."""
-        return locus != Locus("units", self.layers - 1)
+    def free_loci(self, genome: Genome, loci: Sequence[Locus]) -> list[Locus]:
+        """Those of `loci` that have a choice, and where another value would make a difference."""
+        return [each for each in loci if self.choices[each.name][1:] and _has_effect(each, genome)]
 
     def sample(self, random: np.random.Generator) -> Genome:
-        def draw(names: Sequence[str]) -> dict[str, Any]:
-            return {name: pick(self.choices[name], random) for name in names}
+        genome = self.blank
+        for locus in (*self.structure_loci, *self.hyperparameter_loci):
+            genome = locus.write(genome, pick(self.choices[locus.name], random))
+        return genome
 
-        layers = [draw(STRUCTURE_GENES + LAYER_HYPERPARAMETERS) for _ in range(self.layers)]
-        return Genome.from_dict({"layers": layers, **draw(GENOME_HYPERPARAMETERS)})
+    def nearest(self, wanted: Genome) -> Genome:
+        """The genome of this space that is most like `wanted`."""
+        genome = self.blank
+        for locus in (*self.structure_loci, *self.hyperparameter_loci):
+            source = wanted
+            if isinstance(locus, LayerLocus) and "depth" not in self.choices:
+                source = Depth().write(wanted, len(genome.layers[1:-1]))
+            value, values = locus.read(source), self.choices[locus.name]
+            if value not in values:
+                is_name = isinstance(value, str)
+                value = values[0] if is_name else min(values, key=lambda x, to=value: abs(x - to))
+            genome = locus.write(genome, value)
+        return genome
 
-    def _in_every_layer(self, names: Sequence[str]) -> list[Locus]:
-        return [Locus(name, layer) for layer in range(self.layers) for name in names]
+
+def _paper_space(layers: int) -> Space:
+    def in_every_layer(*names: str) -> tuple[Locus, ...]:
+        return tuple(LayerLocus(name, at, at + 1) for at in range(layers) for name in names)
+
+    blank = Genome((_ANY_LAYER,) * layers, learning_rate=0.01, weight_decay=5e-4)
+    return Space(
+        PAPER, in_every_layer(*_PAPER_LAYER), in_every_layer("dropout") + _OPTIMISER, blank
+    )
+
+
+def _wide_space(layers: int | None) -> Space:
+    """A first layer, a run of equal middle layers, and a last layer."""
+    if layers == 1:
+        raise InputError("the wide space needs 2 or more --layers; for one, use --space paper")
+
+    def loci(names: str, start: int, stop: int | None) -> tuple[Locus, ...]:
+        return tuple(LayerLocus(name, start, stop) for name in names.split())
+
+    structure = (
+        *map(Locus, ["scaling", "structural", "label_input", "direction"]),
+        *loci("attention aggregation activation heads norm self_weight hops", 0, 1),
+        Depth(),
+        # Equal widths are what residual links need.
+        *loci("units", 0, -1),
+        *loci("attention aggregation activation norm self_weight residual", 1, -1),
+        Locus("jumping"),
+        *loci("attention aggregation activation heads self_weight hops", -1, None),
+    )
+    hyperparameters = (
+        *loci("dropout teleport", 0, 1),
+        *loci("dropout", 1, -1),
+        *loci("dropout teleport", -1, None),
+        *_OPTIMISER,
+        *map(Locus, ["node_dropout", "consistency", "sharpening", "class_weights"]),
+    )
+    choices = WIDE if layers is None else {**WIDE, "depth": (layers - 2,)}
+    return Space(choices, structure, hyperparameters, _paper_space(2).blank)
+
+
+def _has_effect(locus: Locus, genome: Genome) -> bool:
+    if locus.name == "sharpening":
+        return bool(genome.consistency)
+    if locus.name == "jumping":
+        return len(genome.layers) > 2
+    if not isinstance(locus, LayerLocus):
+        return True
+    if not (positions := locus.positions(genome)):
+        return False
+    layer = genome.layers[positions[0]]
+    return {
+        # The last layer has one unit per class, whatever its gene says.
+        "units": not genome.is_last(positions[0]),
+        "aggregation": layer.passes_messages,
+        "heads": layer.passes_messages,
+        "teleport": layer.hops > 0,
+    }.get(locus.name, True)
 
 
 def pick(values: Sequence[Any], random: np.random.Generator) -> Any:
     """One of `values` as it is; `Generator.choice` would turn it into a NumPy scalar."""
-    return values[int(random.integers(len(values)))]
+    return values[random.integers(len(values))]

@@ -40,11 +40,23 @@ def _train(
     trainer: "Trainer", seed: int, store: "WeightStore | None", job: "Job", deadline: float | None
 ) -> "Result":
     donors = {donor: store.load(donor) for donor in {*job.donors} if store and donor is not None}
-    should_stop = None if deadline is None else lambda: time.monotonic() >= deadline
+    should_stop = None if deadline is None else _stopping_before(deadline)
     result, weights = trainer.train(job, seed, donors, should_stop)
     if store and weights is not None:
         store.save(job.id, weights)
     return result
+
+
+def _stopping_before(deadline: float) -> Callable[[], bool]:
+    """Says yes once another epoch as long as the latest would end too late."""
+    latest = time.monotonic()
+
+    def should_stop() -> bool:
+        nonlocal latest
+        before, latest = latest, time.monotonic()
+        return latest + (latest - before) >= deadline
+
+    return should_stop
 
 
 def _exit_with(parent: int) -> None:

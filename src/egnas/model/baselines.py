@@ -1,7 +1,6 @@
 """What can be had without a search. Each gives probabilities for every node."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,11 +12,10 @@ from egnas.core.problem import Problem
 from egnas.model.ensemble import Member
 from egnas.training import Trainer
 
-# With self-loops alone, these layers make a perceptron with one hidden layer.
 PERCEPTRON = Genome(
     layers=(
-        Layer("const", "sum", "relu", heads=1, units=64, dropout=0.2),
-        Layer("const", "sum", "linear", heads=1, units=64, dropout=0.5),
+        Layer("none", "sum", "relu", heads=1, units=64, dropout=0.2),
+        Layer("none", "sum", "linear", heads=1, units=64, dropout=0.5),
     ),
     learning_rate=0.01,
     weight_decay=5e-4,
@@ -34,10 +32,11 @@ def majority(problem: Problem) -> Floats:
 
 def without_graph(problem: Problem, seed: int, should_stop: Callable[[], bool]) -> Floats | None:
     """A perceptron on the nodes' own features, or None if it diverges."""
-    alone = replace(problem, graph=problem.graph.without_edges())
     with threadpool_limits(1, "blas"):
         job = Job(0, PERCEPTRON, EPOCHS, patience=PATIENCE)
-        _, weights = Trainer(alone).train(job, seed, should_stop=should_stop)
+        _, weights = Trainer(problem).train(job, seed, should_stop=should_stop)
     if weights is None:
         return None
-    return Member(PERCEPTRON, weights).probabilities(alone.graph, alone.task)
+    return problem.task.probabilities(
+        Member(PERCEPTRON, weights).logits(problem.graph, problem.task)
+    )

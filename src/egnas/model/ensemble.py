@@ -1,36 +1,82 @@
-"""Trained networks whose probabilities are averaged."""
+"""Trained networks whose logits are added up, and how they are chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from egnas.core.calibration import Calibrator
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
+from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.training import predict
+
+BAGS = 10
+PICKS_PER_BAG = 5
+# Selection reads at most about so many logits per candidate, to stay quick on a large graph.
+MOST_LOGITS = 20_000
 
 
 @dataclass(frozen=True)
 class Member:
     genome: Genome
     weights: Weights
-    # What it counts in the average.
+    # The factor on its logits: its share of the ensemble, times its calibration.
     weight: float = 1.0
 
-    def probabilities(self, graph: Graph, task: Task, device: str = "cpu") -> Floats:
+    def logits(
+        self, graph: Graph, task: Task, device: str = "cpu", known: Labelled | None = None
+    ) -> Floats:
         # One thread, as in training, so that every machine size rounds alike.
         with threadpool_limits(1, "blas"):
-            return task.probabilities(predict(self.genome, self.weights, graph, task, device))
+            return predict(self.genome, self.weights, graph, task, device, known)
 
 
-def shares(members: Sequence[Member]) -> Floats:
-    weights = np.array([member.weight for member in members], np.float32)
-    return weights / weights.sum()
+def combined(weights: Sequence[float], logits: Sequence[Floats]) -> Floats:
+    weighted = (np.float32(weight) * each for weight, each in zip(weights, logits, strict=True))
+    return sum(weighted, np.zeros_like(logits[0]))
 
 
-def average(members: Sequence[Member], probabilities: Sequence[Floats]) -> Floats:
-    weighted = (share * each for share, each in zip(shares(members), probabilities, strict=True))
-    return sum(weighted, np.zeros_like(probabilities[0]))
+def choose_weights(
+    task: Task, logits: Sequence[Floats], labels: np.ndarray, fits: Callable[[set[int]], bool]
+) -> list[float]:
+    """A calibrated weight per candidate, from validation logits; 0 leaves it out.
+
+    Greedy selection overfits a few hundred nodes. So it goes by the loss, not the score, and is
+    averaged over bags, each with resampled nodes and half of the candidates. `fits` says
+    whether a set of candidates is within the user's limits; the first one, the best, must be.
+    """
+    random = np.random.default_rng(0)
+    sample = random.permutation(len(labels))[: max(MOST_LOGITS // task.classes, 1000)]
+    logits, labels = [each[sample] for each in logits], labels[sample]
+    scales = np.array([Calibrator(task, labels).fit(each) for each in logits])
+    calibrated = np.array(logits) * scales[:, None, None].astype(np.float32)
+    votes = np.zeros(len(logits))
+    for _ in range(BAGS):
+        rows = random.integers(len(labels), size=len(labels))
+        offered = random.permutation(len(logits))[: max(len(logits) // 2, 4)]
+        picks = _greedy_picks(task, calibrated[offered][:, rows], labels[rows])
+        np.add.at(votes, offered[picks], 1)
+
+    chosen = {0}
+    votes[0] = max(votes[0], 1)
+    for candidate in np.argsort(-votes, kind="stable").tolist():
+        # One or two votes are more likely luck than merit, and each member slows prediction.
+        if votes[candidate] > 2 and fits({*chosen, candidate}):
+            chosen.add(candidate)
+    weights = np.where(np.isin(np.arange(len(votes)), [*chosen]), votes, 0)
+    weights = weights / weights.sum() * scales
+    return (weights * Calibrator(task, labels).fit(combined(weights.tolist(), logits))).tolist()
+
+
+def _greedy_picks(task: Task, logits: np.ndarray, labels: np.ndarray) -> list[int]:
+    """With replacement, each time the candidate that leaves the mean with the lowest loss."""
+    picks: list[int] = []
+    for count in range(1, PICKS_PER_BAG + 1):
+        summed = logits[picks].sum(axis=0)
+        losses = [task.loss((summed + each) / count, labels) for each in logits]
+        picks.append(int(np.argmin(losses)))
+    return picks

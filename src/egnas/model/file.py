@@ -16,6 +16,7 @@ from egnas.core.job import Weights
 from egnas.core.task import Task
 from egnas.data import Encoding
 from egnas.model.ensemble import Member
+from egnas.model.known_labels import KnownLabels
 from egnas.nn.shapes import parameter_shapes
 from egnas.store.files import replacing
 from egnas.store.weights import to_bytes
@@ -30,6 +31,7 @@ class Contents(NamedTuple):
     task: Task
     classes: list[Any]
     encoding: Encoding
+    known: KnownLabels | None
 
 
 class NewerFormatError(InputError):
@@ -45,6 +47,7 @@ def write(path: Path, contents: Contents) -> None:
         "task": asdict(contents.task),
         "classes": contents.classes,
         "encoding": contents.encoding.to_dict(),
+        "known_labels": contents.known and contents.known.model_dump(),
     }
     tensors = {
         f"members.{position}.{name}": tensor
@@ -112,7 +115,10 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
         _require(0 < entry["weight"] < math.inf, "a member's weight is not positive")
         members.append(Member(genome, weights, entry["weight"]))
     _require(bool(members), "it has no members")
-    return Contents(members, task, classes, encoding)
+    known = TypeAdapter(KnownLabels | None).validate_python(description["known_labels"])
+    held = (label for labels in known.classes.values() for label in labels) if known else ()
+    _require(all(label < task.classes for label in held), "a known label is no class")
+    return Contents(members, task, classes, encoding, known)
 
 
 def _require(holds: bool, fault: str) -> None:

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from egnas.core.errors import InputError
-from egnas.core.graph import Floats, Graph
+from egnas.core.graph import Graph
 from egnas.core.task import Task
 from egnas.data import DataOptions, Encoding
 from egnas.model import file
-from egnas.model.ensemble import Member, average
+from egnas.model.ensemble import Member, combined
+from egnas.model.known_labels import KnownLabels
 from egnas.model.predictions import prediction_table
 from egnas.training import prepare
+from egnas.training.objective import label_columns
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,6 +31,8 @@ class Model:
     # The user's labels, in the order of the outputs.
     classes: list[Any]
     encoding: Encoding = field(repr=False)
+    # Only if a member takes the training labels as input.
+    known: KnownLabels | None = field(default=None, repr=False)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -36,7 +40,10 @@ class Model:
         return cls(*file.read(Path(path)))
 
     def save(self, path: str | PathLike[str]) -> None:
-        file.write(Path(path), file.Contents(self.members, self.task, self.classes, self.encoding))
+        file.write(
+            Path(path),
+            file.Contents(self.members, self.task, self.classes, self.encoding, self.known),
+        )
 
     def predict(self, graph: Any = None, *, device: str = "cpu", **options: Any) -> pd.DataFrame:
         """A row per node: its `id`, the `prediction` and a probability `p_CLASS` per class.
@@ -45,11 +52,10 @@ class Model:
         """
         encoded, ids = self._encode(graph, options)
         prepare(device)
-        return prediction_table(ids, self.probabilities(encoded, device), self.task, self.classes)
-
-    def probabilities(self, graph: Graph, device: str = "cpu") -> Floats:
-        each = [member.probabilities(graph, self.task, device) for member in self.members]
-        return average(self.members, each)
+        known = self.known.found_in(encoded, ids, self.task) if self.known else None
+        logits = [member.logits(encoded, self.task, device, known) for member in self.members]
+        summed = combined([member.weight for member in self.members], logits)
+        return prediction_table(ids, self.task.probabilities(summed), self.task, self.classes)
 
     def encode(self, graph: Any = None, **options: Any) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
@@ -58,8 +64,12 @@ class Model:
 
         encoded, ids = self._encode(graph, options)
         edge_index, edge_weight = encoded.edge_list()
+        x = encoded.dense_features()
+        if self.known:
+            known = self.known.found_in(encoded, ids, self.task)
+            x = np.hstack([x, label_columns(encoded.nodes, self.task, known)])
         return Data(
-            x=torch.tensor(encoded.dense_features()),
+            x=torch.tensor(x),
             edge_index=torch.tensor(edge_index),
             edge_weight=torch.tensor(edge_weight),
             ids=ids.tolist(),
@@ -71,9 +81,9 @@ class Model:
         It returns logits. Their softmax, or with several labels per node their sigmoid, is what
         `predict` gives.
         """
-        from egnas.model.torch_module import to_module
+        from egnas.model.torch_module import Ensemble
 
-        return to_module(self.members, self.encoding.width, self.task)
+        return Ensemble(self.members, self.encoding.width, self.task.classes).eval()
 
     def _encode(self, graph: Any, options: dict[str, Any]) -> tuple[Graph, np.ndarray]:
         known = [option.name for option in fields(DataOptions)]

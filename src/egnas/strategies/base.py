@@ -15,6 +15,9 @@ class Strategy(Protocol):
 
     # How many jobs it will ask for in all, if that is fixed.
     planned: int | None
+    # Under a time limit a strategy may give up that sameness to keep every worker busy. It is
+    # then told each result at once, and asked only when a worker is free.
+    any_order: bool
 
     def ask(self) -> list[Job]:
         """The next batch, with ids that count up from 0, or nothing while it awaits results."""
@@ -46,4 +49,6 @@ class Trial:
 
     def merit(self) -> tuple[bool, float, float, int]:
         """Larger is better. Scores often tie, so the lower loss decides, and then the lower id."""
-        return not self.failed, self.fitness, -(self.result.loss or 0.0), -self.id
+        result = self.result
+        merit = self.fitness if result.merit is None else result.merit
+        return not self.failed, merit, -(result.loss or 0.0), -self.id

@@ -14,6 +14,8 @@ from egnas.strategies.sharing import SHARING, Donors
 
 
 class Evolution:
+    any_order = False
+
     def __init__(self, settings: StrategySettings, patience: int | None = None) -> None:
         self.planned = settings.candidates
         self.population: list[Trial] = []

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from egnas.core.genome import Genome
-from egnas.core.space import Locus, Space, pick
+from egnas.core.loci import Locus
+from egnas.core.space import Space, pick
 from egnas.strategies.base import Trial
 
 
@@ -36,33 +37,33 @@ def combined_crossover(
     parents: Sequence[Genome], space: Space, random: np.random.Generator
 ) -> list[Child]:
     """Cut either the structure genes or the hyperparameter genes, and swap the tails."""
-    structure = space.structure_loci()
-    loci = structure if random.random() < 0.5 else space.hyperparameter_loci()
+    structure = space.structure_loci
+    loci = structure if random.random() < 0.5 else space.hyperparameter_loci
     tail = loci[random.integers(len(loci)) :]
-    swapped = [
-        np.mean([locus in tail for locus in structure if locus.layer == layer]) > 0.5
-        for layer in range(space.layers)
-    ]
     children = []
     for own, other in ((0, 1), (1, 0)):
         genome = parents[own]
         for locus in tail:
             genome = locus.write(genome, locus.read(parents[other]))
-        children.append(Child(genome, tuple(other if swap else own for swap in swapped)))
+        swapped = [
+            np.mean([locus in tail for locus in structure if layer in locus.positions(genome)])
+            for layer in range(len(genome.layers))
+        ]
+        children.append(Child(genome, tuple(other if share > 0.5 else own for share in swapped)))
     return children
 
 
 def combined_mutation(genome: Genome, space: Space, random: np.random.Generator) -> Genome:
     """Change one structure gene and one hyperparameter gene."""
-    genome = point_mutation(genome, space.structure_loci(), space, random)
-    return point_mutation(genome, space.hyperparameter_loci(), space, random)
+    genome = point_mutation(genome, space.structure_loci, space, random)
+    return point_mutation(genome, space.hyperparameter_loci, space, random)
 
 
 def point_mutation(
     genome: Genome, loci: Sequence[Locus], space: Space, random: np.random.Generator
 ) -> Genome:
     """Give one of `loci` another value, if any of them has an effect and a choice."""
-    free = [locus for locus in loci if space.is_effective(locus) and space.choices[locus.name][1:]]
+    free = space.free_loci(genome, loci)
     if not free:
         return genome
     locus = pick(free, random)

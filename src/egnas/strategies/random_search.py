@@ -10,6 +10,8 @@ LOOKAHEAD = 1024
 
 
 class RandomSearch:
+    any_order = False
+
     def __init__(self, settings: StrategySettings) -> None:
         self.planned = settings.candidates
         self._settings = settings

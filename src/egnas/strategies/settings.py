@@ -11,6 +11,7 @@ from egnas.core.space import Space
 
 MAX_POPULATION = 10_000
 MAX_PARENTS = 10_000
+DEFAULT_SECONDS = 300
 
 
 class StrategySettings(BaseModel):
@@ -20,7 +21,7 @@ class StrategySettings(BaseModel):
 
     seed: int = Field(0, ge=0, lt=2**32)
     space: str = "paper"
-    layers: int = Field(2, ge=1, le=MAX_LAYERS)
+    layers: int | None = Field(None, ge=1, le=MAX_LAYERS)
     genes: dict[str, list[Any]] = {}
     epochs: int = Field(200, ge=1)
     population: int = Field(20, ge=2, le=MAX_POPULATION)
@@ -31,6 +32,11 @@ class StrategySettings(BaseModel):
     mutation: float = Field(0.2, ge=0, le=1)
     sharing: Literal["inherited", "none", "full"] = "inherited"
     half_epochs: bool = True
+    # In seconds.
+    time: float | None = None
+    max_parameters: int | None = Field(None, ge=1)
+    # In milliseconds, for the whole graph.
+    max_latency: float | None = Field(None, gt=0)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -11,13 +11,13 @@ from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.kernels.compiler import compile_kernels
 from egnas.training.cpu import CpuBackend
-from egnas.training.objective import label_columns
+from egnas.training.objective import Pace, label_columns
 
 
 class Learner(Protocol):
     """One network in training."""
 
-    def step(self, noise: Noise, learning_rate: float) -> None: ...
+    def step(self, noise: Noise, pace: Pace) -> None: ...
 
     def validation_logits(self) -> Floats: ...
 

@@ -18,7 +18,7 @@ from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape
 from egnas.nn.features import View
 from egnas.training.fields import receptive_field, starting_with
-from egnas.training.objective import Objective
+from egnas.training.objective import Objective, Pace
 
 # A field can be as large as the graph, so only a few are kept.
 KEPT_FIELDS = 4
@@ -34,8 +34,7 @@ class CpuBackend:
 
     def learner(self, problem: Problem, genome: Genome, weights: Weights) -> "CpuLearner":
         train, validation = problem.train.nodes, problem.validation.nodes
-        # Pruning is not exact where a batch norm or the loss reads every node.
-        if genome.consistency or any(layer.norm == "batch" for layer in genome.layers):
+        if genome.trains_on_every_node:
             train = starting_with(self._graph, train)
         if genome.consistency:
             validation = train
@@ -67,12 +66,12 @@ class CpuLearner:
         rows[validation.node_ids] = np.arange(len(validation.node_ids))
         self._validation_rows = rows[problem.validation.nodes]
 
-    def step(self, noise: Noise, learning_rate: float) -> None:
-        step = Step.number(noise.epoch, learning_rate, self.network.genome.weight_decay)
+    def step(self, noise: Noise, pace: Pace) -> None:
+        step = Step.number(noise.epoch, pace.learning_rate, self.network.genome.weight_decay)
         tape, labels = Tape(self._pool, step, noise), self._objective.shown_labels(noise)
         with flushed_denormals():
             logits = self.network.forward(tape, self._train, labels)
-            tape.backward(logits, self._objective.gradient(logits.data, noise))
+            tape.backward(logits, self._objective.gradient(logits.data, noise, pace))
 
     def validation_logits(self) -> Floats:
         labels = self._objective.shown_labels(None)

@@ -5,13 +5,34 @@ learns from the others. Consistency: on every node, the noisy pass is drawn towa
 predictions of the latest clean one, which validation computes anyway.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
+from egnas.core.job import Job
 from egnas.core.noise import Noise, counter, mix
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
+
+# An untrained network's own predictions are not worth following, so their pull builds up.
+CONSISTENCY_RAMP = 100
+# Every so many steps no label is shown, so that the network also works where none is known.
+BLIND_STEP = 4
+
+
+class Pace(NamedTuple):
+    """The settings that change over a training."""
+
+    learning_rate: float
+    consistency: float
+
+    @classmethod
+    def at(cls, epoch: int, job: Job) -> Self:
+        warmth = min(epoch / (job.warm_up + 1), 1)
+        trust = 1 if all(job.inherited) else min(epoch / CONSISTENCY_RAMP, 1)
+        return cls(job.genome.learning_rate * warmth, job.genome.consistency * trust)
 
 
 def label_columns(nodes: int, task: Task, known: Labelled | None) -> Floats:
@@ -30,7 +51,7 @@ class Objective:
 
     def scored(self, noise: Noise) -> np.ndarray:
         """Per training node, whether this step learns from its label instead of showing it."""
-        if not self.genome.label_input:
+        if not self.genome.label_input or noise.epoch % BLIND_STEP == 0:
             return np.ones(len(self.train.nodes), bool)
         mask = noise.mask("labels", 0.5)
         draws = mix(counter(self.train.nodes.astype(np.int64), 0) + mask.key)
@@ -51,13 +72,13 @@ class Objective:
         if self.genome.consistency:
             self.targets = self.task.probabilities(logits / np.float32(self.genome.sharpening))
 
-    def gradient(self, logits: Floats, noise: Noise) -> Floats:
+    def gradient(self, logits: Floats, noise: Noise, pace: Pace) -> Floats:
         """The first rows of `logits` are the training nodes'; all are in the order observed."""
         if self.targets is None:
             gradient = np.zeros_like(logits)
         else:
             gradient = self.task.distance_gradient(logits, self.targets)
-            gradient *= self.genome.consistency
+            gradient *= pace.consistency
         rows = np.flatnonzero(self.scored(noise))
         gradient[rows] += self.task.loss_gradient(logits[rows], self.train.labels[rows])
         return gradient

@@ -12,7 +12,7 @@ from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.core.task import Task
 from egnas.nn.network import Network
-from egnas.training.objective import Objective
+from egnas.training.objective import Objective, Pace
 
 
 def check_device(device: str) -> None:
@@ -52,7 +52,7 @@ class PlainLearner:
         self._optimiser = torch.optim.Adam(network.parameters(), weight_decay=genome.weight_decay)
         self.keep()
 
-    def step(self, noise: Noise, learning_rate: float) -> None:
+    def step(self, noise: Noise, pace: Pace) -> None:
         objective, train = self._objective, self._problem.train
         inputs = _with_labels(self._inputs, objective.shown_labels(noise))
         logits, scored = self.network.train()(*inputs, noise=noise), objective.scored(noise)
@@ -61,10 +61,10 @@ class PlainLearner:
         if objective.targets is not None:
             chances = logits.sigmoid() if objective.task.multi_label else logits.softmax(1)
             distances = (chances - logits.new_tensor(objective.targets)).square().sum(1)
-            loss = loss + objective.genome.consistency * distances.mean()
+            loss = loss + pace.consistency * distances.mean()
         self._optimiser.zero_grad()
         loss.backward()
-        self._optimiser.param_groups[0]["lr"] = learning_rate
+        self._optimiser.param_groups[0]["lr"] = pace.learning_rate
         self._optimiser.step()
 
     @torch.no_grad()

@@ -12,6 +12,7 @@ from egnas.core.problem import Problem
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import count_parameters, first_values, layer_part, parameter_shapes
 from egnas.training.backends import backend_for
+from egnas.training.objective import Pace
 from egnas.training.selection import RULES
 
 # Beyond this, a loss would overflow float32.
@@ -41,8 +42,7 @@ class Trainer:
 
         status: Literal["ok", "stopped", "failed"] = "ok"
         for epoch in range(1, job.epochs + 1):
-            warmth = min(epoch / (job.warm_up + 1), 1)
-            learner.step(Noise(seed, epoch), job.genome.learning_rate * warmth)
+            learner.step(Noise(seed, epoch), Pace.at(epoch, job))
             logits = learner.validation_logits()
             if not np.abs(logits).max() < LARGEST_LOGIT:
                 status = "failed"
