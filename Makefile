@@ -15,7 +15,7 @@ $(READY): requirements-dev.txt pyproject.toml
 	touch $@
 
 demo: $(READY)
-	$(BIN)/egnas search digits --trials 60
+	$(BIN)/egnas search digits --time 45s
 
 test: lint
 	$(BIN)/pytest

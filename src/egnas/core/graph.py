@@ -1,5 +1,6 @@
 """A graph as models see it: numbered nodes, numeric features and weighted edges."""
 
+import math
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -73,16 +74,14 @@ class Graph:
         features = self.features
         return features if isinstance(features, np.ndarray) else features.toarray()
 
-    def without_edges(self) -> Self:
-        return self.from_edges(self.features, [], [])
-
 
 def _stored_by_density(features: np.ndarray | sparse.sparray) -> Features:
-    is_dense = isinstance(features, np.ndarray)
-    stored = np.count_nonzero(features) if is_dense else features.count_nonzero()
-    if stored <= SPARSE_DENSITY * features.shape[0] * features.shape[1]:
-        return _canonical(sparse.csr_array(features, dtype=np.float32, copy=True))
-    return np.ascontiguousarray(features if is_dense else features.toarray(), np.float32)
+    if isinstance(features, np.ndarray):
+        if np.count_nonzero(features) > SPARSE_DENSITY * features.size:
+            return np.ascontiguousarray(features, np.float32)
+    elif features.count_nonzero() > SPARSE_DENSITY * math.prod(features.shape):
+        return features.astype(np.float32).toarray(order="C")
+    return _canonical(sparse.csr_array(features, dtype=np.float32, copy=True))
 
 
 def _canonical(matrix: sparse.csr_array) -> sparse.csr_array:

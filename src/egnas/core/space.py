@@ -97,11 +97,7 @@ class Space:
             source = wanted
             if isinstance(locus, LayerLocus) and "depth" not in self.choices:
                 source = Depth().write(wanted, len(genome.layers[1:-1]))
-            value, values = locus.read(source), self.choices[locus.name]
-            if value not in values:
-                is_name = isinstance(value, str)
-                value = values[0] if is_name else min(values, key=lambda x, to=value: abs(x - to))
-            genome = locus.write(genome, value)
+            genome = locus.write(genome, _closest(locus.read(source), self.choices[locus.name]))
         return genome
 
 
@@ -144,6 +140,10 @@ def _wide_space(layers: int | None) -> Space:
     return Space(choices, structure, hyperparameters, _paper_space(2).blank)
 
 
+def _closest(wanted: Any, values: Sequence[Any]) -> Any:
+    return min(values, key=lambda x: x != wanted if isinstance(wanted, str) else abs(x - wanted))
+
+
 def _has_effect(locus: Locus, genome: Genome) -> bool:
     if locus.name == "sharpening":
         return bool(genome.consistency)
@@ -165,4 +165,4 @@ def _has_effect(locus: Locus, genome: Genome) -> bool:
 
 def pick(values: Sequence[Any], random: np.random.Generator) -> Any:
     """One of `values` as it is; `Generator.choice` would turn it into a NumPy scalar."""
-    return values[random.integers(len(values))]
+    return values[int(random.integers(len(values)))]

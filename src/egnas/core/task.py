@@ -120,7 +120,8 @@ class Task:
             # Summed over classes, so that weight decay bites no harder than with one label.
             return np.where(labels, by_class, np.float32(1)) / np.float32(len(labels))
         weights = by_class[labels]
-        return weights / weights.sum()
+        weights /= weights.sum()
+        return weights
 
 
 def _rarity(labels: np.ndarray, classes: int) -> np.ndarray:
