@@ -127,6 +127,10 @@ def test_a_column_that_gives_the_label_away_is_pointed_out(leak):
     assert "gives the label away" not in printed(only(leak, ignore="x"))
 
 
+def test_a_column_that_only_one_class_fills_is_pointed_out():
+    assert "'x' gives the label away" in printed(only(DATES.mask(node_frame().label == "sport")))
+
+
 def test_rows_sorted_by_label_are_no_leak():
     assert "gives the label away" not in printed(
         tables(node_frame(flag=[0, 0, 1, 1] * 10).sort_values("label"))

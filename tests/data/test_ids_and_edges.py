@@ -235,3 +235,30 @@ def test_edges_that_reach_no_labelled_node_are_refused(write):
 def test_an_unknown_column_is_named(option):
     with pytest.raises(InputError, match=f"no column 'scor' \\(--{option.replace('_', '-')}\\)"):
         tables(**{option: "scor"})
+
+
+def test_a_named_id_that_matches_less_than_another_column_stops():
+    with pytest.raises(InputError, match=r"'id', 'number'.*--id"):
+        tables(node_frame(id=np.arange(96, 136), number=np.arange(100, 140)))
+
+
+def test_a_few_listed_nodes_in_a_large_graph_are_found_and_not_confused_with_amounts():
+    edges = pd.DataFrame({"source": np.arange(0, 40_000, 2), "target": np.arange(1, 40_000, 2)})
+    for followers in ([0, 1, 39_998, 39_999], [-1, -2, -3, -4]):
+        nodes = pd.DataFrame({"id": [0, 3, 4, 5], "followers": followers, "label": list("aabb")})
+        assert roles(tables(nodes, edges))["id"] == "id"
+    assert len(tables(nodes.assign(id=[2, 3, 4, 5]), edges).ids) == 40_000
+
+
+def test_a_sorted_amount_is_not_taken_for_the_id():
+    nodes = pd.DataFrame({"amount": np.arange(NODES) * 13, "label": node_frame().label})
+    assert tables(nodes, edge_frame() - 100).ids.tolist() == list(range(NODES))
+
+
+def test_an_edge_list_as_networkx_writes_it(write):
+    text = "1 2 {'kind': 'a, b', 'weight': 3.0}\n3 4 {'weight': 1, 'x': 2}\n"
+    assert weights_of(tables(write("n", FOUR), write("e", text)))[[0, 2], [1, 3]].tolist() == [
+        1.5,
+        0.5,
+    ]
+    assert not tables(write("n", FOUR), write("e", "1 2 {}\n3 4 {}\n")).summary.weighted

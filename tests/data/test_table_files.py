@@ -66,6 +66,7 @@ SAVED_AS = {
     "empty rows": lambda f: with_line(f, 3, "\n  \n,,") + ",,\n\n",
     "trailing separators": lambda f: csv(f, lineterminator=",\n"),
     "upper-case header": lambda f: csv(f.rename(columns=lambda name: name.upper() + " ")),
+    "repeated header": lambda f: with_line(f, 2, ",".join(f.columns)),
     "totals": lambda f: csv(f) + "Total,12.5,\n",
     "no final newline": lambda f: csv(f).rstrip(),
     "pandas index": lambda f: f.to_csv(),

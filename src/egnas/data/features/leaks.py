@@ -34,18 +34,20 @@ class LeakCheck:
             self.label_text = np.array([str(name).lower() for name in classes])[self.labels]
 
     def gives_label_away(self, encoder: Encoder) -> bool:
+        """By its values, or by where it is blank, as a date of cancelling does."""
         table = self.table.only([encoder.name]).take(self.rows)
+        cells = table[encoder.name]
+        present = filled(cells)
+        if not present.all() and self._foretells(present, self.labels, is_amount=False):
+            return True
         is_amount = isinstance(encoder, Number | Date)
-        values = (
-            encoder.blocks(table, encoder.name)[0]
-            if is_amount
-            else distinct(table[encoder.name])[1]
-        )
-        order = np.flatnonzero(filled(table[encoder.name]))
-        order = order[values[order].argsort(kind="stable")]
-        labels = self.labels[order]
-        alike = np.diff(values[order]) == 0
-        differing = np.diff(labels) != 0
+        values = encoder.blocks(table, encoder.name)[0] if is_amount else distinct(cells)[1]
+        return self._foretells(values[present], self.labels[present], is_amount)
+
+    def _foretells(self, values: np.ndarray, labels: np.ndarray, is_amount: bool) -> bool:
+        order = values.argsort(kind="stable")
+        values, labels = values[order], labels[order]
+        alike, differing = values[1:] == values[:-1], labels[1:] != labels[:-1]
         if is_amount:
             # An amount may change its label once for each class.
             steps = min(len(np.unique(labels)) - 1, int((differing & ~alike).sum()))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, Cells, blank_to_null, filled, matches, quoted, sample
+from egnas.data.cells import TEXT, Cells, blank_to_null, filled, flags, matches, quoted, sample
 from egnas.data.limits import check_table_size
 from egnas.data.names import folded
 from egnas.data.numbers import decimal_mark, looks_numeric
@@ -20,6 +20,8 @@ from egnas.data.table import Table, unique_names
 
 SEPARATORS = ",;\t| "
 EDGE_WITH_DECIMAL_COMMA = r"^[^\s,;|]+ +[^\s,;|]+ +[0-9]+(,[0-9]+)?$"
+# NetworkX writes an edge's attributes as a dictionary, of which only the weight matters.
+NETWORKX_EDGE = rb"(?m)^([^\s,;]+ [^\s,;]+) \{(?:.*'weight': ([^,}]+).*|'.*|)\}(?=\r?$)"
 HEAD_BYTES = 1 << 21
 HEAD_ROWS = 200
 SNIFFED_CHARACTERS = 20_000
@@ -34,6 +36,8 @@ def read_delimited(
     """`content` is UTF-8."""
     if not _head(content).strip():
         raise InputError(f"{place} is empty; save or export it again")
+    if re.search(NETWORKX_EDGE, content[:SNIFFED_CHARACTERS]):
+        content = re.sub(NETWORKX_EDGE, rb"\1 \2", content)
     separator = separator or _sniff_separator(_head(content), expected)
     if separator == " ":
         content = _single_spaced(content)
@@ -230,6 +234,10 @@ def _without_empty_rows(table: Table) -> Table:
         row = table.row_numbers[comments.argmax()]
         table.notes.append(f"{table.name}: skipped {comments.sum():,} comment(s), first row {row}.")
     keep &= ~comments
+    if table.has_header and others:
+        # Files that were joined repeat their header.
+        for row in np.flatnonzero(flags(pc.equal(first, table.names[0]))):
+            keep[row] &= [cells[row].as_py() for cells in table.columns.values()] != table.names
     rows = np.flatnonzero(keep)
     return table if keep.all() else table.take(rows)
 

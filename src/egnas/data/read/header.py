@@ -57,7 +57,7 @@ def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
     widths = Counter(len(row) for row in reversed(body))
     width = widths.most_common(1)[0][0] if body else 0
     numeric = _numeric_columns(body[-max(1, len(body) // 2) :] if len(body) > 1 else [])
-    top = _rows_down_to_data(body, numeric, 1 if expected.ragged else width)
+    top = _rows_down_to_data(body, numeric, 1 if expected.ragged else width, expected)
 
     named = [
         index
@@ -89,7 +89,7 @@ def _content_rows(rows: list[Row], expected: Expected) -> list[int]:
     if leading is None:
         return indices
     # "#python" opens a comment, unless it is a node or later values look like it.
-    tags = any(re.match(r"#\w", cell) for i in indices[leading:] for cell in rows[i])
+    tags = any(re.search(r"(?m)^#\w", "\n".join(rows[i])) for i in indices[leading:])
     width = len(rows[indices[-1]])
     tagged = [i for i in indices[:leading] if len(rows[i]) == width or expected.ragged]
     has_id = expected.has_id or (lambda _: False)
@@ -129,11 +129,16 @@ def _is_plainly_data(row: Row, numeric: set[int]) -> bool:
     return bool(_numbers(row, numeric)) and not _has_word_over_numbers(row, numeric)
 
 
-def _rows_down_to_data(body: list[Row], numeric: set[int], width: int) -> list[Row]:
+def _rows_down_to_data(
+    body: list[Row], numeric: set[int], width: int, expected: Expected
+) -> list[Row]:
     """The rows that could be the header: all up to the first that is plainly data."""
     top = body[:MAX_ROWS_ABOVE_HEADER]
     for index, row in enumerate(top):
-        if len(row) >= width and _is_plainly_data(row, numeric):
+        if row in top[:index]:
+            return top[:index]
+        opens_with_id = index > 0 and expected.has_id and expected.has_id(row[:1])
+        if len(row) >= width and (opens_with_id or _is_plainly_data(row, numeric)):
             return top[: index + 1]
     return top
 
@@ -150,7 +155,8 @@ def _names_columns(
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:
-    return any(cell and cell in row for later in below for cell in later)
+    cells = set(row) - {""}
+    return any(cell in cells for later in below if later != row for cell in later)
 
 
 def _is_title(row: Row, width: int, numeric: set[int]) -> bool:

@@ -20,6 +20,7 @@ from egnas.data.cells import (
 )
 from egnas.data.names import COUNTER_NAMES, ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
 from egnas.data.options import DataOptions
+from egnas.data.read.edges import holds_numbers
 from egnas.data.read.ids import NodeIndex, row_index
 from egnas.data.summary import listed
 from egnas.data.table import INDEX, Table
@@ -27,6 +28,7 @@ from egnas.data.table import INDEX, Table
 # A column whose values match this much less than the best one's is no rival to it.
 RIVAL_SHARE = 0.5
 CLOSE_RIVAL_SHARE = 0.9
+SAMPLED_ROWS = 2000
 ROW_ID_NAMES = COUNTER_NAMES | {"id", "edge"}
 
 
@@ -66,8 +68,8 @@ class IdCandidates:
         return self.best_share(pa.array(row, TEXT)) > 0
 
 
-def _values(cells: Cells) -> Cells:
-    return pc.unique(as_text(sample(cells))).drop_null()
+def _values(cells: Cells, rows: int = SAMPLED_ROWS) -> Cells:
+    return pc.unique(as_text(sample(cells, rows))).drop_null()
 
 
 def _could_identify(cells: Cells) -> bool:
@@ -128,7 +130,7 @@ def _matching_pair(
         # Small counts or type codes after the endpoints match low ids by chance.
         fewest = min(len(values[name]) for name in rivals[:2])
         few = all(len(values[name]) <= fewest / 2 for name in rivals[2:])
-        if few and not any(counts_rows(edges[name]) for name in rivals[:2]):
+        if few and not counts_rows(edges[rivals[0]]):
             rivals = rivals[:2]
     if len(rivals) != 2:
         raise InputError(
@@ -140,63 +142,92 @@ def _matching_pair(
 
 
 def counts_rows(cells: Cells) -> bool:
-    numbers = as_integers(plain_spelling(as_text(cells[:2000])))
-    return numbers is not None and bool((np.diff(numbers) > 0).all())
+    numbers = as_integers(plain_spelling(as_text(cells[:SAMPLED_ROWS])))
+    if numbers is None:
+        return False
+    # A short column rises by chance, so there only steps of one count.
+    steps = np.diff(numbers)
+    return bool((steps > 0 if len(steps) > 10 else steps == 1).all())
 
 
 def choose_id(ids: IdCandidates, edges: Table, endpoints: tuple[str, str] | None) -> str | None:
     """The id column, or None if endpoints are row numbers."""
-    nodes = ids.nodes
     if ids.given:
         return ids.given
-    ends = [_values(edges[name]) for name in endpoints or ()]
-    values = pc.unique(pa.concat_arrays(ends)) if ends else pa.array([], TEXT)
-    if not len(values):
-        first = [name for name in ids.columns if name == nodes.names[0]]
-        hinted = [name for name in first if not nodes.has_header or is_id_name(name)]
-        unique_text = [name for name in first if as_integers(as_text(nodes[name])) is None]
-        return next(iter(ids.named or hinted or unique_text), None)
-    if len(ids.named) == 1 and ids.share(ids.named[0], values) >= CLOSE_RIVAL_SHARE:
+    if endpoints is None or not len(values := _endpoint_values(edges, endpoints, SAMPLED_ROWS)):
+        return _id_without_edges(ids)
+    if len(ids.named) == 1 and ids.share(ids.named[0], values) == 1:
         return ids.named[0]
-
+    if not ids.best_share(values):
+        # A few labelled nodes in a large graph can escape a sample.
+        values = _endpoint_values(edges, endpoints, len(edges))
     shares = {name: ids.share(name, values) for name in ids.columns}
-    best = max(shares.values(), default=0)
-    rivals = [name for name in shares if shares[name] >= CLOSE_RIVAL_SHARE * best > 0]
-    rivals = [name for name in rivals if name in ids.named] or rivals
-    # Columns that say the same are one reading.
-    rivals[1:] = [n for n in rivals[1:] if not as_text(nodes[n]).equals(as_text(nodes[rivals[0]]))]
-    if len(rivals) > 1 and not nodes.has_header and rivals[0] == "0":
-        return "0"
-    if len(rivals) > 1:
-        raise InputError(
-            f"{nodes.name}: the endpoints in {edges.name} match each of the columns "
-            f"{listed([quoted(name) for name in rivals])}; name the id column with --id"
-        )
+    rivals = _rival_ids(ids, shares)
     by_row = not ids.named and ids.share(None, values) == 1
+    if by_row:
+        rivals = [name for name in rivals if shares[name] >= RIVAL_SHARE or is_id_name(name)]
     if not rivals:
         if by_row:
             return None
         raise InputError(
-            f"{edges.name}: endpoints such as {quoted(values[0])} match no id in {nodes.name}; "
-            "name the columns with --id, --source and --target, and write ids alike in both"
+            f"{edges.name}: endpoints such as {quoted(values[0])} match no id in "
+            f"{ids.nodes.name}; name the columns with --id, --source and --target, and write "
+            "ids alike in both"
+        )
+    if len(rivals) > 1:
+        raise InputError(
+            f"{ids.nodes.name}: the endpoints in {edges.name} match each of the columns "
+            f"{listed([quoted(name) for name in rivals])}; name the id column with --id"
         )
     column = rivals[0]
-    if by_row and not _announced_as_id(nodes, column, endpoints or (), best):
-        if best < RIVAL_SHARE:
-            return None
+    if by_row and not _announced_as_id(ids.nodes, column, endpoints, shares[column]):
         raise InputError(
-            f"{nodes.name}: the endpoints in {edges.name} could be values of the column "
+            f"{ids.nodes.name}: the endpoints in {edges.name} could be values of the column "
             f"{quoted(column)} or row numbers; pass --id {quoted(column)} for the first, or "
             f"--ignore {quoted(column)} for the second"
         )
     return column
 
 
+def _endpoint_values(edges: Table, endpoints: tuple[str, str], rows: int) -> Cells:
+    return pc.unique(pa.concat_arrays([_values(edges[name], rows) for name in endpoints]))
+
+
+def _id_without_edges(ids: IdCandidates) -> str | None:
+    nodes, first = ids.nodes, ids.nodes.names[0]
+    if ids.named:
+        return ids.named[0]
+    if first not in ids.columns:
+        return None
+    is_amount = nodes.has_header and as_integers(as_text(nodes[first])) is not None
+    return first if is_id_name(first) or not is_amount else None
+
+
+def _rival_ids(ids: IdCandidates, shares: dict[str, float]) -> list[str]:
+    """The columns that the endpoints could mean, given the share of endpoints that each holds."""
+    nodes, best = ids.nodes, max(shares.values(), default=0)
+    matching = [name for name in shares if shares[name] > 0]
+    favoured = [name for name in matching if name in ids.named]
+    if not favoured and (best < RIVAL_SHARE or not nodes.has_header):
+        favoured = [name for name in matching if name == nodes.names[0] or is_id_name(name)]
+    # Where most endpoints are missing from the nodes, amounts match about as often by chance.
+    if best < RIVAL_SHARE or any(shares[name] == best for name in favoured):
+        rivals = [name for name in favoured if best < RIVAL_SHARE or shares[name] == best]
+        rivals = rivals or [name for name in matching if not holds_numbers(nodes[name])]
+    else:
+        rivals = [
+            name
+            for name in matching
+            if shares[name] >= (RIVAL_SHARE if name in favoured else CLOSE_RIVAL_SHARE) * best
+        ]
+    # Columns that say the same are one reading.
+    first = as_text(nodes[rivals[0]]) if rivals else None
+    return rivals[:1] + [name for name in rivals[1:] if not as_text(nodes[name]).equals(first)]
+
+
 def _announced_as_id(nodes: Table, column: str, endpoints: Collection[str], share: float) -> bool:
     """Whether anything but its values speaks for a column that competes with row numbers."""
-    if column == INDEX:
-        # A DataFrame that was sorted or filtered keeps its old row numbers here.
-        return True
+    # A DataFrame that was sorted or filtered keeps its old row numbers in its index.
     if is_id_name(column) or any(folded(column) in folded(name) for name in endpoints):
         return True
-    return counts_rows(nodes[column]) or (column == nodes.names[0] and share >= RIVAL_SHARE)
+    return share >= CLOSE_RIVAL_SHARE and (column == nodes.names[0] or counts_rows(nodes[column]))
