@@ -7,17 +7,33 @@ import numpy as np
 import pandas as pd
 
 from egnas.core.job import Result
+from egnas.core.profile import Profile, Reach
+from egnas.nn.shapes import count_parameters
 from egnas.strategies.base import Trial
 
 # Settings under which a real search takes about a second.
 QUICK = {
+    "strategy": "egnas-10",
     "population": 4,
     "generations": 2,
     "epochs": 12,
     "genes": {"heads": [1, 2], "units": [4, 8], "learning_rate": [0.01, 0.05]},
     "quiet": True,
 }
+QUICK_AUTO = {"population": 4, "trials": 20, "epochs": 15, "quiet": True}
 TOPICS = np.array(["art", "=sum(a1)", "sport"])
+PROFILE = Profile(
+    features=30,
+    classes=3,
+    parameters=lambda genome: count_parameters(genome, 30, 3),
+    entries=None,
+    directed=False,
+    label_rate=0.3,
+    homophily=0.7,
+    whole=Reach(1000, 5000),
+    around_train=(Reach(300, 1500), Reach(1000, 5000)),
+    around_validation=(Reach(200, 1000), Reach(1000, 5000)),
+)
 
 
 def result_of(job, score):
@@ -27,7 +43,7 @@ def result_of(job, score):
 
 def arbitrary_fitness(job):
     """Fixed by the job, and unrelated to anything else. One job in eleven fails."""
-    number = zlib.crc32(repr(job).encode())
+    number = zlib.crc32(repr((job.id, job.genome.to_dict(), job.epochs, job.donors)).encode())
     return None if number % 11 == 0 else number % 50 / 50
 
 
@@ -60,6 +76,11 @@ def tables(count=120):
     targets = (sources + 3 * random.integers(1, count // 3, len(sources))) % count
     ids = nodes["id"].to_numpy()
     return nodes, pd.DataFrame({"source": ids[sources], "target": ids[targets]})
+
+
+def accuracy(predictions, nodes, part):
+    chosen = nodes["part"] == part
+    return (predictions["prediction"][chosen] == nodes["topic"][chosen]).mean()
 
 
 def journal(folder):

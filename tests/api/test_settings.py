@@ -16,9 +16,20 @@ def test_durations(given, seconds):
 
 
 def test_a_budget_lifts_the_default_number_of_generations():
-    assert settings().generations == 50
+    assert settings(strategy="egnas").generations == 50
     assert settings(time="1m").generations is settings(trials=5000).generations is None
     assert settings(time="1m", generations=3).generations == 3
+
+
+def test_only_auto_has_a_default_time_and_only_without_another_limit():
+    assert (settings().strategy, settings().space, settings().time) == ("auto", "wide", 300)
+    assert settings(trials=9).time is settings(generations=2).time is None
+    paper = settings(strategy="egnas")
+    assert (paper.space, paper.time, paper.epochs) == ("paper", None, 200)
+
+
+def test_a_latency_may_name_its_unit():
+    assert settings(max_latency="2.5ms").max_latency == settings(max_latency=2.5).max_latency == 2.5
 
 
 def test_any_population_has_enough_parents_for_its_pairs():
@@ -29,7 +40,7 @@ def test_any_population_has_enough_parents_for_its_pairs():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"strategy": "best"}, "unknown strategy 'best'; choose from egnas"),
+        ({"strategy": "best"}, "unknown strategy 'best'; choose from auto, egnas"),
         ({"space": "huge"}, "unknown space 'huge'"),
         ({"sharing": "some"}, "--sharing should be 'inherited', 'none' or 'full'"),
         ({"parents": 4, "pairs": 7}, "at most 6 distinct pairs"),
@@ -41,6 +52,11 @@ def test_any_population_has_enough_parents_for_its_pairs():
         ({"time": "soon"}, "90s, 5m"),
         ({"time": "0s"}, "90s, 5m"),
         ({"genes": {"attention": ["gta"]}}, "'attention' must be one of"),
+        ({"space": "paper", "genes": {"hops": [2]}}, "unknown gene 'hops'"),
+        ({"layers": 1}, "use --space paper"),
+        ({"layers": 4, "genes": {"depth": [1]}}, "give only one"),
+        ({"max_parameters": 0}, "--max-parameters should be greater"),
+        ({"max_latency": "quick"}, "--max-latency should be a valid number"),
         ({"lable": "topic"}, "did you mean 'label'"),
         ({"config": "absent.toml"}, "absent.toml: No such file"),
     ],

@@ -6,10 +6,11 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 
 import pytest
-from search_cases import arbitrary_fitness, result_of, without_clock
+from search_cases import PROFILE, arbitrary_fitness, result_of, without_clock
 
 from egnas.coordinator import loop
 from egnas.coordinator.budget import Budget
+from egnas.coordinator.standings import Standings
 from egnas.store.journal import Journal
 from egnas.strategies.base import Trial
 from egnas.strategies.catalogue import STRATEGIES
@@ -28,9 +29,12 @@ class FakeExecutor:
         self.running[future] = job
         return future
 
-    def wait(self, futures, return_when):
+    def wait(self, futures, timeout, return_when):
         self.busy.append(len(futures))
         future = self.choose(list(futures))
+        if future is None:
+            assert timeout is not None, "it would wait for ever"
+            return SimpleNamespace(done=set())
         job = self.running.pop(future)
         assert set(job.donors) <= self.stored | {None}
         result = result_of(job, arbitrary_fitness(job))
@@ -54,8 +58,10 @@ def search(tmp_path_factory, monkeypatch):
         executor = FakeExecutor(workers, choose or random.Random(0).choice)
         monkeypatch.setattr(loop, "wait", executor.wait)
         journal = Journal(tmp_path_factory.mktemp("run") / "trials.jsonl")
-        strategy = STRATEGIES[name](StrategySettings(**{"generations": 6, **settings}))
-        coordinator = loop.Coordinator(strategy, executor, journal, budget or Budget(), cost)
+        strategy = STRATEGIES[name](StrategySettings(**{"generations": 6, **settings}), PROFILE)
+        coordinator = loop.Coordinator(
+            strategy, executor, journal, budget or Budget(), cost, Standings()
+        )
         trials = list(coordinator.run())
         return SimpleNamespace(
             trials=trials,
@@ -106,6 +112,22 @@ def test_random_search_keeps_workers_busy_beside_one_slow_job(search):
 def test_a_trial_limit_gives_the_start_of_the_longer_search(search, name, trials):
     limited = search(name, budget=Budget(trials=trials), generations=None)
     assert limited.records == search(name).records[:trials]
+
+
+def test_auto_under_a_time_limit_keeps_workers_busy_and_breeds_beside_one_slow_job(search):
+    run = search("auto", choose=lambda futures: futures[-1], space="wide", time=3600)
+    assert set(run.executor.busy[:-2]) == {3}
+    assert run.trials[-1].id == 0
+    assert any(job.parents for job in run.executor.started)
+
+
+def test_an_epoch_that_outlasts_the_time_is_given_up_and_the_rest_is_kept(search):
+    def all_but_the_first(futures):
+        return futures[-1] if len(futures) > 1 else None
+
+    run = search(budget=Budget(3600), choose=all_but_the_first)
+    assert {trial.id for trial in run.trials} == set(range(20)) - {run.executor.started[0].id}
+    assert len(run.finalists) == 5
 
 
 def test_with_no_time_left_only_the_cheapest_candidate_starts(search):

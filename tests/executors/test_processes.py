@@ -58,7 +58,7 @@ def is_gone(process):
 @pytest.fixture
 def endless_search():
     command = "search --nodes nodes.csv --edges edges.csv --label topic --ignore part --out run"
-    command += " --trials 1000000 --epochs 20 --workers 2"
+    command += " --strategy egnas-10 --trials 1000000 --epochs 20 --workers 2"
     with subprocess.Popen(
         [sys.executable, "-m", "egnas", *command.split()],
         stderr=subprocess.PIPE,

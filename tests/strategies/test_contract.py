@@ -1,8 +1,9 @@
 """What holds for every strategy."""
 
 import pytest
-from search_cases import arbitrary_fitness, drive, result_of
+from search_cases import PROFILE, arbitrary_fitness, drive, result_of
 
+from egnas.nn.shapes import layer_part, parameter_shapes
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
@@ -10,11 +11,12 @@ pytestmark = pytest.mark.parametrize("name", STRATEGIES)
 
 
 def make(name, **settings):
-    return STRATEGIES[name](StrategySettings(**{"population": 6, "generations": 5, **settings}))
+    settings = {"population": 6, "generations": 5, **settings}
+    return STRATEGIES[name](StrategySettings(**settings), PROFILE)
 
 
 def test_the_defaults_train_the_papers_1020_candidates(name):
-    strategy = STRATEGIES[name](StrategySettings())
+    strategy = STRATEGIES[name](StrategySettings(), PROFILE)
     assert [trial.id for trial in drive(strategy)] == list(range(1020))
     assert strategy.planned == 1020
 
@@ -37,9 +39,47 @@ def test_a_space_of_one_genome_is_searched_too(name, layers):
     assert len(genome.layers) == layers
 
 
+@pytest.mark.parametrize("layers", [2, 5])
+@pytest.mark.parametrize("space", ["paper", "wide"])
+def test_layers_fixes_the_depth(name, space, layers):
+    trials = drive(make(name, space=space, layers=layers, mutation=1))
+    assert {len(trial.job.genome.layers) for trial in trials} == {layers}
+
+
+def test_the_papers_space_sets_no_wide_gene(name):
+    for trial in drive(make(name, space="paper", mutation=1)):
+        genes = trial.job.genome.to_dict()
+        assert genes.keys() == {"layers", "learning_rate", "weight_decay"}
+        assert all(len(layer) == 6 and layer["attention"] != "none" for layer in genes["layers"])
+
+
+def test_a_narrowed_wide_space_is_never_left(name):
+    genes = {"depth": [0, 2], "residual": ["initial"], "norm": ["layer"], "units": [5, 7]}
+    settings = {"space": "wide", "genes": {**genes, "consistency": [0.5]}}
+    space = StrategySettings(**settings).search_space()
+    for trial in drive(make(name, **settings, generations=30, mutation=1)):
+        for locus in space.structure_loci + space.hyperparameter_loci:
+            assert locus.read(trial.job.genome) in space.choices[locus.name]
+
+
 @pytest.mark.parametrize("sharing", ["inherited", "none", "full"])
-def test_donors_left_weights_and_were_declared_needed_ever_since(name, sharing):
-    strategy, stored = make(name, sharing=sharing), set()
+def test_donors_have_tensors_of_the_right_shapes(name, sharing):
+    def shapes(job, layer):
+        return layer_part(parameter_shapes(job.genome, PROFILE.features, PROFILE.classes), layer)
+
+    wide = {"space": "wide", "genes": {"depth": [0, 1, 2, 3]}, "mutation": 1, "generations": 40}
+    jobs = [trial.job for trial in drive(make(name, sharing=sharing, **wide))]
+    for job in jobs:
+        assert len(job.inherited) == len(job.genome.layers)
+        for layer, donor in enumerate(job.donors):
+            assert donor is None or shapes(jobs[donor], layer) == shapes(job, layer)
+    assert any(any(job.inherited) for job in jobs) == (sharing != "none" and name != "random")
+
+
+@pytest.mark.parametrize("space", ["paper", "wide"])
+@pytest.mark.parametrize("sharing", ["inherited", "none", "full"])
+def test_donors_left_weights_and_were_declared_needed_ever_since(name, sharing, space):
+    strategy, stored = make(name, sharing=sharing, space=space), set()
     while jobs := strategy.ask():
         assert {donor for job in jobs for donor in job.donors} <= stored | {None}
         for job in jobs:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from search_cases import drive, result_of
+from search_cases import PROFILE, drive, result_of
 
 from egnas.core.job import Job
-from egnas.core.space import Locus
+from egnas.core.loci import LayerLocus
 from egnas.strategies import sharing
 from egnas.strategies.base import Trial
 from egnas.strategies.catalogue import STRATEGIES
@@ -27,7 +27,8 @@ def test_it_finds_planted_genes_that_random_search_misses():
         return sum(planted) / len(planted)
 
     def best(name):
-        return max(trial.fitness for trial in drive(STRATEGIES[name](StrategySettings()), fitness))
+        strategy = STRATEGIES[name](StrategySettings(), PROFILE)
+        return max(trial.fitness for trial in drive(strategy, fitness))
 
     assert best("egnas") == 1 > best("random")
 
@@ -52,7 +53,7 @@ def test_a_layer_is_inherited_exactly_when_a_parent_matches():
 
 def test_of_two_matching_parents_the_giver_of_the_genes_donates():
     genome = StrategySettings().search_space().sample(np.random.default_rng(0))
-    jobs = [Job(7, genome, 1), Job(9, Locus("dropout", 0).write(genome, 0.0), 1)]
+    jobs = [Job(7, genome, 1), Job(9, LayerLocus("dropout", 0, 1).write(genome, 0.0), 1)]
     parents = [Trial(job, result_of(job, 0.5)) for job in jobs]
     assert sharing.InheritedSharing().donors(genome, parents, givers=(1, 0)) == (9, 7)
 
@@ -89,4 +90,5 @@ def test_full_sharing_keeps_a_bounded_number_of_donors(monkeypatch):
 
 @pytest.mark.parametrize(("name", "patience"), [("egnas", None), ("egnas-10", 10)])
 def test_egnas_10_alone_stops_early(name, patience):
-    assert {job.patience for job in STRATEGIES[name](StrategySettings()).ask()} == {patience}
+    jobs = STRATEGIES[name](StrategySettings(), PROFILE).ask()
+    assert {job.patience for job in jobs} == {patience}

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from search_cases import result_of
 
 from egnas.core.job import Job
-from egnas.core.space import Locus, Space
+from egnas.core.loci import Locus
+from egnas.core.space import Space
 from egnas.strategies import operators
 from egnas.strategies.base import Trial
 
 SPACE = Space.named("paper")
-STRUCTURE, HYPERPARAMETERS = SPACE.structure_loci(), SPACE.hyperparameter_loci()
+STRUCTURE, HYPERPARAMETERS = SPACE.structure_loci, SPACE.hyperparameter_loci
 randoms = st.integers(0, 10_000).map(np.random.default_rng)
 
 
@@ -53,7 +54,7 @@ def test_crossover_swaps_one_tail_of_one_kind_of_genes():
         first, second = operators.combined_crossover(parents, SPACE, random)
         tail = differences(first.genome, parents[0], STRUCTURE + HYPERPARAMETERS)
         assert tail == differences(second.genome, parents[1], STRUCTURE + HYPERPARAMETERS)
-        taken = Counter(locus.layer for locus in tail if locus in STRUCTURE)
+        taken = Counter(locus.start for locus in tail if locus in STRUCTURE)
         assert first.givers == (taken[0] >= 3, taken[1] >= 3)
         assert second.givers == (taken[0] < 3, taken[1] < 3)
         tails[tuple(tail)] += 1

@@ -78,7 +78,11 @@ class Space:
             for value in values:
                 genes.check_gene(name, value)
         distinct = {name: tuple(dict.fromkeys(values)) for name, values in choices.items()}
-        return replace(self, choices={**self.choices, **distinct})
+        narrowed = {**self.choices, **distinct}
+        # New middle layers copy the first, so it carries a link that the choices allow.
+        link = _closest("none", narrowed.get("residual", genes.RESIDUALS))
+        blank = LayerLocus("residual", 0, 1).write(self.blank, link)
+        return replace(self, choices=narrowed, blank=blank)
 
     def free_loci(self, genome: Genome, loci: Sequence[Locus]) -> list[Locus]:
         """Those of `loci` that have a choice, and where another value would make a difference."""

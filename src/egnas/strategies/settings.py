@@ -41,6 +41,8 @@ class StrategySettings(BaseModel):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self.search_space()
+        if self.layers and "depth" in self.genes:
+            raise InputError("--layers and the gene 'depth' both set the depth; give only one")
         if self.pair_count > (possible := comb(self.parent_count, 2)):
             raise InputError(
                 f"{self.parent_count} parents allow at most {possible} distinct pairs, "

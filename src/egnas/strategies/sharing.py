@@ -26,13 +26,15 @@ class InheritedSharing(NoSharing):
     """From a parent whose layer matches; if both do, from the one that gave the layer's genes."""
 
     def donors(self, genome: Genome, parents: Sequence[Trial], givers: Sequence[int]) -> Donors:
-        def donor(layer: int, giver: int) -> int | None:
+        def donor(layer: int) -> int | None:
+            # A mutation may have changed the depth since the crossover named the givers.
+            giver = givers[min(layer, len(givers) - 1)]
             for parent in (parents[giver], parents[1 - giver]):
                 if parent.job.genome.layer_key(layer) == genome.layer_key(layer):
                     return parent.id
             return None
 
-        return tuple(donor(layer, giver) for layer, giver in enumerate(givers))
+        return tuple(map(donor, range(len(genome.layers))))
 
     def needed(self, population: Sequence[Trial]) -> set[int]:
         return {member.id for member in population}
