@@ -116,7 +116,7 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
         members.append(Member(genome, weights, entry["weight"]))
     _require(bool(members), "it has no members")
     known = TypeAdapter(KnownLabels | None).validate_python(description["known_labels"])
-    held = (label for labels in known.classes.values() for label in labels) if known else ()
+    held = (label for node in known.nodes.values() for label in node.classes) if known else ()
     _require(all(label < task.classes for label in held), "a known label is no class")
     return Contents(members, task, classes, encoding, known)
 

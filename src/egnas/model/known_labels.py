@@ -1,7 +1,7 @@
 """The training labels that a network with `label_input` reads, and finding their nodes again."""
 
 import hashlib
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt
@@ -11,46 +11,67 @@ from egnas.core.graph import Graph
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
 
+# If fewer of the known row numbers than this keep their marks, the rest match by chance.
+SAME_GRAPH_SHARE = 0.5
+
+
+class KnownNode(BaseModel):
+    classes: list[NonNegativeInt]
+    mark: str
+
 
 class KnownLabels(BaseModel):
-    """Classes by a digest of the node's id, so that a model file lists nobody."""
+    """Nodes go by a digest of their id, so that a model file lists no ids."""
 
-    classes: dict[str, list[NonNegativeInt]]
-    # Row numbers recur in any other graph, so there a node's features must match as well.
-    by_features: bool
+    nodes: dict[str, KnownNode]
+    # Row numbers recur in any other graph, so there a mark of the node must match as well.
+    marked_by: Literal["features", "neighbour"] | None
 
     @classmethod
     def of(
         cls, graph: Graph, ids: np.ndarray, task: Task, train: Labelled, has_features: bool
     ) -> Self:
-        names = _names(ids)
-        are_rows = any(names == [str(first + row) for row in range(len(ids))] for first in (0, 1))
-        by_features = are_rows and has_features
-        keys = _keys(graph, names, train.nodes.tolist(), by_features)
-        held = (np.flatnonzero(row).tolist() for row in task.indicators(train.labels))
-        return cls(classes=dict(zip(keys, held, strict=True)), by_features=by_features)
+        names, known = _names(ids), cls(nodes={}, marked_by=None)
+        if any({*names} == {str(first + row) for row in range(len(ids))} for first in (0, 1)):
+            known.marked_by = "features" if has_features else "neighbour"
+        for node, held in zip(train.nodes.tolist(), task.indicators(train.labels), strict=True):
+            classes, mark = np.flatnonzero(held).tolist(), known._mark(graph, names, node)
+            known.nodes[_digest(names[node])] = KnownNode(classes=classes, mark=mark)
+        return known
 
     def found_in(self, graph: Graph, ids: np.ndarray, task: Task) -> Labelled:
-        keys = _keys(graph, _names(ids), [*range(graph.nodes)], self.by_features)
-        nodes = [node for node, key in enumerate(keys) if key in self.classes]
+        names = _names(ids)
+        keys = enumerate(map(_digest, names))
+        named = {node: self.nodes[key] for node, key in keys if key in self.nodes}
+        nodes = [node for node in named if named[node].mark == self._mark(graph, names, node)]
+        if len(nodes) < SAME_GRAPH_SHARE * len(named):
+            nodes = []
         held = np.zeros((len(nodes), task.classes), bool)
         for row, node in enumerate(nodes):
-            held[row, self.classes[keys[node]]] = True
+            held[row, named[node].classes] = True
         return Labelled(np.array(nodes, np.int64), held if task.multi_label else held.argmax(1))
+
+    def _mark(self, graph: Graph, names: list[str], node: int) -> str:
+        if self.marked_by == "features":
+            return _digest(_feature_bytes(graph, node).hex())
+        if self.marked_by == "neighbour":
+            return _digest(_lowest_neighbour(graph, names, node))
+        return ""
 
 
 def _names(ids: np.ndarray) -> list[str]:
     return [str(name).removesuffix(".0") for name in ids.tolist()]
 
 
-def _keys(graph: Graph, names: list[str], nodes: list[int], by_features: bool) -> list[str]:
-    def digest(node: int) -> str:
-        content = names[node].encode(errors="surrogatepass")
-        if by_features:
-            content += _feature_bytes(graph, node)
-        return hashlib.blake2b(content, digest_size=8).hexdigest()
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
-    return [digest(node) for node in nodes]
+
+def _lowest_neighbour(graph: Graph, names: list[str], node: int) -> str:
+    """It stays the same as a graph gains nodes, which get higher numbers."""
+    senders = graph.adjacency.indices[slice(*graph.adjacency.indptr[node : node + 2])]
+    others = (names[sender] for sender in senders.tolist() if sender != node)
+    return min(others, key=lambda name: (len(name), name), default="")
 
 
 def _feature_bytes(graph: Graph, node: int) -> bytes:
