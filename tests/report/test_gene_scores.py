@@ -34,3 +34,10 @@ def test_a_continuous_optional_gene_is_cut_into_ranges():
     groups = genes_of(trials)["teleport"].groups
     assert [group.trials for group in groups] == [10, 10, 10, 10, 10, 4]
     assert (groups[0].label, groups[-1].label) == ("0 – 0.09", "default")
+
+
+def test_dense_layers_say_nothing_about_aggregation():
+    layers = [layer(), layer(aggregation="max"), layer(attention="none")] * 3
+    genes = genes_of([trial(id, genome=genome(each)) for id, each in enumerate(layers)])
+    groups = genes["last layer: aggregation"].groups
+    assert {(group.label, group.trials) for group in groups} == {("sum", 3), ("max", 3)}

@@ -35,3 +35,14 @@ def test_across_depths_the_last_layers_are_compared():
     parent = genome(layer(), layer(heads=2))
     child = genome(layer(), layer(), layer(heads=4))
     assert genomes.changes(parent, child) == ["layers 2 → 3", "layer 3 heads 2 → 4"]
+
+
+def test_a_dense_layer_has_a_width_but_no_heads_or_aggregation():
+    dense = genome(*[layer(attention="none", heads=2)] * 2)
+    assert genomes.layer_lines(dense) == [
+        "dense 32, relu, dropout 0.5",
+        "dense classes, relu, dropout 0.5",
+    ]
+    assert genomes.changes(genome(layer(units=32), layer()), dense) == [
+        "layers 1–2 attention gcn → none"
+    ]

@@ -61,7 +61,7 @@ def test_the_leaderboard_sorts_by_value_with_blanks_last(tab, report):
 def test_an_ensemble_lists_its_members_however_low_they_rank(tab, report):
     trials = [trial(id, 0.9 - id / 1000) for id in range(150)]
     tab.open(report(trials, members=[{"trial": 149, "weight": 1}, {"trial": 0, "weight": 3}]))
-    assert tab.texts("#members td:nth-child(-n + 2)") == ["0", "75%", "149", "25%"]
+    assert tab.texts("#members td:nth-child(-n + 2)") == ["0", "3", "149", "1"]
     assert tab.texts("#trials td:first-child")[-2:] == ["100", "150"]
 
 

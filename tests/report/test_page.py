@@ -1,6 +1,7 @@
-from report.made_up import evolution, genome, summary, trial, write_run
+from report.made_up import evolution, genome, layer, summary, trial, write_run
 
 from egnas.report import render, write_report
+from egnas.report.records import Run
 
 
 def test_the_report_is_written_from_the_two_records(tmp_path):
@@ -44,3 +45,19 @@ def test_a_huge_run_makes_a_small_page():
     trials = [trial(id, 0.5 + id * 37 % 251 / 1000, parameters=1 + id**2) for id in range(25_000)]
     classes = [f"{index} " + "long name " * 500 for index in range(1000)]
     assert len(render(summary(trials, classes), trials).encode()) < 1_000_000
+
+
+def test_an_ensemble_is_shown_beside_its_best_single_model():
+    trials = [trial(0, genome=genome(*[layer(attention="none")] * 2)), trial(1, 0.7)]
+    members = [{"trial": 0, "weight": 1.25}, {"trial": 1, "weight": 0.5}]
+    page = render(summary(trials, members=members), trials)
+    for words in ("This ensemble of 2", "0.811 on validation and 0.802 on test", "<b>dense</b>"):
+        assert words in page
+    assert "1 head" not in page
+    assert "Best single model" not in render(summary(trials), trials)
+
+
+def test_trials_with_a_merit_rank_by_it():
+    trials = [trial(0, 0.9, merit=-0.1), trial(1, 0.8, merit=0.0), trial(2, 0.7, merit=0.3)]
+    assert [each["id"] for each in Run(summary(trials), trials).ranked] == [2, 1, 0]
+    assert ">Merit<" in render(summary(trials), trials)

@@ -10,7 +10,7 @@ import pandas as pd
 from egnas.model.model import Model
 from egnas.store.folder import RunFolder
 
-LEADING_COLUMNS = ["id", "score", "loss", "parameters", "epochs", "seconds", "generation", "status"]
+LEADING_COLUMNS = ["id", "merit", "score", "loss", "parameters", "epochs", "seconds", "status"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,9 @@ class Run:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A row per trial, best first. Score and loss are on the validation nodes."""
+        """A row per trial, highest merit first. Except under `auto`, merit is the score."""
         table = pd.DataFrame(self.trials)
+        table["merit"] = table["merit"].astype(float).fillna(table["score"])
         table = table[[*LEADING_COLUMNS, *table.columns.drop(LEADING_COLUMNS)]]
-        order = ["score", "loss", "id"]
+        order = ["merit", "loss", "id"]
         return table.sort_values(order, ascending=[False, True, True], ignore_index=True)

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from egnas.api.progress import PlainProgress, Progress, Status, printable
 from egnas.core.job import Result
+from egnas.report import genomes
 from egnas.store.folder import REPORT
 
 
@@ -58,22 +59,24 @@ def showing_progress(quiet: bool) -> Iterator[Progress]:
 
 
 def describe_run(summary: dict[str, Any], folder: Path) -> str:
-    metric, genome = summary["metric"], summary["genome"]
-    rows = [("Validation", f"{metric} {summary['validation']:.4f}")]
+    members, genome = len(summary["members"]), summary["genome"]
+    rows = [
+        ("Model", f"an ensemble of {members} networks" if members > 1 else "one network"),
+        ("Validation", f"{summary['metric']} {summary['validation']:.4f}"),
+    ]
     if summary["test"] is not None:
         rows += _test_rows(summary)
-    for position, layer in enumerate(genome["layers"], start=1):
-        is_last = position == len(genome["layers"])
-        genes = {**layer, "units": len(summary["classes"])} if is_last else layer
-        rows.append((f"Layer {position}", _listed(genes)))
+    rows.append(("Size", _size(summary)))
+    if members > 1:
+        rows += _best_single_rows(summary)
+    rows += [(block.name.capitalize(), block.description) for block in genomes.blocks(genome)]
     rows += [
-        ("Training", _listed({name: gene for name, gene in genome.items() if name != "layers"})),
-        ("Size", f"{summary['parameters']:,} parameters, {summary['latency_ms']:.1f} ms a pass"),
+        ("Training", genomes.global_line(genome)),
         ("Search", "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)),
         ("Folder", printable(str(folder))),
         ("Report", printable(str(folder / REPORT))),
     ]
-    return "\n".join(f"{name:<11}{text}" for name, text in rows)
+    return "\n".join(f"{name:<13}{text}" for name, text in rows)
 
 
 def describe_result(result: Result) -> str:
@@ -95,6 +98,16 @@ def _test_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
         (f"Top {len(top['trials'])}", f"{top['test_mean']:.4f} +/- {top['test_deviation']:.4f}"),
         ("Baselines", _listed(baselines)),
     ]
+
+
+def _best_single_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    best = summary["best_single"]
+    scores = {on: f"{best[on]:.4f}" for on in ("validation", "test") if best[on] is not None}
+    return [("Best single", f"trial {summary['best_trial']}: {_listed(scores)}"), ("", _size(best))]
+
+
+def _size(model: dict[str, Any]) -> str:
+    return f"{model['parameters']:,} parameters, {model['latency_ms']:.1f} ms a pass"
 
 
 def _listed(values: dict[str, Any]) -> str:

@@ -65,7 +65,11 @@ def gene_scores(run: Run) -> GeneScores | None:
     genes = []
     for place, holders in _places(finished).items():
         for key in dict.fromkeys(key for _, held in holders for key in held):
-            values = ((trial, held.get(key, "default")) for trial, held in holders)
+            values = (
+                (trial, held.get(key, "default"))
+                for trial, held in holders
+                if genomes.applies(held, key)
+            )
             genes.append(Gene(place + text.words(key), _groups(values, run.winner)))
     compared = [gene for gene in genes if gene.spread is not None]
     if not compared:

@@ -7,6 +7,8 @@ from egnas.report import text
 from egnas.report.records import Record
 
 MAX_BLOCKS_IN_A_LINE = 4
+# A dense layer has none of these.
+MESSAGE_GENES = ("aggregation", "heads")
 _HEADLINE_GENES = ("attention", "heads", "units")
 
 
@@ -24,29 +26,50 @@ class Block:
         return f"layer {last}" if self.repeats == 1 else f"layers {self.first}–{last}"
 
     @property
+    def is_dense(self) -> bool:
+        return self.genes.get("attention") == "none"
+
+    @property
+    def kind(self) -> str:
+        return "dense" if self.is_dense else self.genes.get("attention", "layer")
+
+    @property
     def shape(self) -> str:
-        return f"{self.genes.get('heads', 1)}×{self.genes.get('units', 'classes')}"
+        units = str(self.genes.get("units", "classes"))
+        return units if self.is_dense else f"{self.genes.get('heads', 1)}×{units}"
 
     @property
     def details(self) -> Record:
         """The genes in use, but for attention and shape."""
         return {key: gene for key, gene in in_use(self.genes).items() if key not in _HEADLINE_GENES}
 
-    def __str__(self) -> str:
+    @property
+    def description(self) -> str:
+        """One of its layers, in a line."""
         details = (
             text.value(gene) if key in ("aggregation", "activation") else phrase(key, gene)
             for key, gene in self.details.items()
         )
-        layer = ", ".join([f"{self.genes.get('attention', 'layer')} {self.shape}", *details])
-        return layer if self.repeats == 1 else f"{self.repeats} × ({layer})"
+        return ", ".join([f"{self.kind} {self.shape}", *details])
+
+    def __str__(self) -> str:
+        return self.description if self.repeats == 1 else f"{self.repeats} × ({self.description})"
 
 
 def effective_layers(genome: Record) -> list[Record]:
-    """The layers, less the last one's `units`: it has a unit per class whatever that gene says."""
-    layers = genome["layers"]
+    """The layers, less genes that mean nothing. The last has a unit per class, not `units`."""
+    layers = [_as_built(layer) for layer in genome["layers"]]
     if not layers:
         return []
     return [*layers[:-1], {key: gene for key, gene in layers[-1].items() if key != "units"}]
+
+
+def _as_built(layer: Record) -> Record:
+    """A dense layer aggregates nothing, and its heads only multiply its width."""
+    if layer.get("attention") != "none":
+        return layer
+    genes = {key: gene for key, gene in layer.items() if key not in MESSAGE_GENES}
+    return {**genes, "units": layer["heads"] * layer["units"]}
 
 
 def blocks(genome: Record) -> list[Block]:
@@ -119,8 +142,13 @@ def _changed_genes(old: Record, new: Record) -> list[str]:
     return [
         f"{text.words(key)} {gene_text(old, key)} → {gene_text(new, key)}"
         for key in {**old, **new}
-        if old.get(key) != new.get(key)
+        if old.get(key) != new.get(key) and applies(old, key) and applies(new, key)
     ]
+
+
+def applies(genes: Record, key: str) -> bool:
+    """Any other gene that is absent is at its default."""
+    return key in genes or key not in MESSAGE_GENES
 
 
 def gene_text(genes: Record, key: str) -> str:

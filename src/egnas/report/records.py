@@ -6,6 +6,11 @@ from typing import Any, TypeAlias
 Record: TypeAlias = dict[str, Any]
 
 
+def merit(trial: Record) -> float:
+    """What the search ranked a scored trial by."""
+    return trial["score"] if trial.get("merit") is None else trial["merit"]
+
+
 class Run:
     """The summary and the journal, with the look-ups that several sections share."""
 
@@ -14,15 +19,16 @@ class Run:
         self.trials = trials
         self.by_id = {trial["id"]: trial for trial in trials}
         self.scored = [trial for trial in trials if trial["score"] is not None]
+        self.has_merits = any(trial.get("merit") is not None for trial in trials)
         self.winner = self.by_id[summary["best_trial"]]
         self.member_weights = {member["trial"]: member["weight"] for member in summary["members"]}
 
     @cached_property
     def ranked(self) -> list[Record]:
-        """Best first. Of equal scores the winner leads, then the lower loss."""
+        """Best first. Of equal merits the winner leads, then the lower loss."""
         return sorted(
             self.scored,
-            key=lambda trial: (-trial["score"], trial is not self.winner, trial["loss"] or 0),
+            key=lambda trial: (-merit(trial), trial is not self.winner, trial["loss"] or 0),
         )
 
     @cached_property

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+from report.made_up import genome, layer, summary, trial
+
+from egnas.cli.display import describe_run
+
+DEEP = genome(layer(attention="none", heads=4), *[layer()] * 32, layer())
+TRIALS = [trial(0, genome=DEEP), trial(1, 0.7)]
+MEMBERS = [{"trial": 0, "weight": 1.0}, {"trial": 1, "weight": 0.5}]
+
+
+def described(**fields):
+    return " ".join(describe_run(summary(TRIALS, **fields), Path("run")).split())
+
+
+def test_one_network_is_described_with_equal_layers_folded():
+    text = described()
+    assert "Model one network" in text and "Best single" not in text
+    assert "Layer 1 dense 64, relu, dropout 0.5 Layers 2–33 gcn 1×16, sum" in text
+
+
+def test_an_ensemble_is_described_with_its_best_single_model():
+    text = described(members=MEMBERS)
+    assert "an ensemble of 2 networks" in text
+    assert "Best single trial 0: validation 0.8110, test 0.8020 4,321 parameters" in text
+
+
+def test_without_test_nodes_no_test_score_is_shown():
+    best = {**summary(TRIALS)["best_single"], "test": None}
+    assert "test" not in described(members=MEMBERS, test=None, best_single=best).lower()
