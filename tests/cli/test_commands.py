@@ -34,7 +34,7 @@ def searched(tmp_path_factory):
         table.to_csv(folder / name, index=False)
     (folder / "small.toml").write_text("epochs = 99\n[genes]\nheads = [1]\nunits = [8]\n")
     settings = "--population 4 --trials 7 --epochs 8 --no-half-epochs --config small.toml"
-    done = in_new_process(f"search {DATA} {LABELS} {settings} --out run", folder)
+    done = in_new_process(f"search {DATA} {LABELS} --strategy egnas {settings} --out run", folder)
     return SimpleNamespace(folder=folder, out=done.stdout, err=done.stderr)
 
 
@@ -119,6 +119,13 @@ def test_train_prints_a_line_per_genome_without_stopping_early(egnas, tmp_path):
     assert "epochs 60  seconds" in first and "epochs 60  seconds" in second
 
 
+@pytest.mark.parametrize("config", ["[genes]\nhops = [2]", 'space = "paper"\nlayers = 1'])
+def test_train_takes_a_config_meant_for_a_search(egnas, tmp_path, config):
+    (tmp_path / "search.toml").write_text(f'epochs = 3\ntime = "1h"\nout = "run"\n{config}')
+    done = egnas(f"train {DATA} {LABELS} --genome run/summary.json --config search.toml")
+    assert (done.code, "epochs 3  seconds" in done.out) == (0, True)
+
+
 def test_report_writes_the_page_again(egnas, tmp_path):
     page = tmp_path / "run/report.html"
     before = page.read_text()
@@ -168,7 +175,9 @@ def test_help_imports_nothing_heavy():
 
 
 def test_cora_runs_end_to_end(egnas, planetoid, tmp_path):
-    done = egnas("search cora --trials 6 --epochs 30 --config small.toml --out cora")
+    done = egnas(
+        "search cora --strategy egnas-10 --trials 6 --epochs 30 --config small.toml --out cora"
+    )
     summary = json.loads((tmp_path / "cora/summary.json").read_text())
     assert (done.code, summary["nodes"], summary["classes"]) == (0, 2708, list(range(7)))
     assert summary["test"] > summary["baselines"]["majority"]["test"]

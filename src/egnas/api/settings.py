@@ -22,6 +22,8 @@ DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 # In a config file, these paths start from that file's folder.
 PATH_OPTIONS = ("nodes", "edges", "features", "out")
 AUTO_DEFAULTS = {"space": "wide", "epochs": 1000}
+# All that matters to training a given genome, besides the data.
+TRAINING_SETTINGS = ("epochs", "seed", "workers", "device", "quiet")
 SWITCHES = ("multi_label", "directed")
 
 
@@ -75,8 +77,11 @@ class Request:
     settings: Settings
 
 
-def read_request(graph: Any, options: dict[str, Any]) -> Request:
-    """Options that are None count as not given; the others outrank the file under `config`."""
+def read_request(graph: Any, options: dict[str, Any], *, searches: bool = True) -> Request:
+    """Options that are None count as not given; the others outrank the file under `config`.
+
+    Unless it `searches`, the search's settings are passed over, and the defaults are the paper's.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     config = given.pop("config", None)
     _check_names(given, [*Settings.model_fields, *DATA_OPTIONS], "")
@@ -84,6 +89,9 @@ def read_request(graph: Any, options: dict[str, Any]) -> Request:
     stored_graph = stored.pop("graph", None)
     merged = {**stored, **given}
     data = DataOptions(**{name: merged.pop(name) for name in DATA_OPTIONS if name in merged})
+    if not searches:
+        kept = {name: merged[name] for name in TRAINING_SETTINGS if name in merged}
+        merged = {**kept, "strategy": "egnas"}
     try:
         return Request(stored_graph if graph is None else graph, data, Settings(**merged))
     except ValidationError as errors:

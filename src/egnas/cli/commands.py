@@ -130,8 +130,7 @@ def train(
     from egnas.api.train import read_genomes, train_genomes
     from egnas.cli.display import describe_result, showing_progress
 
-    # A given genome is trained as the paper trains its candidates.
-    request = read_request(graph, {**_given(context, but=["graph", "genome"]), "strategy": "egnas"})
+    request = read_request(graph, _given(context, but=["graph", "genome"]), searches=False)
     genomes = read_genomes(genome)
     with showing_progress(request.settings.quiet) as progress:
         for result in train_genomes(request, genomes, progress):
