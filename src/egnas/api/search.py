@@ -27,6 +27,8 @@ from egnas.training import count_parameters, prepare
 
 # The no-graph baseline may take this share of a time limit.
 BASELINE_SHARE = 0.05
+# With fewer epochs it would say nothing, and even one may overrun the limit.
+BASELINE_FEWEST_EPOCHS = 5
 ENSEMBLE_FINALISTS = 16
 
 
@@ -53,7 +55,7 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     strategy = STRATEGIES[settings.strategy](settings, profile)
     budget = replace(budget, closing_seconds=_closing_seconds(profile))
     with new_run(settings.out, dataset.summary.name) as folder:
-        no_graph = _no_graph_baseline(dataset, settings)
+        no_graph = _no_graph_baseline(dataset, profile, settings)
         standings = _explore(dataset.problem, strategy, profile, settings, budget, folder, progress)
         if not standings.trials:
             raise _too_short("to train any model")
@@ -106,10 +108,13 @@ def _closing_seconds(profile: Profile) -> float:
     )
 
 
-def _no_graph_baseline(dataset: Dataset, settings: Settings) -> Floats | None:
+def _no_graph_baseline(dataset: Dataset, profile: Profile, settings: Settings) -> Floats | None:
     if not dataset.encoding.has_own_features:
         return None
     allowance = Budget(settings.time and BASELINE_SHARE * settings.time)
+    needed = BASELINE_FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    if allowance.seconds and needed > allowance.seconds:
+        return None
     return baselines.without_graph(dataset.problem, settings.seed, allowance.out_of_time)
 
 

@@ -1,0 +1,61 @@
+"""The limits on the delivered model, with made-up logits and latencies."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from engine_cases import CLASSES, NODES, awkward_problem, genome
+from search_cases import result_of
+
+from egnas.api import finalists
+from egnas.api.settings import Settings
+from egnas.coordinator.budget import Budget
+from egnas.core.errors import InputError
+from egnas.core.job import Job
+from egnas.core.problem import Labelled
+from egnas.strategies.base import Trial
+
+EVERY_NODE = np.arange(NODES)
+PROBLEM = replace(awkward_problem(), validation=Labelled(EVERY_NODE, EVERY_NODE % CLASSES))
+LATENCIES = [9.0, 2.0, 2.0, 2.0]
+# Each has 10 parameters.
+TRIALS = [Trial(job, result_of(job, 0.5)) for job in (Job(id, genome(), 1) for id in range(4))]
+
+
+@pytest.fixture(autouse=True)
+def made_up_passes(monkeypatch):
+    def run(trial, member, problem, settings):
+        noise = np.random.default_rng(trial.id).normal(size=(NODES, CLASSES))
+        logits = (np.eye(CLASSES)[EVERY_NODE % CLASSES] + noise).astype(np.float32)
+        return finalists.Finalist(trial, member, logits, LATENCIES[trial.id])
+
+    monkeypatch.setattr(finalists, "_run", run)
+
+
+def delivered(budget=None, **options):
+    settings, store = Settings(**options), SimpleNamespace(load=lambda _: {})
+    ran = finalists.run_finalists(TRIALS, PROBLEM, settings, store, budget or Budget())
+    return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings)]
+
+
+def test_only_auto_blends_and_not_if_asked_for_a_single_model():
+    assert len(delivered()) > 2
+    assert delivered(single=True) == delivered(strategy="egnas") == [0]
+
+
+def test_the_caps_hold_for_the_members_together():
+    assert len(delivered(max_parameters=25)) == 2
+    quick = delivered(max_latency=5)
+    assert (len(quick), quick[0]) == (2, 1)
+    assert delivered(max_latency=5, strategy="egnas") == [1]
+
+
+def test_a_latency_that_none_meets_names_the_quickest():
+    with pytest.raises(InputError, match="takes 2 ms; raise --max-latency"):
+        delivered(max_latency=1)
+
+
+def test_with_no_time_left_the_first_that_fits_is_delivered():
+    spent = Budget(1, started=-10)
+    assert (delivered(spent), delivered(spent, max_latency=5)) == ([0], [1])
