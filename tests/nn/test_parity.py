@@ -51,7 +51,7 @@ def test_every_gene_value_has_an_operator():
 
 
 @pytest.mark.parametrize("dropout", [0.0, 0.4])
-@pytest.mark.parametrize("heads, units", [(3, 5), (2, 101), (17, 19)])
+@pytest.mark.parametrize("heads, units", [(3, 5), (2, 101), (17, 27)])
 @pytest.mark.parametrize("attention, aggregation", [*itertools.product(ATTENTIONS, AGGREGATIONS)])
 def test_every_attention_and_aggregation(attention, aggregation, heads, units, dropout):
     both = layer(attention, aggregation, "elu", heads, units, dropout)

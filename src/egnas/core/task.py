@@ -86,7 +86,7 @@ class Task:
         likeliest = probabilities.argmax(axis=1)
         if not self.multi_label:
             return likeliest
-        chosen = probabilities >= 0.5
+        chosen = probabilities > 0.5
         chosen[np.arange(len(chosen)), likeliest] |= self.at_least_one
         return chosen
 
@@ -118,7 +118,7 @@ class Task:
         by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)
         if self.multi_label:
             # Summed over classes, so that weight decay bites no harder than with one label.
-            return np.where(labels, by_class, np.float32(1)) / np.float32(len(labels))
+            return (np.where(labels, by_class, 1) / len(labels)).astype(np.float32)
         weights = by_class[labels]
         weights /= weights.sum()
         return weights

@@ -37,14 +37,14 @@ def _typeof_lanes(lanes: Lanes, _context: object) -> types.Type:
     return lanes._numba_type_
 
 
-NARROW, WIDE = Lanes(LANES), Lanes(4 * LANES)
+PANEL_LANES = Lanes(LANES), Lanes(2 * LANES), Lanes(4 * LANES)
 
 # A kernel is compiled for every combination of the Numba types that its annotations list.
 Row: TypeAlias = Annotated[np.ndarray, types.float32[::1]]
 Matrix: TypeAlias = Annotated[np.ndarray, types.float32[:, ::1]]
 Panels: TypeAlias = Annotated[np.ndarray, types.float32[:, :, ::1]]
 Indices: TypeAlias = Annotated[np.ndarray, types.uint32[::1]]
-PanelLanes: TypeAlias = Annotated[int, numba.typeof(NARROW), numba.typeof(WIDE)]
+PanelLanes: TypeAlias = Annotated[int, *map(numba.typeof, PANEL_LANES)]
 
 _KERNELS: list[Any] = []
 

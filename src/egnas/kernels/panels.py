@@ -5,11 +5,12 @@ as panels × nodes × lanes. A panel belongs to one head, whose last panel is pa
 Kernels finish one panel before the next, so the rows that edges gather stay in the cache.
 """
 
+from functools import cache
+
 import numpy as np
 
 from egnas.kernels.compiler import (
-    NARROW,
-    WIDE,
+    PANEL_LANES,
     Indices,
     Lanes,
     Matrix,
@@ -24,9 +25,10 @@ _EDGES_AHEAD = 12
 ROWS_AHEAD = 6
 
 
+@cache
 def panel_lanes(units: int) -> Lanes:
-    """Wide panels, unless they would be mostly padding."""
-    return WIDE if -units % WIDE < units / 2 else NARROW
+    """The widest panels that are not mostly padding."""
+    return max((each for each in PANEL_LANES if -units % each < units / 2), default=PANEL_LANES[0])
 
 
 def panel_shape(rows: int, heads: int, units: int) -> tuple[int, int, int]:

@@ -18,6 +18,8 @@ from egnas.kernels.vectors import Vector, filled, load, load_first, prefetch, st
 
 # Rows that share each load of the weight. A wide panel takes four registers per row.
 _ROWS = 4 if REGISTERS > 16 else 3
+# Rows of two narrow matrices that fit the first-level cache together.
+_BLOCK = 48
 
 
 @kernel
@@ -74,3 +76,32 @@ def dense_product(
 def weighted_sum(x: Row, y: Row, x_share: float, y_share: float, out: Row) -> None:
     for index in range(len(out)):
         out[index] = np.float32(x_share) * x[index] + np.float32(y_share) * y[index]
+
+
+@inlined
+def _accumulate(out: Matrix, row: int, column: int, summed: Vector, lanes: int) -> None:
+    if row < len(out):
+        left = out.shape[1] - column
+        store_first(out, (row, column), load_first(out, (row, column), lanes, left) + summed, left)
+
+
+@kernel
+def transposed_product(x: Matrix, y: Matrix, lanes: PanelLanes, out: Matrix) -> None:
+    """Add `x.T @ y` to `out`, a block of rows at a time. Both should be narrow."""
+    last, width = x.shape[1] - 1, y.shape[1]
+    for first in range(0, len(x), _BLOCK):
+        for column in range(0, width, lanes):
+            for row0 in range(0, len(out), _ROWS):
+                row1, row2, row3 = min(row0 + 1, last), min(row0 + 2, last), min(row0 + 3, last)
+                sum0 = sum1 = sum2 = sum3 = filled(0, lanes)
+                for inner in range(np.uint64(first), np.uint64(min(first + _BLOCK, len(x)))):
+                    part = load_first(y, (inner, column), lanes, width - column)
+                    sum0 += x[inner, np.uint64(row0)] * part
+                    sum1 += x[inner, np.uint64(row1)] * part
+                    sum2 += x[inner, np.uint64(row2)] * part
+                    sum3 += x[inner, np.uint64(row3)] * part
+                _accumulate(out, row0, column, sum0, lanes)
+                _accumulate(out, row0 + 1, column, sum1, lanes)
+                _accumulate(out, row0 + 2, column, sum2, lanes)
+                if _ROWS == 4:
+                    _accumulate(out, row0 + 3, column, sum3, lanes)

@@ -6,11 +6,13 @@ from egnas.kernels import activation, dropout
 from egnas.kernels.activation import LINEAR
 from egnas.kernels.adam import Step
 from egnas.kernels.panels import panel_lanes, panel_shape, to_panels
-from egnas.kernels.products import dense_product
+from egnas.kernels.products import dense_product, transposed_product
 from egnas.nn.fast.parameters import Parameter
 from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
 
+# Where both factors are wider than this, BLAS repays the copies that it makes.
+_BLAS_WIDTH = 64
 _NO_BIAS = np.zeros(0, np.float32)
 
 
@@ -49,7 +51,7 @@ def multiply(
             activate_backward(out, bias, kind, step)
         if x.needs_gradient:
             x.receive(_product(pool, out.gradient, weight.data.T.copy(), None, LINEAR))
-        weight.update(np.matmul(x.data.T, out.gradient, out=pool.empty(*weight.data.shape)), step)
+        weight.update(_weight_gradient(pool, x.data, out.gradient), step)
 
     tape.on_backward(backward)
     return out
@@ -64,6 +66,16 @@ def _product(
     out = pool.empty(len(x), width)
     dense_product(x, panels, _NO_BIAS if bias is None else bias, kind, lanes, out)
     return out
+
+
+def _weight_gradient(pool: Pool, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    narrower, wider = sorted((x, gradient), key=lambda each: each.shape[1])
+    shape = narrower.shape[1], wider.shape[1]
+    if shape[0] > _BLAS_WIDTH:
+        return np.matmul(x.T, gradient, out=pool.empty(x.shape[1], gradient.shape[1]))
+    out = pool.zeros(*shape)
+    transposed_product(narrower, wider, panel_lanes(shape[1]), out)
+    return out if narrower is x else out.T
 
 
 def activate(tape: Tape, x: Value, bias: Parameter, kind: int) -> Value:

@@ -24,17 +24,18 @@ class Pool:
     """Lends arrays, and takes their memory back once no view of them is left."""
 
     def __init__(self) -> None:
-        self._blocks: dict[int, list[tuple[ref[np.ndarray], memoryview]]] = defaultdict(list)
+        self._free: dict[int, list[memoryview]] = defaultdict(list)
+        self._lent: dict[int, ref[np.ndarray]] = {}
 
     def empty(self, *shape: int, dtype: type = np.float32) -> np.ndarray:
         count = math.prod(shape)
         # Sizes are rounded up to a power of two; pages that stay untouched cost nothing.
         size = 4 << (count - 1).bit_length()
-        blocks = self._blocks[size]
-        free = next((i for i, (lent, _) in enumerate(blocks) if lent() is None), len(blocks))
-        memory = blocks[free][1] if free < len(blocks) else aligned(size)
+        free = self._free[size]
+        # The memory that came back last is the likeliest to be in the cache.
+        memory = free.pop() if free else aligned(size)
         array: np.ndarray = np.frombuffer(memory, dtype, count)
-        blocks[free : free + 1] = [(ref(array), memory)]
+        self._lent[id(memory)] = ref(array, lambda _: free.append(memory))
         return array.reshape(shape)
 
     def zeros(self, *shape: int) -> np.ndarray:
