@@ -2,7 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint format bench check-install
+# The benchmarks' data, if it lies beside the checkout. Set these to use other copies.
+DATA ?= ../shared/data
+GENOMES ?= $(wildcard $(DATA)/genomes.json)
+HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
+export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
+
+.PHONY: setup demo test lint format bench bench-accuracy check-install
 
 setup: $(READY)
 
@@ -31,7 +37,10 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 
 bench: $(READY)
-	$(BIN)/python benchmarks/epoch.py
+	$(BIN)/python benchmarks/epoch.py $(if $(GENOMES),--genomes $(GENOMES))
+
+bench-accuracy: $(READY)
+	$(BIN)/python benchmarks/accuracy.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
 
 # Installs the last commit outside the checkout, as a wheel and by git URL, and searches with each.
 check-install: $(READY)

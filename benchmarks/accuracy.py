@@ -1,0 +1,73 @@
+"""Test scores of the default search, beside its rivals. Run it again to go on where it stopped."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from search import measured_search
+
+PLANETOID = ("cora", "citeseer", "pubmed")
+HETEROPHILY = {"chameleon_filtered": [], "minesweeper": ["--metric", "roc-auc"]}
+METHODS = {"auto": [], "random": ["--strategy", "random", "--space", "wide"]}
+
+
+def cells(seeds, heterophily):
+    """Each (method, seconds, graph, seed). A seed ends before the next begins."""
+    graphs = [*PLANETOID, *(HETEROPHILY if heterophily else ())]
+    short = [(method, 60, graph) for method in ("auto", "optuna") for graph in PLANETOID]
+    short += [("random", 60, graph) for graph in PLANETOID[:2]]
+    for rows in (short, [("auto", 300, graph) for graph in graphs]):
+        yield from ((*row, seed) for seed in range(seeds) for row in rows)
+
+
+def run(method, seconds, graph, seed, heterophily):
+    data = [graph, "--seed", str(seed)]
+    if graph in HETEROPHILY:
+        data = [heterophily / f"{graph}.npz", "--split", str(seed), *HETEROPHILY[graph]]
+    if method == "optuna":
+        script = Path(__file__).with_name("optuna_pyg.py")
+        command = [sys.executable, script, *data, "--seconds", str(seconds)]
+        return json.loads(subprocess.check_output(command))
+    summary = measured_search([*data, *METHODS[method], "--time", str(seconds)])
+    kept = ("validation", "test", "best_single", "trials", "wall_seconds", "peak_bytes")
+    return {key: summary[key] for key in kept}
+
+
+def print_table(records):
+    groups = defaultdict(list)
+    for record in records:
+        groups[tuple(record["cell"][:3])].append(record)
+    print("| Method | Time | Graph | Test, mean | Each seed | Candidates |\n" + "|---" * 6 + "|")
+    for (method, seconds, graph), runs in sorted(groups.items()):
+        scores = [100 * each["test"] for each in runs]
+        each = ", ".join(f"{score:.1f}" for score in scores)
+        trials = np.mean([each["trials"] for each in runs])
+        print(
+            f"| {method} | {seconds} s | {graph} | {np.mean(scores):.1f} | {each} | {trials:.0f} |"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--heterophily", type=Path, help="the folder of the two .npz graphs")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--results", type=Path, default=Path("runs/accuracy.jsonl"))
+    arguments = parser.parse_args()
+    arguments.results.parent.mkdir(parents=True, exist_ok=True)
+    arguments.results.touch()
+    records = [*map(json.loads, arguments.results.read_text().splitlines())]
+    for cell in cells(arguments.seeds, arguments.heterophily):
+        if list(cell) not in [record["cell"] for record in records]:
+            print("Running", *cell, file=sys.stderr)
+            records.append({"cell": list(cell), **run(*cell, arguments.heterophily)})
+            with arguments.results.open("a") as file:
+                print(json.dumps(records[-1]), file=file)
+    print_table(records)
+
+
+if __name__ == "__main__":
+    main()
