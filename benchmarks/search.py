@@ -12,23 +12,28 @@ import psutil
 
 
 def measured_search(arguments):
-    """The run's summary, with the command's wall time and the peak memory of all its processes."""
+    """The run's summary, with the wall time, and the CPU time and peak memory of all processes."""
     with tempfile.TemporaryDirectory() as scratch:
         out, log = Path(scratch, "run"), Path(scratch, "log")
         command = [sys.executable, "-m", "egnas", "search", *arguments, "--out", out]
-        started, peak = time.perf_counter(), 0
+        started, peak, used = time.perf_counter(), 0, {}
         with log.open("w") as output:
             search = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
             while search.poll() is None:
                 with suppress(psutil.Error):
                     family = [search, *search.children(recursive=True)]
                     peak = max(peak, sum(process.memory_info().rss for process in family))
+                    used |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
                 time.sleep(0.25)
         wall = time.perf_counter() - started
         if search.returncode:
             sys.exit(log.read_text())
         summary = json.loads((out / "summary.json").read_text())
-        return {**summary, "wall_seconds": wall, "peak_bytes": peak}
+        return summary | {
+            "wall_seconds": wall,
+            "cpu_seconds": sum(used.values()),
+            "peak_bytes": peak,
+        }
 
 
 if __name__ == "__main__":
@@ -38,5 +43,6 @@ if __name__ == "__main__":
         f"{' '.join(sys.argv[1:])}: validation {run['validation']:.1%}, test {run['test']:.1%}, "
         f"best five {five['test_mean']:.1%} ± {five['test_deviation']:.1%}, "
         f"{run['trials']} trials, {run['epochs']} epochs, {run['wall_seconds'] / 60:.1f} min, "
-        f"{run['peak_bytes'] / 1e9:.2f} GB, {run['parameters']} parameters"
+        f"{run['cpu_seconds'] / 60:.1f} CPU min, {run['peak_bytes'] / 1e9:.2f} GB, "
+        f"{run['parameters']} parameters"
     )
