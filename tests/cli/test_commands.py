@@ -104,6 +104,11 @@ def test_predict_writes_to_stdout_or_parquet(egnas):
     assert printed["id"].tolist() == pd.read_parquet("scored.parquet")["id"].tolist()
 
 
+def test_predict_prints_notes_on_the_data_unless_quiet(egnas):
+    assert "Note: The graph has no edges" in egnas("predict run --nodes nodes.csv").err
+    assert not egnas("predict run --nodes nodes.csv --quiet").err
+
+
 def test_predict_names_a_missing_column(egnas):
     tables()[0].drop(columns="height").to_csv("nodes.csv", index=False)
     done = egnas(f"predict run {DATA}")

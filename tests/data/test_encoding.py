@@ -144,3 +144,21 @@ def test_the_summary_tells_what_was_understood(trained):
 
 def test_the_summary_passes_no_control_codes_to_the_terminal():
     assert "\x1b" not in printed(tables(node_frame(label=["\x1b[2J", "b"] * 20)))
+
+
+@pytest.mark.parametrize("column", ["score", "joined", "km"])
+def test_no_remedy_is_to_ignore_a_column_that_the_model_needs(trained, column):
+    with pytest.raises(InputError, match=f"column '{column}'.*blank it$"):
+        encode(trained, *(table.assign(**{column: "x"}) for table in (NODE_TABLE, EDGE_TABLE)))
+
+
+def test_what_would_spoil_predictions_is_noted(trained):
+    def notes(nodes, edges):
+        found = []
+        trained.encoding.encode(None, DataOptions(nodes=nodes, edges=edges), found)
+        return " ".join(found)
+
+    assert not notes(NODE_TABLE, EDGE_TABLE)
+    assert "no edges" in notes(NODE_TABLE, None)
+    assert "1 endpoint(s) missing" in notes(NODE_TABLE, EDGE_TABLE.assign(target="stray"))
+    assert "'town': the model knows none" in notes(NODE_TABLE.assign(town="ZH"), EDGE_TABLE)

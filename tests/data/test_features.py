@@ -6,6 +6,7 @@ import pytest
 from data.samples import (
     NODES,
     assert_same_problem,
+    edge_frame,
     node_frame,
     printed,
     roles,
@@ -18,6 +19,7 @@ from egnas.data import DataOptions
 
 RANDOM = np.random.default_rng(3)
 DATES = pd.Series(pd.date_range("2023-12-25", periods=NODES, freq="11D"))
+SERIALS = (DATES - pd.Timestamp("1899-12-30")).dt.days
 
 
 def only(values, **options):
@@ -216,3 +218,63 @@ def test_ignore_reaches_the_feature_table_and_must_name_a_column():
     assert_same_problem(tables(features=extra, ignore="Height"), tables())
     with pytest.raises(InputError, match="no column 'hieght'"):
         tables(features=extra, ignore="hieght")
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_serial_numbers_are_dates_where_the_name_says_so(as_file, write):
+    nodes = node_frame(signupDate=SERIALS, sales_to_date=SERIALS, date_count=SERIALS % 9)
+    dataset = tables(write("n", nodes.to_csv(index=False)) if as_file else nodes)
+    assert_same_problem(dataset, tables(nodes.assign(signupDate=DATES)))
+    assert roles(dataset)["sales_to_date"] == roles(dataset)["date_count"] == "feature number"
+
+
+@pytest.mark.parametrize("every", [2, 20])
+def test_serial_numbers_among_dates_are_dates(every):
+    mixed = DATES.dt.strftime("%Y-%m-%d").where(np.arange(NODES) % every > 0, SERIALS.astype(str))
+    assert_same_problem(only(mixed), only(DATES))
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "given"),
+    [
+        (DATES, SERIALS),
+        ([f"{n % 9}%" for n in range(NODES)], [n % 9 / 100 for n in range(NODES)]),
+        (["01067", "01067", "10115", "00501"] * 10, [1067, 1067, 10115, 501] * 10),
+    ],
+    ids=["dates", "percentages", "postcodes"],
+)
+def test_new_values_may_come_as_a_spreadsheet_stores_them(trained_on, given):
+    dataset = only(trained_on)
+    graph = dataset.encoding.encode(None, DataOptions(nodes=node_frame(x=given)))[0]
+    np.testing.assert_allclose(graph.dense_features(), features(dataset), atol=1e-6)
+
+
+def test_a_column_that_gives_one_class_away_is_pointed_out():
+    label = pd.Series(list("aaaabc") * 20)
+    nodes = pd.get_dummies(label, prefix="is", dtype=int).assign(
+        label=label,
+        about=[f"page {n} on {'tea' if v == 'b' else 'jam'}" for n, v in enumerate(label)],
+        status=label.where(label == "c", RANDOM.choice(["new", "old"], len(label))),
+        coin=RANDOM.integers(2, size=len(label)),
+    )
+    notes = printed(tables(nodes, pd.DataFrame({"source": range(60), "target": range(60, 120)})))
+    found = {name for name in nodes if f"'{name}' gives the label away" in notes}
+    assert found == {"is_a", "is_b", "is_c", "about", "status"}
+
+
+def test_a_copy_of_a_numeric_label_is_left_out():
+    nodes = node_frame(label=[0, 1] * 20, copy=[0.0, 1.0] * 20)
+    assert roles(tables(nodes))["copy"] == "unused repeats the label"
+
+
+def test_an_index_left_by_pandas_is_not_the_id_of_the_features(write):
+    # The index counts from 0 and the ids from 1, so nearly all of them match, one row off.
+    nodes = node_frame(id=np.arange(1, NODES + 1)).sort_values("score")
+    edges, columns = edge_frame() - 99, ["score", "town"]
+    for table in (
+        nodes[columns],
+        write("counted", nodes[columns].reset_index(drop=True).to_csv()),
+        write("named", nodes[::-1].drop(columns="label").rename(columns={"id": "node"}).to_csv()),
+    ):
+        dataset = tables(nodes[["id", "label"]], edges, features=table)
+        assert_same_problem(dataset, tables(nodes, edges))

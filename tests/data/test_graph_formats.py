@@ -231,3 +231,9 @@ def test_a_data_object_gives_what_its_arrays_give(npz):
     other = load(Data(x=torch.eye(NODES).to_sparse(), y=ticks, edge_index=data.edge_index))
     assert other.problem.task.multi_label
     assert other.problem.graph.features.nnz == NODES
+
+
+def test_a_model_of_a_network_reads_tables():
+    dataset = load(network())
+    graph, _ = dataset.encoding.encode(None, DataOptions(nodes=node_frame(), edges=edge_frame()))
+    assert_same_graph(graph, dataset.problem.graph)

@@ -89,6 +89,8 @@ def test_a_word_for_missing_stops_until_it_is_explained(word, write):
         (("a", ""), "only one class, 'a'"),
         (("",), "no label"),
         (("Spam", "spam", "ham"), "differ only in letter case"),
+        (("spam.", "spam", "ham"), "'spam' and 'spam.' differ only"),
+        (("\uff53pam", "spam", "ham"), "differ only"),
         ([f"{number}.25" for number in range(NODES)], "nearly every node has a label of its own"),
     ],
 )
@@ -198,3 +200,8 @@ def test_every_metric_can_be_chosen():
     assert [tables(metric=metric).problem.task.metric for metric in METRICS] == list(METRICS)
     with pytest.raises(InputError, match="unknown metric"):
         tables(metric="f2")
+
+
+def test_a_misspelt_word_for_unlabelled_does_not_leave_a_class(write):
+    with pytest.raises(InputError, match="no label is 'tbd', but some are 'TBD'"):
+        labelled(write, "a", "b", "TBD", unlabelled="tbd")

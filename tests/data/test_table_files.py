@@ -158,7 +158,11 @@ def test_a_short_row_is_blank_at_its_end(write):
         (b"PK\x03\x04 and nothing more", "not a valid Excel workbook"),
         (bytes(range(256)) * 8, r"nodes\.csv is not"),
         (with_line(node_frame(), 3, "7,1,5,Rome,a"), "row 4: 5 fields, where the table has 4"),
-        (with_line(node_frame(town="x"), 3, '7,1,x,"a'), "row 4: a quote is opened"),
+        (with_line(node_frame(town="x"), 3, '7,1,x,"a'), "line 4: a quote is opened"),
+        (csv(node_frame(town="x")).replace(",x", ',"x', 2), "line 2: a quote is opened"),
+        (csv(node_frame(town="x"), sep="\t").replace("\tx", '\t"x', 4), "line 2: a quote is"),
+        (node_frame().to_csv(index_label=False), "row 2: 5 fields.*R's write.table"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "old format, or has a password"),
         (csv(node_frame()).replace("town", "score"), "two columns are called 'score'"),
         (with_line(node_frame(), 2, "\n7,about 3,x,a"), "row 4, column 'score': 'about 3' is not"),
         (with_line(node_frame(), 2, "7,-inf,x,a"), "row 3, column 'score': '-inf' is infinite"),
@@ -176,7 +180,7 @@ def test_paths_that_hold_no_table(tmp_path):
     for path, message in [
         (tmp_path / "absent.csv", "no such file"),
         (tmp_path, "directory"),
-        (tmp_path / "frame.pkl", "format is not read"),
+        *((tmp_path / name, "not read; save it as CSV") for name in ("a.pkl", "a.xls", "a.ods")),
     ]:
         with pytest.raises(InputError, match=message):
             tables(path)
@@ -222,3 +226,8 @@ def test_a_first_row_with_an_odd_id_is_no_header_or_comment(write):
     dataset = tables(nodes, write("e", "#b,1\n2,3\n"), label=-1)
     assert dataset.ids[:2].tolist() == ["a", "#b"]
     assert links(dataset) == both_ways(("#b", "1"), ("2", "3"))
+
+
+def test_quoted_text_may_span_lines_and_hold_separators(write):
+    nodes = node_frame(town=['a, "b"\nc,d,e,f\n', "x", "x", '5" disk'] * 10)
+    assert_same_problem(tables(write("n", csv(nodes))), tables(nodes))

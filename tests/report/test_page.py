@@ -61,3 +61,12 @@ def test_trials_with_a_merit_rank_by_it():
     trials = [trial(0, 0.9, merit=-0.1), trial(1, 0.8, merit=0.0), trial(2, 0.7, merit=0.3)]
     assert [each["id"] for each in Run(summary(trials), trials).ranked] == [2, 1, 0]
     assert ">Merit<" in render(summary(trials), trials)
+
+
+def test_the_heading_says_what_is_predicted():
+    trials = [trial(0)]
+    record = summary(trials, name="nodes.csv")
+    record["data"]["columns"].append(
+        {"name": "<b>", "table": "nodes", "role": "label", "detail": ""}
+    )
+    assert "Predicting <bdi>&lt;b&gt;</bdi> in <bdi>nodes.csv</bdi>" in render(record, trials)

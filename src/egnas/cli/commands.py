@@ -161,9 +161,9 @@ def predict(
     from egnas.api.predict import predict_to_file
     from egnas.cli.display import showing_progress
 
-    data = _given(context, but=["model", "graph", "out", "quiet", "device"])
+    options = _given(context, but=["model", "graph", "out", "device"])
     with showing_progress(bool(quiet)) as progress:
-        predict_to_file(model, graph, data, out, device or "cpu", progress)
+        predict_to_file(model, graph, options, out, device or "cpu", progress)
 
 
 @app.command()

@@ -17,6 +17,7 @@ from egnas.data.cells import (
     quoted,
     spread,
 )
+from egnas.data.names import is_date_name
 from egnas.data.table import Table
 
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
@@ -24,6 +25,9 @@ TIME = r"(([T ]|, )[0-9]{1,2}:[0-9]{2}.*)?"
 YEAR_FIRST = rf"[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}{TIME}"
 YEAR_LAST = rf"([0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.][0-9]{{4}}|[0-9]+/[0-9]+/[0-9]{{2}}){TIME}"
 NAMED_MONTH = rf"([0-9]{{1,2}}\.?[- ]{MONTH}|{MONTH} [0-9]{{1,2}}),?[- ][0-9]{{2,4}}{TIME}"
+# Spreadsheets count days from 1899-12-30. Five digits reach from 1927 to 2118 here.
+SERIAL = r"[1-7][0-9]{4}([.,][0-9]+)?"
+SERIAL_OF_1970 = 25_569
 SECONDS_A_DAY = 86_400
 
 
@@ -33,6 +37,14 @@ def is_date_type(cells: Cells) -> bool:
 
 def is_date(text: Cells) -> np.ndarray:
     return matches(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED_MONTH}")
+
+
+def holds_dates(column: str, text: Cells, share: float) -> bool:
+    """Serial numbers look like amounts, so they need written dates beside them, or a name."""
+    written, serial = is_date(text), matches(text, SERIAL)
+    if not written.any():
+        return is_date_name(column) and bool(len(text) and serial.all())
+    return bool((written | serial).mean() >= share)
 
 
 def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:
@@ -53,8 +65,8 @@ def day_comes_first(table: Table, column: str, usually: bool | None = None) -> b
         return True
     raise InputError(
         f"{table.place(column)}: cannot tell the day from the month in dates such as "
-        f"{quoted(text[(first != second).argmax()])}; write them like 2024-01-31, "
-        f"or pass --ignore {quoted(column)}"
+        f"{quoted(text[(first != second).argmax()])}; write them like 2024-01-31"
+        + table.or_ignore(column)
     )
 
 
@@ -82,11 +94,13 @@ def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
                 written[rows], format=style, dayfirst=swapped, utc=True, errors="coerce"
             )
         days[rows] = floats(pa.array(parsed.as_unit("s")).cast(pa.int64())) / SECONDS_A_DAY
+    serial = matches(text, SERIAL)
+    days[serial] = floats(pc.replace_substring(text.filter(serial), ",", ".")) - SERIAL_OF_1970
     unread = np.isnan(days) & filled(text) & ~is_missing_word(text)
     if unread.any():
         row = spread(unread, codes, False).argmax()
         raise InputError(
-            f"{table.place(column, row)}: {quoted(cells[row])} is not a date, unlike the rest of "
-            f"the column; correct or blank it, or pass --ignore {quoted(column)}"
+            f"{table.place(column, row)}: {quoted(cells[row])} is not a date, and the column "
+            f"should hold dates; correct or blank it{table.or_ignore(column)}"
         )
     return spread(days, codes, np.nan)

@@ -11,7 +11,7 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled
 from egnas.data import limits
-from egnas.data.cells import quoted
+from egnas.data.cells import filled, quoted
 from egnas.data.features.assembly import at_nodes, side_by_side
 from egnas.data.features.encoders import Block, Category, Encoder, Words
 from egnas.data.features.fitting import Unusable, fit_column, with_vectors_spread
@@ -21,7 +21,7 @@ from egnas.data.features.structure import StructureEncoder
 from egnas.data.options import DataOptions
 from egnas.data.raw import Described, Layout, RawGraph, Stored
 from egnas.data.read.sources import read_graph
-from egnas.data.summary import ColumnRole
+from egnas.data.summary import ColumnRole, without_control_codes
 
 # A weight this many times the mean is held there, so that sums stay finite in 32 bits.
 HEAVIEST_WEIGHT = 1e12
@@ -65,16 +65,27 @@ class Encoding(Stored):
             ) from None
 
     def encode(
-        self, graph: object = None, options: DataOptions | None = None
+        self,
+        graph: object = None,
+        options: DataOptions | None = None,
+        notes: list[str] | None = None,
     ) -> tuple[Graph, np.ndarray]:
-        """A graph of the kind that the model was trained on, and the ids of its nodes."""
+        """A graph of the kind that the model was trained on, and the ids of its nodes.
+
+        What the user should know about the reading is added to `notes`.
+        """
         options = options or DataOptions()
         if options.directed and not self.directed:
             raise InputError("the model was trained without edge directions; leave out --directed")
         edge_filter = options.edge_filter or self.layout.edge_filter
         options = replace(options, directed=self.directed, edge_filter=edge_filter)
         raw = read_graph(graph, options, self.layout)
-        return self.apply(raw), raw.ids
+        encoded = self.apply(raw)
+        if not encoded.edges:
+            raw.notes.append("The graph has no edges, so each node is scored on its own.")
+        if notes is not None:
+            notes += map(without_control_codes, raw.notes)
+        return encoded, raw.ids
 
     def apply(self, raw: RawGraph) -> Graph:
         count = len(raw.ids)
@@ -160,6 +171,9 @@ def _blocks(encoder: Encoder, tables: dict[Any, Described], raw: RawGraph) -> li
     if column is None:
         raise described.table.lacks(encoder.name, "a feature that the model needs")
     blocks = encoder.blocks(described.table, column)
+    none_known = isinstance(encoder, Category | Words) and not blocks[0].sum()
+    if none_known and filled(described.table[column]).any():
+        raw.notes.append(f"{described.table.place(column)}: the model knows none of its values.")
     return [at_nodes(block, described.nodes, len(raw.ids)) for block in blocks]
 
 

@@ -1,6 +1,7 @@
 """From label values to classes. With a given split, test labels decide nothing here."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,6 +83,8 @@ def read_classes(
     sizes = np.bincount(codes[visible[nodes]], minlength=len(names))
     seen = {names[code] for code in np.flatnonzero(sizes)}
     _check_count(raw, seen, sizes, parts is not None)
+    if unlabelled and str(unlabelled) not in names:
+        _check_option_spelling(raw, str(unlabelled), seen)
     if unlabelled != "":
         asked = raw.nodes if parts is None else raw.nodes[parts[raw.nodes] != TEST]
         has_blanks = (np.bincount(nodes, minlength=count)[asked] == 0).any()
@@ -132,14 +135,28 @@ def _means_missing(name: str, classes: set[str]) -> bool:
     return name.casefold() in MISSING_WORDS or (name == "-1" and "0" in classes)
 
 
+def _loosely(name: str) -> str:
+    """Without the slips of typing that would make a second class of one."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
+def _check_option_spelling(raw: RawLabels, unlabelled: str, classes: set[str]) -> None:
+    for name in sorted(classes):
+        if _loosely(name) == _loosely(unlabelled):
+            raise InputError(
+                f"{raw.place}: no label is {quoted(unlabelled)}, but some are {quoted(name)}; "
+                f"pass --unlabelled={quoted(name)} if that means none"
+            )
+
+
 def _check_spellings(raw: RawLabels, names: list[str], has_blanks: bool, notes: list[str]) -> None:
     spelling: dict[str, str] = {}
     for name in names:
-        if spelling.setdefault(name.casefold(), name) != name:
+        if spelling.setdefault(_loosely(name), name) != name:
             raise InputError(
-                f"{raw.place}: the labels {quoted(spelling[name.casefold()])} and {quoted(name)} "
-                "differ only in letter case; write them alike, or pass --unlabelled '' to make "
-                "every value a class"
+                f"{raw.place}: the labels {quoted(spelling[_loosely(name)])} and {quoted(name)} "
+                "differ only in letter case, letter form or a full stop; write them alike, or "
+                "pass --unlabelled '' to make every value a class"
             )
     classes = set(names)
     for name in names:

@@ -10,6 +10,10 @@ ID_NAMES = frozenset({"id", "node", "vertex"}) | COUNTER_NAMES
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 WEIGHT_NAMES = frozenset({"weight", "weights", "edgeweight", "w"})
 SPLIT_NAMES = frozenset({"split"})
+DATE_WORDS = frozenset(
+    {"date", "datetime", "timestamp", "dob", "birthdate", "birthday", "born", "since"}
+    | {"created", "updated", "modified", "joined", "registered", "published", "datum", "fecha"}
+)
 ENDPOINT_NAMES = (
     ("source", "target"),
     ("source", "destination"),
@@ -51,6 +55,12 @@ def is_id_name(name: str) -> bool:
     """Such as "id", "user_id", "ID number" and "paperId", but not "paid"."""
     words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=I[dD])", " ", name).casefold())
     return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & set(words))
+
+
+def is_date_name(name: str) -> bool:
+    """Such as "date", "signupDate" and "created_at", but not "candidate" or "sales to date"."""
+    words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return bool(DATE_WORDS & set(words)) and "to" not in words
 
 
 def position(key: object) -> int | None:

@@ -71,7 +71,7 @@ def read_numbers(table: Table, column: str, usual_mark: str | None = None) -> np
         row = np.isinf(numbers).argmax()
         raise InputError(
             f"{table.place(column, row)}: {quoted(cells[row])} is infinite; "
-            f"put a number or a blank there, or pass --ignore {quoted(column)}"
+            f"put a number or a blank there{table.or_ignore(column)}"
         )
     return numbers
 
@@ -93,8 +93,8 @@ def _parse(table: Table, column: str, usual_mark: str | None) -> np.ndarray:
     if not (fits["."] | fits[","]).all():
         raise fault(
             ~(fits["."] | fits[","]),
-            "is not a number, unlike the rest of the column; correct or blank it, "
-            f"or pass --ignore {quoted(column)}",
+            "is not a number, and the column should hold numbers; "
+            f"correct or blank it{table.or_ignore(column)}",
         )
     marks = [mark for mark in STYLES if fits[mark].all()]
     if not marks:
@@ -111,9 +111,10 @@ def _parse(table: Table, column: str, usual_mark: str | None) -> np.ndarray:
                 "thousands separators, or with another number of decimals than three",
             )
     digits = pc.replace_substring(bare, "," if mark == "." else ".", "")
-    return spread(
-        floats(replace(pc.replace_substring(digits, ",", "."), r"^\+", "")), codes, np.nan
-    )
+    numbers = floats(replace(pc.replace_substring(digits, ",", "."), r"^\+", ""))
+    # A workbook stores 0.12 where its CSV export shows 12%. A stray sign is just a unit.
+    are_percentages = matches(text, ".*%.*")[filled(bare)].all()
+    return spread(numbers / 100 if are_percentages else numbers, codes, np.nan)
 
 
 def _could_hold_thousands(cells: Cells) -> bool:

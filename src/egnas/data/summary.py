@@ -46,8 +46,7 @@ class Summary:
             *self._column_lines(),
             *(f"Note: {note}" for note in self.notes),
         ]
-        # A user's text must not be able to move the cursor or recolour the terminal.
-        return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+        return [without_control_codes(line) for line in lines]
 
     def _column_lines(self) -> list[str]:
         lines = []
@@ -59,6 +58,11 @@ class Summary:
             lines.append(f"Columns of the {table}:")
             lines += [f"  {role}: {listed(names)}" for role, names in alike.items()]
         return lines
+
+
+def without_control_codes(line: str) -> str:
+    """A user's text must not be able to move the cursor or recolour the terminal."""
+    return "".join(char if char.isprintable() else " " for char in line)
 
 
 def listed(names: list[Any], most: int = SHOWN_NAMES) -> str:

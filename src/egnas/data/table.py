@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # The column made of a DataFrame's index, where that has no name.
 INDEX = "(index)"
+# The column made of a network's node keys.
+NODE = "(node)"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Table:
     # The Python values of columns that mix kinds, which `columns` holds as text.
     originals: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # False when predicting, since a trained model needs its columns.
+    ignorable: bool = True
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -81,6 +85,10 @@ class Table:
     def place(self, column: str, row: int | np.integer | None = None) -> str:
         at_row = "" if row is None else f", row {self.row_numbers[row]}"
         return f"{self.name}{at_row}, column {quoted(column)}"
+
+    def or_ignore(self, column: str) -> str:
+        """The end of a remedy for a faulty column."""
+        return f", or pass --ignore {quoted(column)}" if self.ignorable else ""
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(

@@ -1,5 +1,6 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
+import sys
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -45,24 +46,27 @@ class Model:
             file.Contents(self.members, self.task, self.classes, self.encoding, self.known),
         )
 
-    def predict(self, graph: Any = None, *, device: str = "cpu", **options: Any) -> pd.DataFrame:
+    def predict(
+        self, graph: Any = None, *, device: str = "cpu", quiet: bool = False, **options: Any
+    ) -> pd.DataFrame:
         """A row per node: its `id`, the `prediction` and a probability `p_CLASS` per class.
 
         The data is given as to `egnas.search`. Columns keep the roles they had in training.
+        Notes on the data, such as skipped rows, go to standard error unless `quiet`.
         """
-        encoded, ids = self._encode(graph, options)
+        encoded, ids = self._encode(graph, options, quiet)
         prepare(device)
         known = self.known.found_in(encoded, ids, self.task) if self.known else None
         logits = [member.logits(encoded, self.task, device, known) for member in self.members]
         summed = combined([member.weight for member in self.members], logits)
         return prediction_table(ids, self.task.probabilities(summed), self.task, self.classes)
 
-    def encode(self, graph: Any = None, **options: Any) -> "Data":
+    def encode(self, graph: Any = None, *, quiet: bool = False, **options: Any) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
         import torch
         from torch_geometric.data import Data
 
-        encoded, ids = self._encode(graph, options)
+        encoded, ids = self._encode(graph, options, quiet)
         edge_index, edge_weight = encoded.edge_list()
         x = encoded.dense_features()
         if self.known:
@@ -85,9 +89,13 @@ class Model:
 
         return Ensemble(self.members, self.encoding.width, self.task.classes).eval()
 
-    def _encode(self, graph: Any, options: dict[str, Any]) -> tuple[Graph, np.ndarray]:
+    def _encode(self, graph: Any, options: dict[str, Any], quiet: bool) -> tuple[Graph, np.ndarray]:
         known = [option.name for option in fields(DataOptions)]
         for name in options:
             if name not in known:
                 raise InputError(f"unknown option {name!r}; the options are {', '.join(known)}")
-        return self.encoding.encode(graph, DataOptions(**options))
+        notes: list[str] = []
+        encoded = self.encoding.encode(graph, DataOptions(**options), notes)
+        for note in () if quiet else notes:
+            print(f"Note: {note}", file=sys.stderr)
+        return encoded

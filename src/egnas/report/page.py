@@ -26,6 +26,7 @@ def render(summary: Record, trials: list[Record]) -> str:
         run=run,
         summary=summary,
         metric=text.METRIC_NAMES.get(summary["metric"], summary["metric"]),
+        label_column=_label_column(summary),
         is_ensemble=len(run.member_weights) > 1,
         headline=headline(summary),
         gene_scores=gene_scores(run),
@@ -36,6 +37,12 @@ def render(summary: Record, trials: list[Record]) -> str:
         # The page's security policy lets this one script run, and nothing load.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _label_column(summary: Record) -> str | None:
+    """Its name, if there is one such column. A position would tell a reader nothing."""
+    names = [column["name"] for column in summary["data"]["columns"] if column["role"] == "label"]
+    return names[0] if len(names) == 1 and not names[0].isdigit() else None
 
 
 def _leaderboard(run: Run) -> list[tuple[int, Record]]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import Field, PositiveFloat
 from scipy import sparse
 
-from egnas.data.cells import TEXT, Cells, distinct, positions_in, spread, tidied
+from egnas.data.cells import TEXT, Cells, distinct, positions_in, replace, spread, tidied
 from egnas.data.dates import read_days
 from egnas.data.features.scaling import scaled
 from egnas.data.numbers import read_numbers
@@ -85,7 +85,11 @@ class Category(ColumnEncoder):
 
     def blocks(self, table: Table, column: str) -> list[Block]:
         text, codes = distinct(table[column])
-        found = spread(positions_in(category_keys(text), pa.array(self.values, TEXT)), codes, -1)
+        keys, values = category_keys(text), pa.array(self.values, TEXT)
+        found = positions_in(keys, values)
+        # pandas and spreadsheets turn the postcode 01067 into 1067.
+        shortened = positions_in(keys, replace(values, r"^0+([0-9]+)$", r"\1"))
+        found = spread(np.where(found < 0, shortened, found), codes, -1)
         return [_ticks(np.arange(len(table), dtype=np.int32), found, (len(table), self.width))]
 
 

@@ -19,7 +19,7 @@ from egnas.data.cells import (
     sample,
     without_missing_words,
 )
-from egnas.data.dates import day_comes_first, is_date, is_date_type, read_days
+from egnas.data.dates import day_comes_first, holds_dates, is_date_type, read_days
 from egnas.data.features.encoders import (
     Category,
     Date,
@@ -30,7 +30,7 @@ from egnas.data.features.encoders import (
     split_words,
 )
 from egnas.data.features.scaling import fit_scale
-from egnas.data.names import is_id_name
+from egnas.data.names import is_date_name, is_id_name
 from egnas.data.numbers import decimal_mark, is_number, read_numbers
 from egnas.data.table import Table
 
@@ -55,14 +55,20 @@ def fit_column(table: Table, column: str, origin: str) -> Encoder:
     if is_date_type(cells):
         return _fit_date(table, column, where)
     if is_text(cells):
-        shown = without_missing_words(as_text(sample(cells.drop_null(), 500))).drop_null()
+        shown = _shown(cells)
+        if holds_dates(column, shown, MOSTLY):
+            return _fit_date(table, column, where)
         if len(shown) and _holds_amounts(shown):
             return _fit_number(table, column, where, _mark(table, shown))
-        if len(shown) and is_date(shown).mean() >= MOSTLY:
-            return _fit_date(table, column, where)
+    elif is_date_name(column) and holds_dates(column, _shown(cells), MOSTLY):
+        return _fit_date(table, column, where)
     elif not is_list(cells) and not pa.types.is_time(cells.type):
         return _fit_number(table, column, where, ".")
     return _fit_text(cells, where)
+
+
+def _shown(cells: Cells) -> Cells:
+    return without_missing_words(as_text(sample(cells.drop_null(), 500))).drop_null()
 
 
 def _mark(table: Table, shown: Cells) -> str | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from egnas.core.problem import Labelled
 from egnas.data.cells import as_text, distinct, filled
-from egnas.data.features.encoders import Category, Date, Encoder, Number, category_keys
+from egnas.data.features.encoders import Block, Date, Encoder, Number, category_keys
 from egnas.data.raw import Described
 
 SAMPLE = 20_000
@@ -40,9 +40,29 @@ class LeakCheck:
         present = filled(cells)
         if not present.all() and self._foretells(present, self.labels, is_amount=False):
             return True
+        block = encoder.blocks(table, encoder.name)[0]
+        if self._marks_a_class(block):
+            return True
         is_amount = isinstance(encoder, Number | Date)
-        values = encoder.blocks(table, encoder.name)[0] if is_amount else distinct(cells)[1]
+        values = block if is_amount else distinct(cells)[1]
         return self._foretells(values[present], self.labels[present], is_amount)
+
+    def _marks_a_class(self, block: Block) -> bool:
+        """Whether a feature is set for just one class, or for all others, as a dummy of it is."""
+        block = block[:, None] if block.ndim == 1 else block
+        rows, features = block.nonzero()
+        count, sizes = len(self.labels), np.bincount(self.labels)
+        set_for = np.bincount(features, minlength=block.shape[1])
+        for label in np.flatnonzero(np.minimum(sizes, count - sizes) >= ENOUGH_EVIDENCE):
+            allowed = DISAGREEMENT * min(sizes[label], count - sizes[label])
+            # Only a feature that is set about as often can fit, which spares most of the counting.
+            gaps = np.minimum(abs(set_for - sizes[label]), abs(count - set_for - sizes[label]))
+            if gaps.min() <= allowed:
+                hits = np.bincount(features[self.labels[rows] == label], minlength=len(set_for))
+                misses = set_for + sizes[label] - 2 * hits
+                if np.minimum(misses, count - misses).min() <= allowed:
+                    return True
+        return False
 
     def _foretells(self, values: np.ndarray, labels: np.ndarray, is_amount: bool) -> bool:
         order = values.argsort(kind="stable")
@@ -64,7 +84,7 @@ class LeakCheck:
         cells = self.table[encoder.name]
         if len(self.unlabelled_rows) and not filled(cells.take(self.unlabelled_rows)).any():
             return True
-        if not isinstance(encoder, Category) or self.label_text is None:
+        if self.label_text is None:
             return False
         text = category_keys(as_text(cells.take(self.rows))).to_numpy(zero_copy_only=False)
         return bool((text == self.label_text).all())

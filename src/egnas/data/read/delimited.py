@@ -147,6 +147,8 @@ def _read_rows(
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
     )
     row_numbers = np.arange(1, even.num_rows + len(uneven) + 1, dtype=np.int32)
+    if len(row_numbers) < max(content.count(b"\n"), content.count(b"\r")):
+        _check_quotes(content, separator, place)
     row_numbers = np.delete(row_numbers, np.array(list(uneven), int) - 1)
     above = int(np.searchsorted(row_numbers, start.first, side="right"))
     row_numbers, columns = row_numbers[above:], even.slice(above).columns
@@ -168,7 +170,6 @@ def _read_rows(
     for index in range(len(columns)):
         cells = blank_to_null(pc.utf8_trim_whitespace(columns[index].combine_chunks()))
         columns[index] = cells if order is None else cells.take(order)
-    _check_quotes(content, columns, row_numbers, separator, place)
     return columns, row_numbers
 
 
@@ -187,6 +188,7 @@ def _uneven_data(
             raise InputError(
                 f"{place}, row {number}: {len(row)} fields, where the table has {start.width} "
                 "columns; put quotes around a value that holds the separator or a decimal comma. "
+                "If rows start with a name that the header lacks, as in R's write.table, add it. "
                 "If the fields are a node's labels, pass --multi-label without --label"
             )
     if short := [number for number, row in rows.items() if len(row) < start.width]:
@@ -197,18 +199,15 @@ def _uneven_data(
     return {number: row[: start.width] for number, row in rows.items()}
 
 
-def _check_quotes(
-    content: bytes, columns: list[Cells], row_numbers: np.ndarray, separator: str, place: str
-) -> None:
-    """A quote that is never closed would swallow the rows below it without a sound."""
-    if content.count(b'"') % 2 == 0:
-        return
-    for cells in columns:
-        swallowed = matches(cells, rf"(?s).*[\r\n].*\x{{{ord(separator):x}}}.*")
-        if swallowed.any():
+def _check_quotes(content: bytes, separator: str, place: str) -> None:
+    """A stray quote would swallow the rows down to the next one without a sound."""
+    ends = rf"{re.escape(separator)}\r\n"
+    field = rf'(?<![^{ends}])"(?P<text>(?:[^"]++|"")*+)(?P<closed>" *(?![^{ends}]))?'
+    for found in re.finditer(field.encode(), content):
+        if not found["closed"] and len(found["text"].splitlines()) > 1:
+            line = len(content[: found.start() + 1].splitlines())
             raise InputError(
-                f"{place}, row {row_numbers[swallowed.argmax()]}: a quote is opened and never "
-                "closed; close or remove it"
+                f"{place}, line {line}: a quote is opened and never closed; close or remove it"
             )
 
 

@@ -105,7 +105,7 @@ def read_weights(edges: Table, column: str, notes: list[str]) -> np.ndarray:
         row = (weights < 0).argmax()
         raise InputError(
             f"{edges.place(column, row)}: the weight {quoted(edges[column][row])} is negative; "
-            f"use weights from 0 up, or pass --ignore {quoted(column)} to do without"
+            f"use weights from 0 up{edges.or_ignore(column)}"
         )
     blank = np.isnan(weights)
     if blank.any():

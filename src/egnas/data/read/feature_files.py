@@ -1,6 +1,7 @@
 """Features that are kept apart from the nodes: a table, or JSON index lists."""
 
 import json
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -12,12 +13,12 @@ from scipy import sparse
 from egnas.core.errors import InputError
 from egnas.data import limits
 from egnas.data.cells import TEXT, as_text, distinct, quoted, sample
-from egnas.data.names import ID_NAMES, is_id_name, stem
+from egnas.data.names import COUNTER_NAMES, ID_NAMES, is_id_name, stem
 from egnas.data.options import ColumnKey, DataOptions
 from egnas.data.raw import Described, RawGraph
 from egnas.data.read.files import as_utf8, format_suffix, read_bytes, reading
 from egnas.data.read.header import Expected
-from egnas.data.read.ids import NodeIndex, without_repeats
+from egnas.data.read.ids import NodeIndex, row_index, without_repeats
 from egnas.data.read.supervision import is_split
 from egnas.data.read.table_files import read_table
 from egnas.data.summary import ColumnRole
@@ -34,10 +35,10 @@ def add_features(
     raw: RawGraph,
     options: DataOptions,
     index: NodeIndex,
-    listed_nodes: int,
+    node_table: Table,
     unfound: list[ColumnKey],
 ) -> None:
-    """`index` holds every node, of which the first `listed_nodes` are the node table's rows.
+    """`index` holds every node, of which the first are the rows of `node_table`.
 
     `unfound` are the columns to ignore that neither the nodes nor the edges have.
     """
@@ -51,7 +52,10 @@ def add_features(
 
     table = read_table(source, Expected("features", (raw.layout.id,), has_id))
     raw.notes += table.notes
-    id_column = _id_column(table, raw.layout.id, index, listed_nodes)
+    counters = [name for name in table.names if _is_row_counter(table, name, node_table, index)]
+    table = table.only(name for name in table.names if name not in counters)
+    table = replace(table, ignorable=node_table.ignorable)
+    id_column = _id_column(table, raw.layout.id, index, len(node_table))
     if id_column is None:
         nodes = np.arange(len(table))
     else:
@@ -73,12 +77,23 @@ def add_features(
     raw.tables.append(Described("features", table.only(kept), nodes))
 
 
+def _is_row_counter(table: Table, column: str, nodes: Table, index: NodeIndex) -> bool:
+    """Whether this is an index that pandas left behind, whose numbers only look like ids."""
+    if stem(column) not in COUNTER_NAMES or len(table) != len(nodes):
+        return False
+    text = as_text(table[column])
+    if (twin := nodes.named(column)) and text.equals(as_text(nodes[twin])):
+        return True
+    return text.equals(row_index(len(table)).text) and bool((index.find(text) < 0).any())
+
+
 def _id_column(table: Table, node_id: str | None, index: NodeIndex, rows: int) -> str | None:
     """None: the rows are those of the node table, in order."""
     if not table.names:
         return None
     if table.has_header:
         named = [name for name in table.names if stem(name) in ID_NAMES]
+        named.sort(key=lambda name: stem(name) in COUNTER_NAMES)
         if found := (node_id and table.named(node_id)) or next(iter(named), None):
             return found
     first = table.names[0]

@@ -17,12 +17,12 @@ from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.files import as_utf8, read_bytes, reading
 from egnas.data.read.ids import NodeIndex
 from egnas.data.read.tables import join_tables
-from egnas.data.table import Table, table_from_frame
+from egnas.data.table import NODE, Table, table_from_frame
 
 Attributes = dict[Any, Any]
 
 # In brackets, to stay clear of the names of attributes.
-NODE, SOURCE, TARGET = "(node)", "(source)", "(target)"
+SOURCE, TARGET = "(source)", "(target)"
 # How Gephi draws a node. Its colour often shows the very class that is to be predicted.
 GEPHI_COLOUR = {"r", "g", "b"}
 GEPHI_DRAWING = GEPHI_COLOUR | {"x", "y", "z", "size"}

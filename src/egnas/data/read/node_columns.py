@@ -7,7 +7,7 @@ from egnas.data.cells import quoted
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout
 from egnas.data.read.supervision import choose_label, choose_split_columns, is_split
-from egnas.data.table import INDEX, Table
+from egnas.data.table import INDEX, NODE, Table
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,9 @@ def _remembered_id(nodes: Table, options: DataOptions, layout: Layout) -> str | 
         return nodes.names[0]
     if layout.id is None or layout.id == INDEX:
         return None if layout.first_row else nodes.named(INDEX)
+    if layout.id == NODE:
+        # Tables have no such column, so their id is inferred.
+        return nodes.named(NODE)
     if not nodes.named(layout.id):
         raise nodes.lacks(layout.id, "the id in training; name another with --id")
     return nodes.named(layout.id)

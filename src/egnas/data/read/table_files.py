@@ -22,7 +22,10 @@ from egnas.data.summary import listed
 from egnas.data.table import INDEX, Table, plain_cells, table_from_frame, unique_names
 
 GRAPH_SUFFIXES = (".gml", ".graphml", ".xml", ".npz")
-UNSUPPORTED_SUFFIXES = (".xls", ".ods", ".pkl", ".pickle", ".pt", ".npy", ".json", ".zip")
+UNSUPPORTED_SUFFIXES = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".mtx", ".zip", ".bz2", ".xz"),
+    *(".pkl", ".pickle", ".pt", ".npy", ".feather"),
+)
 
 
 def read_table(source: object, expected: Expected) -> Table:
@@ -45,6 +48,11 @@ def read_table(source: object, expected: Expected) -> Table:
     if content.startswith(b"PK\x03\x04"):
         with reading(path, "Excel workbook"):
             return _read_workbook(content, str(path), expected)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path} is a workbook in Excel's old format, or has a password; "
+            "save it as CSV, or as .xlsx without one"
+        )
     notes: list[str] = []
     with reading(path, "table"):
         content = as_utf8(content, path, notes)

@@ -1,5 +1,6 @@
 """A graph from a node table and an edge table. `layout` is given when predicting."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -57,6 +58,7 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
 def join_tables(
     name: str, nodes: Table, edges: Table, options: DataOptions, layout: Layout | None
 ) -> RawGraph:
+    nodes, edges = (replace(table, ignorable=layout is None) for table in (nodes, edges))
     notes = [*nodes.notes, *edges.notes]
     ignored_nodes, ignored_edges = _ignored(nodes, edges, options) if layout is None else ([], [])
     if layout is None:
@@ -121,7 +123,7 @@ def join_tables(
     if options.features is not None:
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
         unfound = [key for key in options.ignore if not (nodes.find(key) or edges.find(key))]
-        add_features(raw, options, everyone, len(nodes), unfound if layout is None else [])
+        add_features(raw, options, everyone, nodes, unfound if layout is None else [])
     return raw
 
 
