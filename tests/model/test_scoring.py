@@ -25,9 +25,19 @@ def test_accuracy_gets_wilsons_interval(hits):
     assert scoring.interval(Task(2), *right_in(hits, 200)) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_bootstrap_agrees_with_it_on_balanced_classes():
-    bootstrap = scoring.interval(Task(2, "balanced-accuracy"), *right_in(320, 400))
-    assert bootstrap == pytest.approx(scoring.interval(Task(2), *right_in(320, 400)), abs=0.01)
+@pytest.mark.parametrize("metric", ["balanced-accuracy", "macro-f1"])
+@pytest.mark.parametrize("hits", [320, 400])
+def test_other_intervals_agree_with_it_on_balanced_classes(metric, hits):
+    other = scoring.interval(Task(2, metric), *right_in(hits, 400))
+    assert other == pytest.approx(scoring.interval(Task(2), *right_in(hits, 400)), abs=0.005)
+
+
+def test_three_members_of_a_rare_class_leave_its_recall_in_doubt():
+    labels = (np.arange(1200) < 3).astype(int)
+    perfect = np.eye(2, dtype=np.float32)[labels]
+    recall = binomtest(3, 3).proportion_ci(method="wilson").low
+    found = scoring.interval(Task(2, "balanced-accuracy"), perfect, on_all(labels))
+    assert found == pytest.approx([(1 + recall) / 2, 1], abs=1e-3)
 
 
 def test_no_nodes_give_no_score():

@@ -39,12 +39,15 @@ def is_date(text: Cells) -> np.ndarray:
     return matches(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED_MONTH}")
 
 
-def holds_dates(column: str, text: Cells, share: float) -> bool:
+def holds_serial_dates(column: str, text: Cells, share: float) -> bool:
     """Serial numbers look like amounts, so they need written dates beside them, or a name."""
-    written, serial = is_date(text), matches(text, SERIAL)
-    if not written.any():
-        return is_date_name(column) and bool(len(text) and serial.all())
-    return bool((written | serial).mean() >= share)
+    serial = matches(text, SERIAL)
+    if not serial.any():
+        return False
+    written = is_date(text)
+    if written.any():
+        return bool((written | serial).mean() >= share)
+    return is_date_name(column) and bool(serial.all())
 
 
 def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:

@@ -26,11 +26,17 @@ def interval(task: Task, probabilities: Floats, on: Labelled) -> list[float] | N
     observed = score(task, probabilities, on)
     if observed is None:
         return None
+    chances = probabilities[on.nodes]
     if task.metric == "accuracy":
         low, high = _wilson(observed, len(on.nodes))
-    else:
-        margin = Z_95 * _bootstrap_deviation(task, probabilities[on.nodes], on.labels)
+    elif task.metric == "balanced-accuracy" and not task.multi_label and (on.labels >= 0).any():
+        below, above = _recall_margins(task.decide(chances), on.labels)
+        low, high = observed - below, observed + above
+    elif margin := Z_95 * _bootstrap_deviation(task, chances, on.labels):
         low, high = observed - margin, observed + margin
+    else:
+        # Every resample of a perfect result is perfect, however few the nodes.
+        low, high = _wilson(observed, len(on.nodes))
     return [float(np.clip(low, 0, observed)), float(np.clip(high, observed, 1))]
 
 
@@ -66,6 +72,18 @@ def _wilson(share: float, count: int) -> tuple[float, float]:
     prior = Z_95**2 / count
     margin = Z_95 * math.sqrt(share * (1 - share) / count + prior / (4 * count))
     return (share + prior / 2 - margin) / (1 + prior), (share + prior / 2 + margin) / (1 + prior)
+
+
+def _recall_margins(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How far the mean recall may be off each way, from each class's Wilson interval (MOVER).
+
+    A bootstrap would see no doubt in a rare class whose three members were all found.
+    """
+    margins = []
+    for label in np.unique(labels[labels >= 0]):
+        found = predicted[labels == label] == label
+        margins.append(np.array(_wilson(found.mean(), len(found))) - found.mean())
+    return np.linalg.norm(margins, axis=0) / len(margins)
 
 
 def _bootstrap_deviation(task: Task, probabilities: Floats, labels: np.ndarray) -> float:

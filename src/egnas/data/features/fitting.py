@@ -19,7 +19,7 @@ from egnas.data.cells import (
     sample,
     without_missing_words,
 )
-from egnas.data.dates import day_comes_first, holds_dates, is_date_type, read_days
+from egnas.data.dates import day_comes_first, holds_serial_dates, is_date, is_date_type, read_days
 from egnas.data.features.encoders import (
     Category,
     Date,
@@ -56,11 +56,13 @@ def fit_column(table: Table, column: str, origin: str) -> Encoder:
         return _fit_date(table, column, where)
     if is_text(cells):
         shown = _shown(cells)
-        if holds_dates(column, shown, MOSTLY):
+        if holds_serial_dates(column, shown, MOSTLY):
             return _fit_date(table, column, where)
         if len(shown) and _holds_amounts(shown):
             return _fit_number(table, column, where, _mark(table, shown))
-    elif is_date_name(column) and holds_dates(column, _shown(cells), MOSTLY):
+        if len(shown) and is_date(shown).mean() >= MOSTLY:
+            return _fit_date(table, column, where)
+    elif is_date_name(column) and holds_serial_dates(column, _shown(cells), MOSTLY):
         return _fit_date(table, column, where)
     elif not is_list(cells) and not pa.types.is_time(cells.type):
         return _fit_number(table, column, where, ".")
