@@ -11,7 +11,7 @@ from egnas.core.task import Task
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_it_finds_the_scale_with_the_lowest_loss(multi_label, weights, excess):
     random, task = np.random.default_rng(0), Task(3, multi_label=multi_label, class_weights=weights)
-    honest = random.normal(0, 2, (500, 3))
+    honest = random.normal(0, 2, (5000, 3))
     if multi_label:
         labels = honest + random.logistic(size=honest.shape) > 0
     else:
@@ -22,8 +22,16 @@ def test_it_finds_the_scale_with_the_lowest_loss(multi_label, weights, excess):
     assert Calibrator(task, labels).fit(logits) == pytest.approx(best, rel=0.01)
 
 
-def test_logits_that_are_all_right_all_wrong_or_all_zero_get_a_bounded_scale():
+def test_logits_that_are_tiny_all_wrong_or_all_zero_get_a_bounded_scale():
     labels = np.arange(9) % 3
-    right = np.eye(3, dtype=np.float32)[labels] / 10
+    right = np.eye(3, dtype=np.float32)[labels] / 100
     scales = [Calibrator(Task(3), labels).fit(right * sign) for sign in (1, -1, 0)]
     assert scales == [LARGEST_SCALE, SMALLEST_SCALE, 1]
+
+
+@pytest.mark.parametrize("nodes", [4, 18, 200])
+def test_a_perfect_validation_gives_no_more_certainty_than_its_size_warrants(nodes):
+    task, labels = Task(2), np.arange(nodes) % 2
+    logits = np.eye(2, dtype=np.float32)[labels] * 3
+    chances = task.probabilities(logits * Calibrator(task, labels).fit(logits))
+    assert chances.max() == pytest.approx((nodes + 1) / (nodes + 2), rel=1e-3)

@@ -5,7 +5,6 @@ import numpy as np
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 
-# Without a bound, logits that get every node right would be scaled up for ever.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 30.0
 STEPS_TO_FIT = 12
 
@@ -15,7 +14,9 @@ class Calibrator:
 
     def __init__(self, task: Task, labels: np.ndarray) -> None:
         self._task, self._scale = task, 1.0
-        self._true = task.indicators(labels)
+        # As in Platt's scaling, n right answers are evidence for (n + 1) / (n + 2), not certainty.
+        doubt, outcomes = 2 / (len(labels) + 2), 2 if task.multi_label else task.classes
+        self._true = (task.indicators(labels) * (1 - doubt) + doubt / outcomes).astype(np.float32)
         self._weights = task.loss_weights(labels).reshape(len(labels), -1)
 
     def refine(self, logits: Floats) -> float:

@@ -29,6 +29,8 @@ class Job:
     rule: Literal["paper", "steady"] = "paper"
     # The learning rate rises to its full value over so many epochs.
     warm_up: int = 0
+    # Epochs before this one are kept only if the training ends before it.
+    settled: int = 0
     # An epoch and a merit: stop at that epoch unless that merit was reached.
     hurdle: tuple[int, float] | None = None
 

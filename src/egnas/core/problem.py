@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from egnas.core.graph import Graph
+from egnas.core.graph import Floats, Graph
 from egnas.core.task import Task
 
 
@@ -23,6 +23,12 @@ class Problem:
     task: Task
     train: Labelled
     validation: Labelled
+
+    def class_shares(self) -> Floats:
+        """How often each class occurs among the training and validation nodes; never 0."""
+        labels = np.concatenate([self.train.labels, self.validation.labels])
+        counts = self.task.indicators(labels).sum(axis=0).clip(0.5)
+        return (counts / (len(labels) if self.task.multi_label else counts.sum())).astype(np.float32)
 
     def blind_loss(self) -> float:
         """The validation loss of the best guess that is the same for every node."""

@@ -20,6 +20,8 @@ ELEMENTWISE_VALUE = 20
 EDGE = 100
 LAYER = 2e6
 PARAMETER = 50
+# A prediction first lays the graph out for the kernels.
+LAYOUT, LAID_OUT_EDGE, LAID_OUT_ENTRY = 6e7, 1600, 300
 
 # With no evidence, neighbours are taken to be alike: that is why most graphs are collected.
 PRIOR_HOMOPHILY, PRIOR_EDGES = 0.7, 20
@@ -66,7 +68,9 @@ class Profile:
 
     def inference_seconds(self, genome: Genome) -> float:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
-        return self._operations(genome, (self.whole,)) / OPERATIONS_PER_SECOND
+        entries = self.whole.nodes * (self.entries or self.features / 8)
+        layout = LAYOUT + LAID_OUT_EDGE * self.whole.edges + LAID_OUT_ENTRY * entries
+        return (layout + self._operations(genome, (self.whole,))) / OPERATIONS_PER_SECOND
 
     def epoch_seconds(self, genome: Genome) -> float:
         train = (self.whole,) if genome.trains_on_every_node else self.around_train

@@ -58,7 +58,9 @@ class Task:
     def probabilities(self, logits: Floats) -> Floats:
         if self.multi_label:
             return np.exp(-np.logaddexp(np.float32(0), -logits))
-        return np.ascontiguousarray(np.exp(_log_softmax_by_class(logits)).T)
+        chances = np.exp(_shifted_by_class(logits))
+        chances /= chances.sum(axis=0)
+        return np.ascontiguousarray(chances.T)
 
     def loss(self, logits: Floats, labels: np.ndarray) -> float:
         """The weighted mean cross-entropy."""
@@ -66,20 +68,13 @@ class Task:
         if self.multi_label:
             losses = np.logaddexp(np.float32(0), np.where(labels, -logits, logits))
         else:
-            losses = -_log_softmax_by_class(logits)[labels, np.arange(len(labels))]
+            shifted = _shifted_by_class(logits)
+            losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[labels, np.arange(len(labels))]
         return float((weights * losses).sum(dtype=np.float64))
 
     def loss_gradient(self, logits: Floats, labels: np.ndarray) -> Floats:
         errors = self.probabilities(logits) - self.indicators(labels)
         return errors * self.loss_weights(labels).reshape(len(labels), -1)
-
-    def distance_gradient(self, logits: Floats, targets: Floats) -> Floats:
-        """The gradient of the mean squared distance from the probabilities to `targets`."""
-        chances = self.probabilities(logits)
-        pull = (chances - targets) * chances * np.float32(2 / len(logits))
-        if self.multi_label:
-            return pull * (1 - chances)
-        return pull - chances * (pull @ np.ones((self.classes, 1), np.float32))
 
     def decide(self, probabilities: Floats) -> np.ndarray:
         """The predicted labels."""
@@ -133,9 +128,8 @@ def _rarity(labels: np.ndarray, classes: int) -> np.ndarray:
     return counts.max() / counts.clip(1)
 
 
-def _log_softmax_by_class(logits: Floats) -> Floats:
+def _shifted_by_class(logits: Floats) -> Floats:
     """Classes × nodes, because NumPy reduces across rows much faster than along short ones."""
     shifted = logits.T.copy()
     shifted -= shifted.max(axis=0)
-    shifted -= np.log(np.exp(shifted).sum(axis=0))
     return shifted

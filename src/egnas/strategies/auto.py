@@ -26,9 +26,11 @@ SLICES = 12
 FEWEST_EPOCHS = 50
 PATIENCE = 60
 # Consistency pays late, and slowly.
-CONSISTENCY_PATIENCE = 200
+CONSISTENCY_PATIENCE = 150
 # Adam's first steps are as large as its rate, which would knock trained weights about.
 WARM_UP = 10
+# Until then a child with all its parent's weights is that parent again, whatever its genes say.
+SETTLED = 40
 # Each member is this much as likely to be a parent as the next better one.
 SELECTION_DECAY = 0.7
 CROSSOVER = 0.25
@@ -165,6 +167,7 @@ class Auto:
             donors=donors,
             rule="steady",
             warm_up=WARM_UP if any(inherits) else 0,
+            settled=min(SETTLED, epochs // 4) if is_warm else 0,
             hurdle=hurdle,
         )
 

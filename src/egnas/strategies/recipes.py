@@ -11,6 +11,8 @@ from egnas.core.profile import Profile
 FEW_LABELS = 0.15
 # Above this homophily, averaging over neighbours helps more than it blurs.
 ALIKE = 0.3
+# A node with fewer feature values than this cannot spare any to dropout.
+FEW_VALUES = 8
 
 
 class Recipe(NamedTuple):
@@ -28,18 +30,20 @@ def _last(attention: str, dropout: float, **genes: Any) -> Layer:
     return _layer(attention, 16, dropout, activation="linear", **genes)
 
 
+def _residual_stack(
+    depth: int, attention: str, units: int, noise: float, dropout: float
+) -> tuple[Layer, ...]:
+    middle = _layer(attention, units, dropout, residual="previous", norm="batch", self_weight=True)
+    return _layer("none", units, noise), *[middle] * depth, _last("none", dropout)
+
+
 def recipes(profile: Profile) -> Iterator[Recipe]:
     few, alike = profile.label_rate < FEW_LABELS, profile.homophily > ALIKE
-    # Dropping one of a few dense columns loses far more than dropping one word of many.
-    noise = (0.5 if few else 0.2) if profile.entries is not None else (0.1 if few else 0.0)
+    noise = _input_dropout(profile, few)
     drop, decay = (0.5, 5e-4) if few else (0.3, 1e-5)
 
-    def genome(*layers: Layer, **genes: Any) -> Genome:
-        return replace(Genome(layers, learning_rate=0.01, weight_decay=decay), **genes)
-
-    def deep(depth: int, attention: str, units: int, **genes: Any) -> tuple[Layer, ...]:
-        middle = _layer(attention, units, 0.5 if few else 0.1, residual="previous", **genes)
-        return _layer("none", units, noise), *[middle] * depth, _last("none", middle.dropout)
+    def genome(*layers: Layer) -> Genome:
+        return Genome(layers, learning_rate=0.01, weight_decay=decay)
 
     mlp = genome(_layer("none", 64, noise), _last("none", drop))
     gcn = genome(_layer("gcn", 64, noise), _last("gcn", drop))
@@ -50,30 +54,56 @@ def recipes(profile: Profile) -> Iterator[Recipe]:
     appnp = genome(_layer("none", 64, noise), _last("none", drop, hops=10, teleport=0.1))
     initial = _layer("gcn", 64, drop, residual="initial")
     gcnii = genome(_layer("none", 64, noise), *[initial] * 8, _last("none", drop))
-    yield from (Recipe(each, promising=True) for each in (mlp, gcn, appnp))
+    yield from (Recipe(mlp, not alike), Recipe(gcn, True), Recipe(appnp, alike))
     yield from (Recipe(sage, not few), Recipe(gat, False), Recipe(gcnii, False))
+    yield from _for_few_labels(noise, alike) if few else _for_many_labels(noise, alike)
 
-    # GRAND: drop nodes, propagate, and ask for consistent predictions on unlabelled nodes.
-    grand = {"node_dropout": 0.5 if profile.entries is not None else 0.3, "consistency": 1.0}
-    for hops, rate, sharpening in ((8, 0.01, 0.5), (4, 0.02, 0.3)):
-        early = _layer("none", 32, noise, hops=hops), _last("none", drop)
-        late = _layer("none", 32, noise), _last("none", drop, hops=hops, teleport=0.1)
-        for pair in (early, late):
-            if few or (pair is late and hops == 4):
-                each = genome(*pair, **grand, learning_rate=rate, sharpening=sharpening)
-                yield Recipe(each, few and alike)
 
-    for depth, units in ((2, 64),) if few else ((2, 64), (4, 32), (8, 32)):
-        layers = deep(depth, "gcn", units, norm="batch", self_weight=True)
-        yield Recipe(genome(*layers), not few and (depth == 2 or not alike))
-    if few:
-        return
-    layers = deep(4, "const", 32, norm="layer", self_weight=True)
-    yield Recipe(genome(*layers, structural=True), not alike)
-    smooth = _layer("gcn", 64, 0.2)
-    yield Recipe(genome(*[smooth] * 4, _last("none", 0.2), structural=True), not alike)
-    labelled = (
-        _layer("none", 64, noise, hops=4, self_weight=True),
-        _last("gcn", drop, self_weight=True),
+def _input_dropout(profile: Profile, few_labels: bool) -> float:
+    """Dropping a dense column loses far more than dropping one word of many."""
+    if (profile.entries or profile.features) < FEW_VALUES:
+        return 0.0
+    if not few_labels:
+        return 0.2
+    return 0.1 if profile.entries is None else 0.5
+
+
+def _grand(noise: float, units: int, early: int, late: int, **genes: Any) -> Genome:
+    """Drop nodes, propagate before or after the hidden layer, and ask for consistency."""
+    layers = (
+        _layer("none", units, noise, hops=early),
+        _last("none", 0.5, hops=late, teleport=0.5 if early else 0.1),
     )
-    yield Recipe(genome(*labelled, label_input=True), alike)
+    usual = Genome(layers, 0.02, 5e-4, node_dropout=0.5, consistency=1.0, sharpening=0.3)
+    return replace(usual, **genes)
+
+
+def _for_few_labels(noise: float, alike: bool) -> Iterator[Recipe]:
+    # Rows of length 1 make one weight decay suit features of any size.
+    rows = {"scaling": "rows", "weight_decay": 4e-3}
+    yield Recipe(_grand(noise, 16, 0, 6, learning_rate=0.05), alike)
+    yield Recipe(_grand(noise, 32, 0, 10, **rows), alike)
+    yield Recipe(_grand(noise, 32, 6, 0, **rows), alike)
+    yield Recipe(_grand(noise, 32, 3, 0, weight_decay=1e-3), alike)
+    yield Recipe(_grand(noise, 32, 10, 0, sharpening=0.5), False)
+    yield Recipe(_grand(noise, 32, 4, 2, **rows), False)
+    yield Recipe(Genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 5e-4), not alike)
+
+
+def _for_many_labels(noise: float, alike: bool) -> Iterator[Recipe]:
+    """Most of these read the training labels, as many a node has a labelled neighbour."""
+
+    def genome(layers: tuple[Layer, ...], rate: float, decay: float, **genes: Any) -> Genome:
+        return replace(Genome(layers, rate, decay, label_input=True), **genes)
+
+    yield Recipe(genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 2e-4), True)
+    by_mean = _residual_stack(2, "const", 64, noise, 0.3)
+    yield Recipe(genome(by_mean, 0.01, 2e-4, structural=True), True)
+    yield Recipe(genome(_residual_stack(8, "gcn", 32, noise, 0.1), 0.02, 0.0), not alike)
+    unaided = _residual_stack(4, "gcn", 32, noise, 0.3)
+    yield Recipe(genome(unaided, 0.01, 1e-5, label_input=False), False)
+    smooth = _layer("gcn", 64, 2.5 * noise), _layer("gcn", 64, 0.5), _last("none", 0.5)
+    yield Recipe(genome(smooth, 0.01, 1e-3, scaling="rows", structural=True), not alike)
+    far = _layer("none", 64, noise, hops=4, self_weight=True), _last("gcn", 0.3, self_weight=True)
+    yield Recipe(genome(far, 0.01, 1e-5), alike)
+    yield Recipe(_grand(noise, 32, 0, 4, weight_decay=1e-5), False)

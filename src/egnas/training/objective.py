@@ -1,7 +1,7 @@
 """What a training step minimises. The wide space adds three things to the task's loss.
 
 Class weights of its own. Labels as input: each step shows half of the training labels, and
-learns from the others. Consistency: on every node, the noisy pass is drawn towards the sharpened
+learns from the others. Consistency: on every node, the noisy pass learns from the sharpened
 predictions of the latest clean one, which validation computes anyway.
 """
 
@@ -18,6 +18,8 @@ from egnas.core.task import Task
 
 # An untrained network's own predictions are not worth following, so their pull builds up.
 CONSISTENCY_RAMP = 100
+# The offsets start from the last epoch's. With one round they lag, and the classes' shares swing.
+ALIGNING_ROUNDS = 3
 # Every so many steps no label is shown, so that the network also works where none is known.
 BLIND_STEP = 4
 
@@ -47,7 +49,8 @@ class Objective:
         self.genome, self.train = genome, problem.train
         self.task = problem.task.reweighted(problem.train.labels, genome.class_weights)
         self.targets: Floats | None = None
-        self._nodes = problem.graph.nodes
+        self._nodes, self._shares = problem.graph.nodes, problem.class_shares()
+        self._offsets = np.zeros_like(self._shares)
 
     def scored(self, noise: Noise) -> np.ndarray:
         """Per training node, whether this step learns from its label instead of showing it."""
@@ -68,17 +71,26 @@ class Objective:
         return columns
 
     def observe_clean(self, logits: Floats) -> None:
-        """Take the logits of every node from a pass without dropout."""
-        if self.genome.consistency:
-            self.targets = self.task.probabilities(logits / np.float32(self.genome.sharpening))
+        """Take the logits of every node from a pass without dropout.
+
+        A network that teaches itself lets some classes swallow others. So an offset per class
+        holds the targets to the classes' known shares.
+        """
+        if not self.genome.consistency:
+            return
+        sharp, ones = logits / np.float32(self.genome.sharpening), np.ones(len(logits), np.float32)
+        for _ in range(ALIGNING_ROUNDS):
+            self.targets = self.task.probabilities(sharp + self._offsets)
+            shares = ones @ self.targets / len(logits)
+            self._offsets += np.log(self._shares / shares.clip(1e-6))
 
     def gradient(self, logits: Floats, noise: Noise, pace: Pace) -> Floats:
         """The first rows of `logits` are the training nodes'; all are in the order observed."""
         if self.targets is None:
             gradient = np.zeros_like(logits)
         else:
-            gradient = self.task.distance_gradient(logits, self.targets)
-            gradient *= pace.consistency
+            gradient = self.task.probabilities(logits) - self.targets
+            gradient *= pace.consistency / len(logits)
         rows = np.flatnonzero(self.scored(noise))
         gradient[rows] += self.task.loss_gradient(logits[rows], self.train.labels[rows])
         return gradient

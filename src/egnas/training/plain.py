@@ -1,5 +1,7 @@
 """Training the plain model on the whole graph: the reference, and the way to other devices."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -59,9 +61,10 @@ class PlainLearner:
         labels = torch.tensor(train.labels[scored], device=logits.device)
         loss = _loss(objective.task, logits[train.nodes[scored]], labels)
         if objective.targets is not None:
-            chances = logits.sigmoid() if objective.task.multi_label else logits.softmax(1)
-            distances = (chances - logits.new_tensor(objective.targets)).square().sum(1)
-            loss = loss + pace.consistency * distances.mean()
+            unweighted = replace(objective.task, class_weights=None)
+            loss = loss + pace.consistency * _loss(
+                unweighted, logits, logits.new_tensor(objective.targets)
+            )
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.param_groups[0]["lr"] = pace.learning_rate
@@ -87,9 +90,10 @@ def _with_labels(inputs: tuple[Tensor, ...], labels: Floats | None) -> tuple[Ten
 
 
 def _loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:
+    """`labels` may also be probabilities."""
     weights = logits.new_tensor(task.class_weights) if task.class_weights else None
     if not task.multi_label:
-        return functional.cross_entropy(logits, labels.long(), weights)
+        return functional.cross_entropy(logits, labels if labels.ndim == 2 else labels.long(), weights)
     summed = functional.binary_cross_entropy_with_logits(
         logits, labels.to(logits.dtype), pos_weight=weights, reduction="sum"
     )

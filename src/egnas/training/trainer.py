@@ -47,6 +47,8 @@ class Trainer:
             if not np.abs(logits).max() < LARGEST_LOGIT:
                 status = "failed"
                 break
+            if epoch == job.settled:
+                rule = RULES[job.rule](problem)
             if rule.is_best(epoch, logits):
                 learner.keep()
             if job.patience and epoch - rule.progressed_at >= job.patience:
