@@ -1,4 +1,4 @@
-"""How well `auto` predicts an epoch's time and a prediction's latency, as measured over predicted."""
+"""An epoch's time and a prediction's latency: what is measured, over what `auto` expects."""
 
 import argparse
 import time

@@ -7,6 +7,7 @@ import pytest
 from search_cases import QUICK_AUTO, TOPICS, accuracy, journal, tables, without_clock
 
 import egnas
+from egnas.api.caps import Caps
 from egnas.coordinator.budget import Budget
 from egnas.core.profile import Profile
 from egnas.executors.local import LocalExecutor
@@ -87,6 +88,15 @@ def test_the_whole_model_keeps_within_max_parameters(tmp_path, strategy):
 def test_the_papers_strategies_say_when_no_candidate_is_small_enough(tmp_path):
     with pytest.raises(egnas.InputError, match=r"smallest candidate has .* raise --max-param"):
         search(tmp_path, strategy="random", max_parameters=5, trials=1, epochs=1)
+
+
+def test_a_latency_that_no_candidate_meets_names_the_quickest(tmp_path, monkeypatch):
+    def by_width(caps, genome, weights):
+        return None, genome.layers[0].units
+
+    monkeypatch.setattr(Caps, "_timed", by_width)
+    with pytest.raises(egnas.InputError, match="quickest candidate takes 8 ms; raise --max-lat"):
+        search(tmp_path, max_latency=5, trials=2, epochs=1, genes={"units": [8]})
 
 
 def test_a_baseline_whose_epochs_would_eat_the_time_is_left_out(tmp_path, monkeypatch):

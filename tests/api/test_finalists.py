@@ -9,6 +9,7 @@ from engine_cases import CLASSES, NODES, awkward_problem, genome
 from search_cases import result_of
 
 from egnas.api import finalists
+from egnas.api.caps import Caps
 from egnas.api.settings import Settings
 from egnas.coordinator.budget import Budget
 from egnas.core.errors import InputError
@@ -18,25 +19,29 @@ from egnas.strategies.base import Trial
 
 EVERY_NODE = np.arange(NODES)
 PROBLEM = replace(awkward_problem(), validation=Labelled(EVERY_NODE, EVERY_NODE % CLASSES))
-LATENCIES = [9.0, 2.0, 2.0, 2.0]
+LATENCIES, TINY_LATENCY = [9.0, 2.0, 2.0, 2.0], 1.5
 # Each has 10 parameters.
 TRIALS = [Trial(job, result_of(job, 0.5)) for job in (Job(id, genome(), 1) for id in range(4))]
 
 
 @pytest.fixture(autouse=True)
 def made_up_passes(monkeypatch):
-    def run(trial, member, problem, settings):
-        noise = np.random.default_rng(trial.id).normal(size=(NODES, CLASSES))
+    def timed(caps, genome, weights):
+        if "id" not in weights:
+            return None, TINY_LATENCY
+        noise = np.random.default_rng(weights["id"]).normal(size=(NODES, CLASSES))
         logits = (np.eye(CLASSES)[EVERY_NODE % CLASSES] + noise).astype(np.float32)
-        return finalists.Finalist(trial, member, logits, LATENCIES[trial.id])
+        return logits, LATENCIES[weights["id"]]
 
-    monkeypatch.setattr(finalists, "_run", run)
+    monkeypatch.setattr(Caps, "_timed", timed)
 
 
 def delivered(budget=None, **options):
-    settings, store = Settings(**options), SimpleNamespace(load=lambda _: {})
-    ran = finalists.run_finalists(TRIALS, PROBLEM, settings, store, budget or Budget())
-    return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings)]
+    settings, store = Settings(**options), SimpleNamespace(load=lambda id: {"id": id})
+    caps = Caps(PROBLEM, settings)
+    admitted = [trial for trial in TRIALS if caps.admit(trial, store.load)]
+    ran = finalists.run_finalists(admitted, caps, store, budget or Budget())
+    return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings, caps)]
 
 
 def test_only_auto_blends_and_not_if_asked_for_a_single_model():
@@ -51,9 +56,9 @@ def test_the_caps_hold_for_the_members_together():
     assert delivered(max_latency=5, strategy="egnas") == [1]
 
 
-def test_a_latency_that_none_meets_names_the_quickest():
-    with pytest.raises(InputError, match="takes 2 ms; raise --max-latency"):
-        delivered(max_latency=1)
+def test_a_latency_that_no_network_can_meet_is_refused_before_the_search():
+    with pytest.raises(InputError, match=r"takes 1\.5 ms; raise --max-latency"):
+        Caps(PROBLEM, Settings(max_latency=1))
 
 
 def test_with_no_time_left_the_first_that_fits_is_delivered():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from egnas.core.calibration import LARGEST_SCALE, SMALLEST_SCALE, Calibrator
+from egnas.core.calibration import LARGEST_SCALE, SMALLEST_SCALE, fitted_scale
 from egnas.core.task import Task
 
 
@@ -19,13 +19,13 @@ def test_it_finds_the_scale_with_the_lowest_loss(multi_label, weights, excess):
     logits = (honest * excess).astype(np.float32)
     bounds = SMALLEST_SCALE, LARGEST_SCALE
     best = minimize_scalar(lambda scale: task.loss(logits * scale, labels), bounds=bounds).x
-    assert Calibrator(task, labels).fit(logits) == pytest.approx(best, rel=0.01)
+    assert fitted_scale(task, labels, logits) == pytest.approx(best, rel=0.01)
 
 
 def test_logits_that_are_tiny_all_wrong_or_all_zero_get_a_bounded_scale():
     labels = np.arange(9) % 3
     right = np.eye(3, dtype=np.float32)[labels] / 100
-    scales = [Calibrator(Task(3), labels).fit(right * sign) for sign in (1, -1, 0)]
+    scales = [fitted_scale(Task(3), labels, right * sign) for sign in (1, -1, 0)]
     assert scales == [LARGEST_SCALE, SMALLEST_SCALE, 1]
 
 
@@ -33,5 +33,5 @@ def test_logits_that_are_tiny_all_wrong_or_all_zero_get_a_bounded_scale():
 def test_a_perfect_validation_gives_no_more_certainty_than_its_size_warrants(nodes):
     task, labels = Task(2), np.arange(nodes) % 2
     logits = np.eye(2, dtype=np.float32)[labels] * 3
-    chances = task.probabilities(logits * Calibrator(task, labels).fit(logits))
+    chances = task.probabilities(logits * fitted_scale(task, labels, logits))
     assert chances.max() == pytest.approx((nodes + 1) / (nodes + 2), rel=1e-3)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from egnas.core.calibration import Calibrator
+from egnas.core.calibration import fitted_scale
 from egnas.core.task import Task
 from egnas.model.ensemble import choose_weights, combined
 
@@ -41,7 +41,7 @@ def test_good_candidates_are_blended_and_noise_counts_next_to_nothing():
 def test_the_blend_is_calibrated(count):
     logits = [10 * each for each in candidates(*[1] * count)]
     blended = combined(choose(logits), logits)
-    assert Calibrator(TASK, LABELS).fit(blended) == pytest.approx(1, abs=0.01)
+    assert fitted_scale(TASK, LABELS, blended) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("most", [1, 2])

@@ -29,6 +29,12 @@ def test_kept_weights_reproduce_the_score_and_loss():
     assert task.loss(logits, validation.labels) == pytest.approx(result.loss)
 
 
+def test_an_epoch_before_the_job_has_settled_is_kept_only_if_it_ends_first():
+    early = train(Job(0, GENOME, 80))[0].best_epoch
+    assert train(Job(0, GENOME, 80, settled=early + 1))[0].best_epoch > early
+    assert train(Job(0, GENOME, 80, settled=81))[0].best_epoch == early
+
+
 def test_a_result_depends_on_the_seed_and_the_job_alone():
     trainer = Trainer(PROBLEM)
     first = trainer.train(Job(0, GENOME, 5), 0)[1]

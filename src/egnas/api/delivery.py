@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from egnas.api.caps import Caps
 from egnas.api.finalists import Finalist, choose_members, run_finalists
 from egnas.api.run import Run
 from egnas.api.settings import Settings
@@ -28,13 +29,14 @@ def deliver(
     settings: Settings,
     dataset: Dataset,
     standings: Standings,
+    caps: Caps,
     no_graph: Floats | None,
     folder: RunFolder,
     budget: Budget,
 ) -> Run:
     problem = dataset.problem
-    finalists = run_finalists(standings.finalists, problem, settings, folder.weights, budget)
-    best, chosen = finalists[0], choose_members(finalists, problem, settings)
+    finalists = run_finalists(standings.finalists, caps, folder.weights, budget)
+    best, chosen = finalists[0], choose_members(finalists, problem, settings, caps)
     model = _model([each.member for each in chosen], dataset)
     model.save(folder.path / MODEL)
     logits = combined([each.member.weight for each in chosen], [each.logits for each in chosen])

@@ -1,10 +1,10 @@
 """A whole search, from a user's data to a finished run."""
 
-import math
 import time
 from dataclasses import replace
 from typing import Any
 
+from egnas.api.caps import Caps
 from egnas.api.delivery import deliver
 from egnas.api.progress import PlainProgress, Progress, Status
 from egnas.api.run import Run
@@ -53,18 +53,23 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     dataset = load_and_prepare(request, progress, budget)
     profile = Profile.of(dataset.problem, count_parameters)
     strategy = STRATEGIES[settings.strategy](settings, profile)
+    caps = Caps(dataset.problem, settings)
     budget = replace(budget, closing_seconds=_closing_seconds(profile))
     with new_run(settings.out, dataset.summary.name) as folder:
         no_graph = _no_graph_baseline(dataset, profile, settings)
-        standings = _explore(dataset.problem, strategy, profile, settings, budget, folder, progress)
+        standings = Standings(
+            ENSEMBLE_FINALISTS if settings.strategy == "auto" else FINALISTS,
+            lambda trial: caps.admit(trial, folder.weights.load),
+        )
+        _explore(dataset.problem, strategy, profile, settings, budget, folder, standings, progress)
         if not standings.trials:
             raise _too_short("to train any model")
         folder.journal.sort()
         if not standings.finalists:
-            raise _no_finalist(folder)
+            raise _no_finalist(folder, caps)
         if not standings.completed:
             progress.note("The time ran out before any candidate was fully trained; raise --time.")
-        return deliver(settings, dataset, standings, no_graph, folder, budget)
+        return deliver(settings, dataset, standings, caps, no_graph, folder, budget)
 
 
 def load_and_prepare(request: Request, progress: Progress, budget: Budget | None = None) -> Dataset:
@@ -86,7 +91,10 @@ def _too_short(for_what: str) -> InputError:
     return InputError(f"the time was too short {for_what}; raise --time")
 
 
-def _no_finalist(folder: RunFolder) -> EgnasError:
+def _no_finalist(folder: RunFolder, caps: Caps) -> EgnasError:
+    if caps.latencies:
+        least = min(caps.latencies.values())
+        return InputError(f"the quickest candidate takes {least:g} ms; raise --max-latency")
     records = folder.journal.records()
     if sizes := [record["parameters"] for record in records if record["status"] != "failed"]:
         return InputError(
@@ -125,17 +133,14 @@ def _explore(
     settings: Settings,
     budget: Budget,
     folder: RunFolder,
+    standings: Standings,
     progress: Progress,
-) -> Standings:
+) -> None:
     """The search itself. It gets the problem alone, so test labels cannot reach it."""
 
     def cost(job: Job) -> float:
         return job.epochs * profile.epoch_seconds(job.genome)
 
-    standings = Standings(
-        ENSEMBLE_FINALISTS if settings.strategy == "auto" or settings.max_latency else FINALISTS,
-        lambda trial: trial.result.parameters <= (settings.max_parameters or math.inf),
-    )
     planned = min(filter(None, [strategy.planned, budget.trials]), default=None)
     workers = settings.workers or default_workers(settings.device)
     workers = min(workers, planned or workers)
@@ -148,7 +153,6 @@ def _explore(
             progress.searching(
                 Status(standings.generation, standings.trials, planned, metric, best, left)
             )
-    return standings
 
 
 def _seconds_left(budget: Budget, began: float, done: int, planned: int | None) -> float:

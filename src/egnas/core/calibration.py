@@ -5,6 +5,7 @@ import numpy as np
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 
+# Without a bound, logits that get every node right would be scaled up for ever.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 30.0
 STEPS_TO_FIT = 12
 
@@ -12,10 +13,10 @@ STEPS_TO_FIT = 12
 class Calibrator:
     """Newton's method. One step a call is enough to follow logits that change slowly."""
 
-    def __init__(self, task: Task, labels: np.ndarray) -> None:
+    def __init__(self, task: Task, labels: np.ndarray, doubt: float = 0.0) -> None:
+        """`doubt` is the share of each label that is spread over all outcomes."""
         self._task, self._scale = task, 1.0
-        # As in Platt's scaling, n right answers are evidence for (n + 1) / (n + 2), not certainty.
-        doubt, outcomes = 2 / (len(labels) + 2), 2 if task.multi_label else task.classes
+        outcomes = 2 if task.multi_label else task.classes
         self._true = (task.indicators(labels) * (1 - doubt) + doubt / outcomes).astype(np.float32)
         self._weights = task.loss_weights(labels).reshape(len(labels), -1)
 
@@ -32,5 +33,8 @@ class Calibrator:
         self._scale = min(max(low, wanted), high)
         return self._scale
 
-    def fit(self, logits: Floats) -> float:
-        return [self.refine(logits) for _ in range(STEPS_TO_FIT)][-1]
+
+def fitted_scale(task: Task, labels: np.ndarray, logits: Floats) -> float:
+    """As in Platt's scaling, n right answers are evidence for (n + 1) / (n + 2), not certainty."""
+    calibrator = Calibrator(task, labels, doubt=2 / (len(labels) + 2))
+    return [calibrator.refine(logits) for _ in range(STEPS_TO_FIT)][-1]

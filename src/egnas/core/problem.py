@@ -28,7 +28,9 @@ class Problem:
         """How often each class occurs among the training and validation nodes; never 0."""
         labels = np.concatenate([self.train.labels, self.validation.labels])
         counts = self.task.indicators(labels).sum(axis=0).clip(0.5)
-        return (counts / (len(labels) if self.task.multi_label else counts.sum())).astype(np.float32)
+        return (counts / (len(labels) if self.task.multi_label else counts.sum())).astype(
+            np.float32
+        )
 
     def blind_loss(self) -> float:
         """The validation loss of the best guess that is the same for every node."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from egnas.core.calibration import Calibrator
+from egnas.core.calibration import fitted_scale
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
@@ -52,7 +52,7 @@ def choose_weights(
     random = np.random.default_rng(0)
     sample = random.permutation(len(labels))[: max(MOST_LOGITS // task.classes, 1000)]
     logits, labels = [each[sample] for each in logits], labels[sample]
-    scales = np.array([Calibrator(task, labels).fit(each) for each in logits])
+    scales = np.array([fitted_scale(task, labels, each) for each in logits])
     calibrated = np.array(logits) * scales[:, None, None].astype(np.float32)
     votes = np.zeros(len(logits))
     for _ in range(BAGS):
@@ -69,7 +69,7 @@ def choose_weights(
             chosen.add(candidate)
     weights = np.where(np.isin(np.arange(len(votes)), [*chosen]), votes, 0)
     weights = weights / weights.sum() * scales
-    return (weights * Calibrator(task, labels).fit(combined(weights.tolist(), logits))).tolist()
+    return (weights * fitted_scale(task, labels, combined(weights.tolist(), logits))).tolist()
 
 
 def _greedy_picks(task: Task, logits: np.ndarray, labels: np.ndarray) -> list[int]:

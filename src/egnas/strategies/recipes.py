@@ -68,11 +68,13 @@ def _input_dropout(profile: Profile, few_labels: bool) -> float:
     return 0.1 if profile.entries is None else 0.5
 
 
-def _grand(noise: float, units: int, early: int, late: int, **genes: Any) -> Genome:
+def _grand(
+    noise: float, units: int, hops: tuple[int, int], teleport: float, **genes: Any
+) -> Genome:
     """Drop nodes, propagate before or after the hidden layer, and ask for consistency."""
     layers = (
-        _layer("none", units, noise, hops=early),
-        _last("none", 0.5, hops=late, teleport=0.5 if early else 0.1),
+        _layer("none", units, noise, hops=hops[0]),
+        _last("none", 0.5, hops=hops[1], teleport=teleport),
     )
     usual = Genome(layers, 0.02, 5e-4, node_dropout=0.5, consistency=1.0, sharpening=0.3)
     return replace(usual, **genes)
@@ -81,12 +83,12 @@ def _grand(noise: float, units: int, early: int, late: int, **genes: Any) -> Gen
 def _for_few_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     # Rows of length 1 make one weight decay suit features of any size.
     rows = {"scaling": "rows", "weight_decay": 4e-3}
-    yield Recipe(_grand(noise, 16, 0, 6, learning_rate=0.05), alike)
-    yield Recipe(_grand(noise, 32, 0, 10, **rows), alike)
-    yield Recipe(_grand(noise, 32, 6, 0, **rows), alike)
-    yield Recipe(_grand(noise, 32, 3, 0, weight_decay=1e-3), alike)
-    yield Recipe(_grand(noise, 32, 10, 0, sharpening=0.5), False)
-    yield Recipe(_grand(noise, 32, 4, 2, **rows), False)
+    yield Recipe(_grand(noise, 16, (0, 6), 0.2, learning_rate=0.05), alike)
+    yield Recipe(_grand(noise, 32, (0, 10), 0.1, **rows), alike)
+    yield Recipe(_grand(noise, 32, (6, 0), 0.1, **rows), alike)
+    yield Recipe(_grand(noise, 32, (3, 0), 0.5, weight_decay=1e-3), alike)
+    yield Recipe(_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), False)
+    yield Recipe(_grand(noise, 32, (4, 2), 0.5, **rows), False)
     yield Recipe(Genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 5e-4), not alike)
 
 
@@ -106,4 +108,4 @@ def _for_many_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     yield Recipe(genome(smooth, 0.01, 1e-3, scaling="rows", structural=True), not alike)
     far = _layer("none", 64, noise, hops=4, self_weight=True), _last("gcn", 0.3, self_weight=True)
     yield Recipe(genome(far, 0.01, 1e-5), alike)
-    yield Recipe(_grand(noise, 32, 0, 4, weight_decay=1e-5), False)
+    yield Recipe(_grand(noise, 32, (0, 4), 0.1, weight_decay=1e-5), False)

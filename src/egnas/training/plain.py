@@ -93,7 +93,9 @@ def _loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:
     """`labels` may also be probabilities."""
     weights = logits.new_tensor(task.class_weights) if task.class_weights else None
     if not task.multi_label:
-        return functional.cross_entropy(logits, labels if labels.ndim == 2 else labels.long(), weights)
+        return functional.cross_entropy(
+            logits, labels if labels.ndim == 2 else labels.long(), weights
+        )
     summed = functional.binary_cross_entropy_with_logits(
         logits, labels.to(logits.dtype), pos_weight=weights, reduction="sum"
     )

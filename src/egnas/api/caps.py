@@ -1,0 +1,68 @@
+"""Which networks are within `--max-parameters` and `--max-latency`."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from egnas.api.settings import Settings
+from egnas.core.errors import InputError
+from egnas.core.genome import Genome, Layer
+from egnas.core.graph import Floats
+from egnas.core.job import Weights
+from egnas.core.problem import Problem
+from egnas.nn.shapes import parameter_shapes
+from egnas.strategies.base import Trial
+from egnas.training import predict
+
+# A quick pass is timed again, as a first one also pays for cold caches.
+TIMED_PASSES = 3
+TIMING_SECONDS = 0.04
+_QUICKEST = Genome((Layer("none", "sum", "linear", 1, 4, 0.0),) * 2, 0.01, 0.0)
+
+
+class Caps:
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        """Refuse at once a latency that no network can meet."""
+        self._problem, self._device = problem, settings.device
+        self._parameters = settings.max_parameters or math.inf
+        self._latency = settings.max_latency or math.inf
+        # By trial, the least of its timings in milliseconds.
+        self.latencies: dict[int, float] = {}
+        if settings.max_latency:
+            shapes = parameter_shapes(_QUICKEST, problem.graph.width, problem.task.classes)
+            weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+            # The first timing also loads the kernels.
+            least = min(self._timed(_QUICKEST, weights)[1] for _ in range(2))
+            if least > self._latency:
+                raise InputError(f"even a tiny network takes {least:g} ms; raise --max-latency")
+
+    def hold(self, parameters: int, latency: float) -> bool:
+        return parameters <= self._parameters and latency <= self._latency
+
+    def admit(self, trial: Trial, load: Callable[[int], Weights]) -> bool:
+        """A trial is timed as it ends, so that slow ones never crowd out those that fit."""
+        if self._latency < math.inf and self.hold(trial.result.parameters, 0):
+            self.run(trial, load(trial.id))
+        return self.hold(trial.result.parameters, self.latencies.get(trial.id, 0))
+
+    def run(self, trial: Trial, weights: Weights) -> Floats:
+        """Every node's logits. The time that they took goes into `latencies`."""
+        logits, latency = self._timed(trial.job.genome, weights)
+        self.latencies[trial.id] = min(latency, self.latencies.get(trial.id, math.inf))
+        return logits
+
+    def _timed(self, genome: Genome, weights: Weights) -> tuple[Floats, float]:
+        problem, seconds = self._problem, list[float]()
+        inputs = problem.graph, problem.task, self._device, problem.train
+        # On a CPU the thread's own clock leaves out the time that busy workers take from it.
+        clock = time.thread_time if self._device == "cpu" else time.perf_counter
+        # Setting the limit takes as long as a small model's pass, so it stays off the clock.
+        with threadpool_limits(1, "blas"):
+            while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
+                began = clock()
+                logits = predict(genome, weights, *inputs)
+                seconds.append(clock() - began)
+        return logits, round(1000 * min(seconds), 3)
