@@ -29,7 +29,7 @@ from egnas.training import count_parameters, prepare
 BASELINE_SHARE = 0.05
 # With fewer epochs it would say nothing, and even one may overrun the limit.
 BASELINE_FEWEST_EPOCHS = 5
-ENSEMBLE_FINALISTS = 16
+ENSEMBLE_FINALISTS = 32
 
 
 def search(graph: Any = None, **options: Any) -> Run:
@@ -112,7 +112,7 @@ def _closing_seconds(profile: Profile) -> float:
     nodes, edges = profile.whole
     values = nodes * (profile.entries or profile.features / 4)
     return (
-        ENSEMBLE_FINALISTS * (edges + values + 10 * nodes) * 1e-7 + nodes * profile.classes * 1e-6
+        ENSEMBLE_FINALISTS * (edges + values + 10 * nodes) * 5e-8 + nodes * profile.classes * 1e-6
     )
 
 

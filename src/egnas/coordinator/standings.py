@@ -1,5 +1,6 @@
 """How a search stands."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from egnas.strategies.base import Trial
@@ -18,7 +19,8 @@ class Standings:
         self.completed = 0
         self.epochs = 0
         self.generation = 0
-        # The best trial of each of the best structures, best first.
+        # The best trial of each of the best structures, best first. So that an ensemble has a
+        # choice, one family takes at most `FINALISTS` places.
         self.finalists: list[Trial] = []
 
     def add(self, trial: Trial) -> None:
@@ -31,4 +33,8 @@ class Standings:
         by_structure: dict[object, Trial] = {}
         for rival in sorted([*self.finalists, trial], key=Trial.merit, reverse=True):
             by_structure.setdefault(rival.job.genome.structure(), rival)
-        self.finalists = list(by_structure.values())[: self._places]
+        by_family: dict[object, list[Trial]] = defaultdict(list)
+        for rival in by_structure.values():
+            by_family[rival.job.genome.family()].append(rival)
+        placed = (rival for family in by_family.values() for rival in family[:FINALISTS])
+        self.finalists = sorted(placed, key=Trial.merit, reverse=True)[: self._places]

@@ -123,6 +123,12 @@ class Genome:
             for position, layer in enumerate(self.layers)
         )
 
+    def family(self) -> tuple[object, ...]:
+        """Equal for structures that use the graph in much the same way, and so err alike."""
+        layers = {(layer.attention, bool(layer.hops), layer.norm) for layer in self.layers[1:]}
+        first = self.layers[0]
+        return first.attention, bool(first.hops), frozenset(layers), self.scaling, self.label_input
+
     def layer_key(self, position: int) -> tuple[object, ...]:
         """Equal for two layers exactly when one can take over the other's tensors."""
         if position >= len(self.layers):
