@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def run(method, seconds, graph, seed, heterophily):
     if method == "optuna":
         script = Path(__file__).with_name("optuna_pyg.py")
         command = [sys.executable, script, *data, "--seconds", str(seconds)]
-        return json.loads(subprocess.check_output(command))
+        started = time.perf_counter()
+        result = json.loads(subprocess.check_output(command))
+        return {**result, "wall_seconds": time.perf_counter() - started}
     summary = measured_search([*data, *METHODS[method], "--time", str(seconds)])
     kept = ("validation", "test", "best_single", "trials", "wall_seconds", "peak_bytes")
     return {key: summary[key] for key in kept}
@@ -41,14 +44,19 @@ def print_table(records):
     groups = defaultdict(list)
     for record in records:
         groups[tuple(record["cell"][:3])].append(record)
-    print("| Method | Time | Graph | Test, mean | Each seed | Candidates |\n" + "|---" * 6 + "|")
+    heads = ["Method", "Time", "Graph", "Test", "Each seed", "Best single", "Candidates", "Longest"]
+    print(f"| {' | '.join(heads)} |\n" + "|---" * len(heads) + "|")
     for (method, seconds, graph), runs in sorted(groups.items()):
         scores = [100 * each["test"] for each in runs]
-        each = ", ".join(f"{score:.1f}" for score in scores)
-        trials = np.mean([each["trials"] for each in runs])
-        print(
-            f"| {method} | {seconds} s | {graph} | {np.mean(scores):.1f} | {each} | {trials:.0f} |"
+        singles = [100 * each.get("best_single", each)["test"] for each in runs]
+        row = (
+            *(method, f"{seconds} s", graph, f"{np.mean(scores):.1f}"),
+            ", ".join(f"{score:.1f}" for score in scores),
+            f"{np.mean(singles):.1f}",
+            f"{np.mean([each['trials'] for each in runs]):.0f}",
+            f"{max(each['wall_seconds'] for each in runs):.0f} s",
         )
+        print(f"| {' | '.join(row)} |")
 
 
 def main():
