@@ -52,7 +52,7 @@ def test_any_population_has_enough_parents_for_its_pairs():
         ({"time": "soon"}, "90s, 5m"),
         ({"time": "0s"}, "90s, 5m"),
         ({"genes": {"attention": ["gta"]}}, "'attention' must be one of"),
-        ({"space": "paper", "genes": {"hops": [2]}}, "unknown gene 'hops'"),
+        ({"space": "paper", "genes": {"hops": [2]}}, "'hops' needs --space wide"),
         ({"layers": 1}, "use --space paper"),
         ({"layers": 4, "genes": {"depth": [1]}}, "give only one"),
         ({"max_parameters": 0}, "--max-parameters should be greater"),

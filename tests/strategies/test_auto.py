@@ -93,7 +93,20 @@ def test_a_graph_too_large_for_the_time_still_gets_jobs():
     huge = (Reach(10**8, 10**9),)
     profile = replace(PROFILE, whole=huge[0], around_train=huge, around_validation=huge)
     jobs = jobs_of(make(profile, time=1, generations=2))
+    assert len({job.genome for job in jobs if job.parents}) > 15
     assert len(jobs) == 24 and min(job.epochs for job in jobs) >= 1
+
+
+def test_a_latency_below_every_estimate_does_not_stop_the_search():
+    jobs = jobs_of(make(max_latency=1e-6, generations=2))
+    assert len({job.genome for job in jobs}) > 18
+
+
+def test_without_a_time_limit_children_wait_for_the_recipes():
+    strategy = make(population=50)
+    asked = [batch[0].genome for batch in iter(strategy.ask, [])]
+    space = StrategySettings(**SETTINGS).search_space()
+    assert set(asked) == {space.nearest(recipe.genome) for recipe in recipes(PROFILE)}
 
 
 @pytest.mark.parametrize("directed", [False, True])

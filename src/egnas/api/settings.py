@@ -85,7 +85,7 @@ def read_request(graph: Any, options: dict[str, Any], *, searches: bool = True) 
     given = {name: value for name, value in options.items() if value is not None}
     config = given.pop("config", None)
     _check_names(given, [*Settings.model_fields, *DATA_OPTIONS], "")
-    stored = {} if config is None else _read_config(Path(config))
+    stored = {} if config is None else _read_config(Path(str(config)))
     stored_graph = stored.pop("graph", None)
     merged = {**stored, **given}
     data = DataOptions(**{name: merged.pop(name) for name in DATA_OPTIONS if name in merged})
@@ -102,7 +102,10 @@ def read_request(graph: Any, options: dict[str, Any], *, searches: bool = True) 
         blames_config = name in stored and name not in given
         raise InputError(f"{config}: {cause}" if blames_config else str(cause))
     place = ".".join(map(str, error["loc"]))
-    place = "--" + place.replace("_", "-") if name in given else f"{config}: '{place}'"
+    if name not in given:
+        place = f"{config}: '{place}'"
+    elif name != "genes":
+        place = "--" + place.replace("_", "-")
     raise InputError(f"{place} {error['msg'].removeprefix('Input ')}, not {error['input']!r}")
 
 

@@ -72,6 +72,8 @@ class Space:
         """This space, with the given values in place of some genes' own."""
         for name, values in choices.items():
             if name not in self.choices:
+                if name in WIDE:
+                    raise InputError(f"the gene '{name}' needs --space wide")
                 raise InputError(f"unknown gene {name!r}; the genes are {', '.join(self.choices)}")
             if not values:
                 raise InputError(f"the gene '{name}' needs at least one value")

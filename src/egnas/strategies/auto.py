@@ -4,6 +4,7 @@ It starts from known recipes, has no generations to wait for, and gives each job
 time. A strong candidate that was still improving goes on from its weights.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -60,8 +61,7 @@ class Auto:
         self._untried = deque(self._founders)
 
     def ask(self) -> list[Job]:
-        lagging = not self.any_order and len(self._awaited) >= self._settings.population
-        if lagging or self._asked == self.planned:
+        if self._must_wait() or self._asked == self.planned:
             return []
         # Every other job may go on with a leader, so that recipes cannot use up a short time.
         job = self._continuation() if self._asked % 2 or not self._untried else None
@@ -80,6 +80,14 @@ class Auto:
 
     def needed(self) -> set[int]:
         return self._sharing.needed(self.population)
+
+    def _must_wait(self) -> bool:
+        """Without a clock, jobs are asked for far ahead, but no child before the recipes are in."""
+        if self.any_order:
+            return False
+        awaits_recipes = not all(job.parents for job in self._awaited.values())
+        is_far_ahead = len(self._awaited) >= self._settings.population
+        return is_far_ahead or (awaits_recipes and not self._untried)
 
     def _first_population(self) -> list[Genome]:
         """Cheapest first, but a recipe that suits the graph may cost several times as much."""
@@ -105,9 +113,13 @@ class Auto:
         return cap is None or self._profile.parameters(genome) <= cap
 
     def _is_affordable(self, genome: Genome) -> bool:
-        profile, cap = self._profile, self._settings.max_latency
-        is_quick = cap is None or profile.inference_seconds(genome) <= cap / 1000
-        return is_quick and profile.epoch_seconds(genome) * FEWEST_EPOCHS <= self._slice
+        return self._strain(genome) <= 1
+
+    def _strain(self, genome: Genome) -> float:
+        """How many times over it would use the slice or the latency allowed."""
+        profile, cap = self._profile, self._settings.max_latency or math.inf
+        slices = profile.epoch_seconds(genome) * FEWEST_EPOCHS / self._slice
+        return max(slices, 1000 * profile.inference_seconds(genome) / cap)
 
     def _continuation(self) -> Job | None:
         for member in self.population[:CONTINUED_RANKS]:
@@ -123,7 +135,7 @@ class Auto:
         random = self._random
         if not self.population:
             founder = self._founders[self._asked % len(self._founders)]
-            return self._job(self._novel(founder))
+            return self._job(self._novel(founder, founder))
         odds = SELECTION_DECAY ** np.arange(len(self.population))
         parents = [self.population[i] for i in random.choice(len(odds), 2, p=odds / odds.sum())]
         genome = parents[0].job.genome
@@ -132,20 +144,22 @@ class Auto:
             genome = operators.combined_crossover(pair, self._space, random)[0].genome
         else:
             parents = parents[:1]
-        genome = self._novel(genome, fallback=parents[0].job.genome)
+        genome = self._novel(genome, parents[0].job.genome)
         # Where training is cheap, a fresh start costs little and gives the ensemble variety.
         inherits = _is_slow_to_train(parents[0]) or random.random() < 0.5
         givers = [0] * len(genome.layers)
         donors = self._sharing.donors(genome, parents * 2, givers) if inherits else ()
         return self._job(genome, parents, donors)
 
-    def _novel(self, genome: Genome, fallback: Genome | None = None) -> Genome:
-        """A close relative that is new and fits the limits, or else one that is known to."""
+    def _novel(self, genome: Genome, parent: Genome) -> Genome:
+        """A new, close relative of `genome` that fits the limits, or else `parent` again."""
+        # Where even the parent is too costly, the search goes on among those that cost no more.
+        most = max(self._strain(parent), 1)
         for _ in range(ATTEMPTS):
             child = tweak(genome, self._space, self._random)
-            if child not in self._tried and self._is_allowed(child) and self._is_affordable(child):
+            if child not in self._tried and self._is_allowed(child) and self._strain(child) <= most:
                 return child
-        return fallback or genome
+        return parent
 
     def _job(self, genome: Genome, parents: list[Trial] | None = None, donors: Donors = ()) -> Job:
         settings, parents = self._settings, parents or []
