@@ -47,14 +47,16 @@ def arbitrary_fitness(job):
     return None if number % 11 == 0 else number % 50 / 50
 
 
-def drive(strategy, fitness=arbitrary_fitness):
-    """Run a strategy to its end, and return its trials."""
+def drive(strategy, count, fitness=arbitrary_fitness):
+    """Run a strategy for so many trials, and return them."""
     trials = []
-    while jobs := strategy.ask():
+    while len(trials) < count:
+        jobs = strategy.ask()
+        assert jobs
         for job in jobs:
             trials.append(Trial(job, result_of(job, fitness(job))))
             strategy.tell(trials[-1].result)
-    return trials
+    return trials[:count]
 
 
 def tables(count=120):

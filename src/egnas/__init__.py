@@ -8,13 +8,18 @@ from egnas.core.errors import EgnasError, InputError
 
 if TYPE_CHECKING:
     from egnas.api.run import Run
-    from egnas.api.search import search
+    from egnas.api.search import resume, search
     from egnas.model.model import Model
 
-__all__ = ["EgnasError", "InputError", "Model", "Run", "load", "search"]
+__all__ = ["EgnasError", "InputError", "Model", "Run", "load", "resume", "search"]
 
 # Imported on first use, so that workers and `egnas --help` do not pay for pandas and the like.
-_LAZY = {"Model": "egnas.model.model", "Run": "egnas.api.run", "search": "egnas.api.search"}
+_LAZY = {
+    "Model": "egnas.model.model",
+    "Run": "egnas.api.run",
+    "resume": "egnas.api.search",
+    "search": "egnas.api.search",
+}
 
 
 def load(path: str | PathLike[str]) -> "Model":

@@ -1,5 +1,6 @@
 """The limits on the delivered model, with made-up logits and latencies."""
 
+import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,7 +12,6 @@ from search_cases import result_of
 from egnas.api import finalists
 from egnas.api.caps import Caps
 from egnas.api.settings import Settings
-from egnas.coordinator.budget import Budget
 from egnas.core.errors import InputError
 from egnas.core.job import Job
 from egnas.core.problem import Labelled
@@ -36,11 +36,12 @@ def made_up_passes(monkeypatch):
     monkeypatch.setattr(Caps, "_timed", timed)
 
 
-def delivered(budget=None, **options):
+def delivered(due=math.inf, **options):
     settings, store = Settings(**options), SimpleNamespace(load=lambda id: {"id": id})
     caps = Caps(PROBLEM, settings)
-    admitted = [trial for trial in TRIALS if caps.admit(trial, store.load)]
-    ran = finalists.run_finalists(admitted, caps, store, budget or Budget())
+    latency = caps.timing(store.load)
+    admitted = [trial for trial in TRIALS if caps.hold(10, latency(trial) or 0)]
+    ran = finalists.run_finalists(admitted, caps, store, due)
     return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings, caps)]
 
 
@@ -62,5 +63,4 @@ def test_a_latency_that_no_network_can_meet_is_refused_before_the_search():
 
 
 def test_with_no_time_left_the_first_that_fits_is_delivered():
-    spent = Budget(1, started=-10)
-    assert (delivered(spent), delivered(spent, max_latency=5)) == ([0], [1])
+    assert (delivered(due=0), delivered(due=0, max_latency=5)) == ([0], [1])

@@ -11,6 +11,7 @@ import egnas
 
 NODES, EDGES = tables()
 FILES = {"summary.json", "trials.jsonl", "predictions.csv", "model.egnas", "report.html"}
+FILES |= {"request.json", ".weights", ".egnas.lock"}
 
 
 def search(out, nodes=NODES, **options):
@@ -25,6 +26,7 @@ def run(tmp_path_factory):
 
 def test_the_folder_holds_the_results_and_no_scratch_files(run):
     assert {path.name for path in run.folder.iterdir()} == FILES
+    assert len(list((run.folder / ".weights").iterdir())) <= QUICK["population"] + 5
     summary, records = json.loads((run.folder / "summary.json").read_text()), journal(run.folder)
     assert [record["id"] for record in records] == list(range(12))
     assert any(all(record["inherited"]) for record in records)

@@ -1,12 +1,12 @@
 """On a clock that stands at 1000."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
 
 from egnas.coordinator import budget
-from egnas.coordinator.budget import GRACE_SECONDS, Budget
-from egnas.executors import worker
+from egnas.coordinator.budget import GRACE_SECONDS, INTERRUPTED_CLOSING_SECONDS, Budget
 
 
 @pytest.fixture(autouse=True)
@@ -15,21 +15,28 @@ def still_clock(monkeypatch):
 
 
 def test_without_a_limit_it_waits_for_ever():
-    assert Budget(trials=3).patience(has_model=True) is Budget().deadline is None
+    endless = Budget(trials=3, started=0)
+    assert endless.waits(has_model=True) and not endless.out_of_time()
+    assert endless.seconds_to_deliver() == math.inf
 
 
-def test_it_waits_to_the_very_end_only_for_a_first_model():
-    limit = Budget(60, started=1000, closing_seconds=10)
-    assert limit.patience(has_model=True) == 50 + GRACE_SECONDS
-    assert limit.patience(has_model=False) == 60 + GRACE_SECONDS
-    assert Budget(60, started=0).patience(has_model=False) == 0
+@pytest.mark.parametrize(("has_model", "end"), [(True, 50), (False, 60)])
+def test_it_waits_to_the_very_end_only_for_a_first_model(has_model, end):
+    def waits_after(seconds):
+        return Budget(60, started=1000 - seconds, closing_seconds=10).waits(has_model)
+
+    assert waits_after(end + GRACE_SECONDS - 0.1) and not waits_after(end + GRACE_SECONDS)
 
 
 def test_closing_never_takes_most_of_the_time():
     assert 1030 < Budget(60, started=1000, closing_seconds=500).deadline < 1060
 
 
-def test_a_worker_starts_no_epoch_that_would_end_too_late(monkeypatch):
-    monkeypatch.setattr(worker, "time", SimpleNamespace(monotonic=iter([0, 4, 8]).__next__))
-    should_stop = worker._stopping_before(10)
-    assert [should_stop(), should_stop()] == [False, True]
+def test_a_run_that_resumes_with_no_time_left_still_has_time_to_deliver():
+    assert Budget(60, started=0, closing_seconds=10).seconds_to_deliver() > 8
+
+
+def test_an_interrupt_ends_the_waiting_and_shortens_the_delivery():
+    stopped = Budget(3600, started=1000, interrupted=True)
+    assert stopped.out_of_time() and not stopped.waits(has_model=False)
+    assert stopped.seconds_to_deliver() == INTERRUPTED_CLOSING_SECONDS

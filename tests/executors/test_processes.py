@@ -1,16 +1,24 @@
 """Workers as real processes: where they can start, and how they end."""
 
+import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from search_cases import QUICK, tables
+from search_cases import QUICK, journal, tables, without_clock
+
+import egnas
+from egnas.executors.shared import Shared
+from egnas.store.folder import RunFolder
 
 EXAMPLE = f"""
 import pandas as pd
@@ -46,7 +54,7 @@ def wait_until(condition, seconds=120):
 
 def workers_of(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "--process-name" in child.cmdline()]
+    return [child for child in children if "egnas.executors.worker" in child.cmdline()]
 
 
 def is_gone(process):
@@ -88,16 +96,30 @@ def test_the_python_example_needs_no_main_guard(arguments):
 
 
 @pytest.mark.parametrize("while_starting", [True, False])
-def test_ctrl_c_leaves_no_traceback_no_worker_and_no_weights(endless_search, while_starting):
+def test_ctrl_c_delivers_the_best_model_so_far_and_leaves_no_worker(endless_search, while_starting):
     if not while_starting:
         wait_for_a_trial()
     workers = workers_of(endless_search)
     os.killpg(endless_search.pid, signal.SIGINT)
-    _, errors = endless_search.communicate(timeout=30)
+    _, errors = endless_search.communicate(timeout=60)
     assert endless_search.returncode == 130
-    assert "Traceback" not in errors and "Warning" not in errors
+    assert "Traceback" not in errors and "Warning" not in errors and "egnas resume run" in errors
     assert all(map(is_gone, workers))
-    assert {path.name for path in Path("run").glob("*")} <= {"trials.jsonl"}
+    if records := journal(Path("run")):
+        summary = json.loads(Path("run/summary.json").read_text())
+        assert summary["interrupted"] and summary["trials"] == len(records)
+        assert summary["validation"] == max(record["score"] for record in records)
+        assert (
+            len(egnas.load("run/model.egnas").predict(nodes="nodes.csv", edges="edges.csv")) == 120
+        )
+
+
+def test_a_second_process_on_the_folder_is_refused(endless_search):
+    with pytest.raises(egnas.InputError, match="in use"):
+        egnas.resume("run")
+    with pytest.raises(egnas.InputError, match="in use"):
+        egnas.search("digits", out="run")
+    assert endless_search.poll() is None
 
 
 def test_workers_are_light_and_do_not_outlive_a_killed_parent(endless_search):
@@ -110,9 +132,24 @@ def test_workers_are_light_and_do_not_outlive_a_killed_parent(endless_search):
     wait_until(lambda: all(map(is_gone, workers)), seconds=10)
 
 
-def test_a_dead_worker_ends_the_search_with_a_message(endless_search):
-    wait_for_a_trial()
-    workers_of(endless_search)[0].kill()
-    _, errors = endless_search.communicate(timeout=30)
-    assert endless_search.returncode == 1
-    assert "a worker died" in errors and "Traceback" not in errors
+def test_killed_workers_change_nothing(endless_search):
+    for trials in (1, 5):
+        wait_until(lambda trials=trials: len(RunFolder(Path("run")).journal.records()) >= trials)
+        workers_of(endless_search)[0].kill()
+    wait_until(lambda: len(RunFolder(Path("run")).journal.records()) >= 24)
+    endless_search.terminate()
+    assert "Traceback" not in endless_search.communicate(timeout=30)[1]
+    troubled = without_clock(RunFolder(Path("run")).journal.records())[:20]
+    data = {"nodes": "nodes.csv", "edges": "edges.csv", "label": "topic", "ignore": "part"}
+    calm = egnas.search(**data, strategy="egnas-10", trials=20, epochs=20, quiet=True)
+    assert troubled == without_clock(calm.trials)
+
+
+def test_workers_read_one_mapped_copy_of_the_arrays():
+    arrays = {"odd": np.arange(3, dtype=np.int8), "none": np.zeros(0), "large": np.ones((99, 999))}
+    with tempfile.TemporaryFile() as file:
+        shared = Shared(arrays, file)
+        mapped = pickle.loads(pickle.dumps(shared)).mapped()
+    assert len(pickle.dumps(shared)) < 1000
+    assert not mapped["large"].flags.writeable and mapped["large"].ctypes.data % 64 == 0
+    np.testing.assert_equal(mapped, arrays)

@@ -11,22 +11,22 @@ from egnas.strategies.auto import Auto
 from egnas.strategies.recipes import recipes
 from egnas.strategies.settings import StrategySettings
 
-SETTINGS = {"space": "wide", "population": 8, "generations": 14}
+SETTINGS = {"space": "wide", "population": 8}
 
 
 def make(profile=PROFILE, **settings):
     return Auto(StrategySettings(**{**SETTINGS, **settings}), profile)
 
 
-def jobs_of(strategy, fitness=arbitrary_fitness):
-    return [trial.job for trial in drive(strategy, fitness)]
+def jobs_of(strategy, fitness=arbitrary_fitness, count=120):
+    return [trial.job for trial in drive(strategy, count, fitness)]
 
 
 def continuations(still_improving, **settings):
     """The jobs that train their parent's very genome on from its weights."""
     strategy, jobs = make(**settings), []
-    while batch := strategy.ask():
-        for job in batch:
+    while len(jobs) < 120:
+        for job in strategy.ask():
             jobs.append(job)
             result = result_of(job, arbitrary_fitness(job))
             strategy.tell(replace(result, best_epoch=job.epochs if still_improving else 1))
@@ -58,7 +58,7 @@ def test_it_climbs_beyond_its_recipes():
     def fitness(job):
         return 1 / (1 + abs(job.genome.layers[0].dropout - 0.8) + job.genome.learning_rate)
 
-    trials = drive(make(generations=40), fitness)
+    trials = drive(make(), 328, fitness)
     founders = [trial.fitness for trial in trials if not trial.job.parents]
     assert max(trial.fitness for trial in trials) > max(founders)
 
@@ -92,13 +92,13 @@ def test_children_are_predicted_to_meet_the_latency():
 def test_a_graph_too_large_for_the_time_still_gets_jobs():
     huge = (Reach(10**8, 10**9),)
     profile = replace(PROFILE, whole=huge[0], around_train=huge, around_validation=huge)
-    jobs = jobs_of(make(profile, time=1, generations=2))
+    jobs = jobs_of(make(profile, time=1), count=24)
     assert len({job.genome for job in jobs if job.parents}) > 15
     assert len(jobs) == 24 and min(job.epochs for job in jobs) >= 1
 
 
 def test_a_latency_below_every_estimate_does_not_stop_the_search():
-    jobs = jobs_of(make(max_latency=1e-6, generations=2))
+    jobs = jobs_of(make(max_latency=1e-6), count=24)
     assert len({job.genome for job in jobs}) > 18
 
 
@@ -111,5 +111,5 @@ def test_without_a_time_limit_children_wait_for_the_recipes():
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_direction_varies_only_where_edges_have_one(directed):
-    jobs = jobs_of(make(replace(PROFILE, directed=directed), generations=60))
+    jobs = jobs_of(make(replace(PROFILE, directed=directed)), count=488)
     assert ({job.genome.direction for job in jobs} != {"given"}) == directed

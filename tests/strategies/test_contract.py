@@ -11,30 +11,31 @@ pytestmark = pytest.mark.parametrize("name", STRATEGIES)
 
 
 def make(name, **settings):
-    settings = {"population": 6, "generations": 5, **settings}
-    return STRATEGIES[name](StrategySettings(**settings), PROFILE)
+    return STRATEGIES[name](StrategySettings(**{"population": 6, **settings}), PROFILE)
 
 
-def test_the_defaults_train_the_papers_1020_candidates(name):
-    strategy = STRATEGIES[name](StrategySettings(), PROFILE)
-    assert [trial.id for trial in drive(strategy)] == list(range(1020))
-    assert strategy.planned == 1020
+def run(name, count=36, **settings):
+    return drive(make(name, **settings), count)
+
+
+def test_ids_count_up_from_zero(name):
+    assert [trial.id for trial in run(name)] == list(range(36))
 
 
 def test_the_seed_fixes_the_trials(name):
-    assert drive(make(name, seed=1)) == drive(make(name, seed=1)) != drive(make(name, seed=2))
+    assert run(name, seed=1) == run(name, seed=1) != run(name, seed=2)
 
 
 @pytest.mark.parametrize("score", [None, 0.0])
 def test_it_goes_on_when_every_candidate_fails_or_scores_nothing(name, score):
     strategy = make(name, pairs=2)
-    assert len(drive(strategy, lambda job: score)) == strategy.planned == 26
+    assert len(drive(strategy, 26, lambda job: score)) == 26
 
 
 @pytest.mark.parametrize("layers", [1, 2, 4])
 def test_a_space_of_one_genome_is_searched_too(name, layers):
     genes = {gene: values[:1] for gene, values in StrategySettings().search_space().choices.items()}
-    trials = drive(make(name, layers=layers, genes={gene: [*v] for gene, v in genes.items()}))
+    trials = run(name, layers=layers, genes={gene: [*v] for gene, v in genes.items()})
     (genome,) = {trial.job.genome for trial in trials}
     assert len(genome.layers) == layers
 
@@ -42,12 +43,12 @@ def test_a_space_of_one_genome_is_searched_too(name, layers):
 @pytest.mark.parametrize("layers", [2, 5])
 @pytest.mark.parametrize("space", ["paper", "wide"])
 def test_layers_fixes_the_depth(name, space, layers):
-    trials = drive(make(name, space=space, layers=layers, mutation=1))
+    trials = run(name, space=space, layers=layers, mutation=1)
     assert {len(trial.job.genome.layers) for trial in trials} == {layers}
 
 
 def test_the_papers_space_sets_no_wide_gene(name):
-    for trial in drive(make(name, space="paper", mutation=1)):
+    for trial in run(name, space="paper", mutation=1):
         genes = trial.job.genome.to_dict()
         assert genes.keys() == {"layers", "learning_rate", "weight_decay"}
         assert all(len(layer) == 6 and layer["attention"] != "none" for layer in genes["layers"])
@@ -57,7 +58,7 @@ def test_a_narrowed_wide_space_is_never_left(name):
     genes = {"depth": [0, 2], "residual": ["initial"], "norm": ["layer"], "units": [5, 7]}
     settings = {"space": "wide", "genes": {**genes, "consistency": [0.5]}}
     space = StrategySettings(**settings).search_space()
-    for trial in drive(make(name, **settings, generations=30, mutation=1)):
+    for trial in run(name, 186, **settings, mutation=1):
         for locus in space.structure_loci + space.hyperparameter_loci:
             assert locus.read(trial.job.genome) in space.choices[locus.name]
 
@@ -67,8 +68,8 @@ def test_donors_have_tensors_of_the_right_shapes(name, sharing):
     def shapes(job, layer):
         return layer_part(parameter_shapes(job.genome, PROFILE.features, PROFILE.classes), layer)
 
-    wide = {"space": "wide", "genes": {"depth": [0, 1, 2, 3]}, "mutation": 1, "generations": 40}
-    jobs = [trial.job for trial in drive(make(name, sharing=sharing, **wide))]
+    wide = {"space": "wide", "genes": {"depth": [0, 1, 2, 3]}, "mutation": 1}
+    jobs = [trial.job for trial in run(name, 246, sharing=sharing, **wide)]
     for job in jobs:
         assert len(job.inherited) == len(job.genome.layers)
         for layer, donor in enumerate(job.donors):
@@ -80,7 +81,8 @@ def test_donors_have_tensors_of_the_right_shapes(name, sharing):
 @pytest.mark.parametrize("sharing", ["inherited", "none", "full"])
 def test_donors_left_weights_and_were_declared_needed_ever_since(name, sharing, space):
     strategy, stored = make(name, sharing=sharing, space=space), set()
-    while jobs := strategy.ask():
+    for _ in range(36):
+        jobs = strategy.ask()
         assert {donor for job in jobs for donor in job.donors} <= stored | {None}
         for job in jobs:
             score = arbitrary_fitness(job)

@@ -12,7 +12,7 @@ from egnas.strategies.settings import StrategySettings
 
 
 def evolve(**settings):
-    return drive(Evolution(StrategySettings(**{"generations": 8, **settings})))
+    return drive(Evolution(StrategySettings(**settings)), 180)
 
 
 def matches(trial, other, layer):
@@ -28,7 +28,7 @@ def test_it_finds_planted_genes_that_random_search_misses():
 
     def best(name):
         strategy = STRATEGIES[name](StrategySettings(), PROFILE)
-        return max(trial.fitness for trial in drive(strategy, fitness))
+        return max(trial.fitness for trial in drive(strategy, 1020, fitness))
 
     assert best("egnas") == 1 > best("random")
 
@@ -83,8 +83,8 @@ def test_full_sharing_takes_the_latest_match_parent_or_not():
 
 def test_full_sharing_keeps_a_bounded_number_of_donors(monkeypatch):
     monkeypatch.setattr(sharing, "REMEMBERED_LAYERS", 10)
-    strategy = Evolution(StrategySettings(sharing="full", generations=8, mutation=1))
-    drive(strategy)
+    strategy = Evolution(StrategySettings(sharing="full", mutation=1))
+    drive(strategy, 180)
     assert 5 <= len(strategy.needed()) <= 10
 
 

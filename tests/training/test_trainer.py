@@ -1,4 +1,6 @@
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,9 +102,11 @@ def test_a_candidate_that_diverges_fails():
     assert "diverged" in result.error
 
 
-def test_a_stopped_candidate_keeps_its_best_epoch_so_far():
-    answers = iter([False, False, True])
-    result, weights = train(Job(0, GENOME, 50), should_stop=lambda: next(answers))
+def test_a_stopped_candidate_keeps_its_best_epoch_so_far(monkeypatch):
+    # Each epoch takes four seconds, so a fourth would end too late.
+    clock = SimpleNamespace(monotonic=count(0, 4).__next__, perf_counter=float)
+    monkeypatch.setattr("egnas.training.trainer.time", clock)
+    result, weights = train(Job(0, GENOME, 50), deadline=15)
     assert (result.status, result.epochs) == ("stopped", 3)
     assert same(weights, train(Job(0, GENOME, 3))[1])
 

@@ -42,11 +42,15 @@ class Caps:
     def hold(self, parameters: int, latency: float) -> bool:
         return parameters <= self._parameters and latency <= self._latency
 
-    def admit(self, trial: Trial, load: Callable[[int], Weights]) -> bool:
-        """A trial is timed as it ends, so that slow ones never crowd out those that fit."""
-        if self._latency < math.inf and self.hold(trial.result.parameters, 0):
-            self.run(trial, load(trial.id))
-        return self.hold(trial.result.parameters, self.latencies.get(trial.id, 0))
+    def timing(self, load: Callable[[int], Weights]) -> Callable[[Trial], float | None]:
+        """Under a cap, a trial is timed as it ends, so that slow ones crowd out none that fit."""
+
+        def latency(trial: Trial) -> float | None:
+            if self._latency < math.inf and self.hold(trial.result.parameters, 0):
+                self.run(trial, load(trial.id))
+            return self.latencies.get(trial.id)
+
+        return latency
 
     def run(self, trial: Trial, weights: Weights) -> Floats:
         """Every node's logits. The time that they took goes into `latencies`."""

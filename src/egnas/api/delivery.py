@@ -3,6 +3,8 @@
 This is the only place that reads the test labels.
 """
 
+import math
+import time
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +17,7 @@ from egnas.api.settings import Settings
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.standings import Standings
 from egnas.core.graph import Floats
+from egnas.core.profile import Profile
 from egnas.data import Dataset
 from egnas.model import baselines, scoring
 from egnas.model.ensemble import Member, combined
@@ -22,20 +25,35 @@ from egnas.model.known_labels import KnownLabels
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
 from egnas.report import write_report
-from egnas.store.folder import MODEL, PREDICTIONS, RunFolder
+from egnas.store.folder import MODEL, PREDICTIONS, SUMMARY, RunFolder
+
+# The no-graph baseline may take this share of a time limit.
+BASELINE_SHARE = 0.05
+# With fewer epochs it would say nothing, and even one may overrun the limit.
+BASELINE_FEWEST_EPOCHS = 5
+
+
+def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
+    """Running the finalists and writing the predictions both grow with the graph."""
+    nodes, edges = profile.whole
+    values = nodes * (profile.entries or profile.features / 4)
+    running = finalists * (edges + values + 10 * nodes) * 5e-8
+    baseline = baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    return running + nodes * profile.classes * 1e-6 + min(baseline, _baseline_seconds(budget))
 
 
 def deliver(
     settings: Settings,
     dataset: Dataset,
+    profile: Profile,
     standings: Standings,
     caps: Caps,
-    no_graph: Floats | None,
     folder: RunFolder,
     budget: Budget,
 ) -> Run:
-    problem = dataset.problem
-    finalists = run_finalists(standings.finalists, caps, folder.weights, budget)
+    problem, due = dataset.problem, time.monotonic() + budget.seconds_to_deliver()
+    no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
+    finalists = run_finalists(standings.finalists, caps, folder.weights, due)
     best, chosen = finalists[0], choose_members(finalists, problem, settings, caps)
     model = _model([each.member for each in chosen], dataset)
     model.save(folder.path / MODEL)
@@ -44,7 +62,8 @@ def deliver(
     predictions = prediction_table(dataset.ids, probabilities, problem.task, dataset.classes)
     predictions.insert(1, "split", dataset.split)
     write_table(predictions, folder.path / PREDICTIONS)
-    folder.write_summary(
+    folder.write(
+        SUMMARY,
         {
             "version": version("egnas"),
             "name": dataset.summary.name,
@@ -55,6 +74,7 @@ def deliver(
             "nodes": problem.graph.nodes,
             "features": problem.graph.width,
             "classes": dataset.classes,
+            "interrupted": budget.interrupted,
             "trials": standings.trials,
             "epochs": standings.epochs,
             "best_trial": best.trial.id,
@@ -73,13 +93,27 @@ def deliver(
                 "majority": _scores(baselines.majority(problem), dataset),
                 "no_graph": None if no_graph is None else _scores(no_graph, dataset),
             },
-            "settings": settings.model_dump(mode="json", exclude={"out", "quiet"}),
+            "settings": settings.model_dump(mode="json", exclude={"out", "quiet", "address"}),
             "data": dataset.summary.to_dict(),
             "seconds": round(budget.elapsed(), 3),
-        }
+        },
     )
     write_report(folder.path)
     return Run.finished(folder, model, predictions)
+
+
+def _baseline_seconds(budget: Budget) -> float:
+    share = BASELINE_SHARE * (budget.seconds or math.inf)
+    return min(share, budget.seconds_to_deliver() / 2)
+
+
+def _no_graph_baseline(
+    dataset: Dataset, profile: Profile, seed: int, seconds: float
+) -> Floats | None:
+    needed = BASELINE_FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    if not dataset.encoding.has_own_features or needed > seconds:
+        return None
+    return baselines.without_graph(dataset.problem, seed, time.monotonic() + seconds)
 
 
 def _model(members: list[Member], dataset: Dataset) -> Model:

@@ -1,12 +1,12 @@
 """From the best trials to the members of the model. No test label is read here."""
 
+import time
 from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
 from egnas.api.caps import Caps
 from egnas.api.settings import Settings
-from egnas.coordinator.budget import Budget
 from egnas.core.graph import Floats
 from egnas.core.problem import Problem
 from egnas.model.ensemble import Member, choose_weights
@@ -24,15 +24,15 @@ class Finalist:
 
 
 def run_finalists(
-    trials: list[Trial], caps: Caps, store: WeightStore, budget: Budget
+    trials: list[Trial], caps: Caps, store: WeightStore, due: float
 ) -> list[Finalist]:
-    """Best first, as far as the time allows."""
+    """Best first, until `time.monotonic()` passes `due`."""
     finalists = []
     for trial in trials:
         member = Member(trial.job.genome, store.load(trial.id))
         logits = caps.run(trial, member.weights)
         finalists.append(Finalist(trial, member, logits, caps.latencies[trial.id]))
-        if budget.is_spent():
+        if time.monotonic() >= due:
             break
     return finalists
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from egnas.model.model import Model
-from egnas.store.folder import RunFolder
+from egnas.store.folder import SUMMARY, RunFolder
 
 LEADING_COLUMNS = ["id", "merit", "score", "loss", "parameters", "epochs", "seconds", "status"]
 
@@ -24,7 +24,7 @@ class Run:
 
     @classmethod
     def finished(cls, folder: RunFolder, model: Model, predictions: pd.DataFrame) -> "Run":
-        return cls(folder.path, folder.read_summary(), model, predictions, folder.journal.records())
+        return cls(folder.path, folder.read(SUMMARY), model, predictions, folder.journal.records())
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:

@@ -5,13 +5,15 @@ import math
 import re
 import tomllib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from egnas.core.errors import InputError
+from egnas.core.memory import MB
 from egnas.data import DataOptions
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
@@ -23,7 +25,16 @@ DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 PATH_OPTIONS = ("nodes", "edges", "features", "out")
 AUTO_DEFAULTS = {"space": "wide", "epochs": 1000}
 # All that matters to training a given genome, besides the data.
-TRAINING_SETTINGS = ("epochs", "seed", "workers", "device", "quiet")
+TRAINING_SETTINGS = (
+    "epochs",
+    "seed",
+    "workers",
+    "device",
+    "executor",
+    "address",
+    "memory",
+    "quiet",
+)
 SWITCHES = ("multi_label", "directed")
 
 
@@ -31,10 +42,22 @@ class Settings(StrategySettings):
     strategy: str = "auto"
     single: bool = False
     trials: int | None = Field(None, ge=1)
+    # None: go on until the search's time or trials are spent.
+    generations: int | None = Field(50, ge=0)
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     device: str = "cpu"
+    executor: Literal["local", "ray"] = "local"
+    address: str | None = None
     out: Path | None = None
     quiet: bool = False
+
+    @property
+    def trial_limit(self) -> int | None:
+        """The lower of `trials` and the candidates that the generations hold."""
+        if self.generations is None:
+            return self.trials
+        held = self.population + self.generations * 2 * self.pair_count
+        return min(held, self.trials or held)
 
     @field_validator("strategy")
     @classmethod
@@ -57,6 +80,14 @@ class Settings(StrategySettings):
     def _in_milliseconds(cls, latency: object) -> object:
         return latency.strip().removesuffix("ms") if isinstance(latency, str) else latency
 
+    @field_validator("memory", mode="before")
+    @classmethod
+    def _in_bytes(cls, size: object) -> int:
+        with suppress(ValidationError, OverflowError):
+            if (count := TypeAdapter(ByteSize).validate_python(size)) >= MB:
+                return int(count)
+        raise InputError(f"--memory must be a size such as 500MB or 8GB, not {size!r}")
+
     @model_validator(mode="before")
     @classmethod
     def _defaults_that_depend_on_others(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -64,6 +95,8 @@ class Settings(StrategySettings):
             given = {**AUTO_DEFAULTS, **given}
             if not given.keys() & {"time", "trials", "generations"}:
                 given["time"] = DEFAULT_SECONDS
+        if "address" in given and given.setdefault("executor", "ray") != "ray":
+            raise InputError("--address names a Ray cluster; give --executor ray, or leave it out")
         has_budget = "time" in given or "trials" in given
         return {"generations": None, **given} if has_budget else given
 
@@ -77,32 +110,33 @@ class Request:
     settings: Settings
 
 
-def read_request(graph: Any, options: dict[str, Any], *, searches: bool = True) -> Request:
-    """Options that are None count as not given; the others outrank the file under `config`.
-
-    Unless it `searches`, the search's settings are passed over, and the defaults are the paper's.
-    """
-    given = {name: value for name, value in options.items() if value is not None}
+def merged_options(graph: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Options that are None count as not given; the others outrank the file under `config`."""
+    given = {name: each for name, each in {**options, "graph": graph}.items() if each is not None}
     config = given.pop("config", None)
-    _check_names(given, [*Settings.model_fields, *DATA_OPTIONS], "")
-    stored = {} if config is None else _read_config(Path(str(config)))
-    stored_graph = stored.pop("graph", None)
-    merged = {**stored, **given}
+    _check_names(given, ["graph", *Settings.model_fields, *DATA_OPTIONS], "")
+    return given if config is None else {**_read_config(Path(str(config))), **given}
+
+
+def read_request(graph: Any, options: dict[str, Any], *, searches: bool = True) -> Request:
+    """Unless it `searches`, the search's settings are passed over, and defaults are the paper's."""
+    merged = merged_options(graph, options)
+    graph, config = merged.pop("graph", None), options.get("config")
+    from_config = {name for name in merged if options.get(name) is None}
     data = DataOptions(**{name: merged.pop(name) for name in DATA_OPTIONS if name in merged})
     if not searches:
         kept = {name: merged[name] for name in TRAINING_SETTINGS if name in merged}
         merged = {**kept, "strategy": "egnas"}
     try:
-        return Request(stored_graph if graph is None else graph, data, Settings(**merged))
+        return Request(graph, data, Settings(**merged))
     except ValidationError as errors:
         error = errors.errors()[0]
     name = str(error["loc"][0]) if error["loc"] else ""
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
-        blames_config = name in stored and name not in given
-        raise InputError(f"{config}: {cause}" if blames_config else str(cause))
+        raise InputError(f"{config}: {cause}" if name in from_config else str(cause))
     place = ".".join(map(str, error["loc"]))
-    if name not in given:
+    if name in from_config:
         place = f"{config}: '{place}'"
     elif name != "genes":
         place = "--" + place.replace("_", "-")

@@ -4,24 +4,32 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from egnas.api.preparation import dispatching, load_and_prepare, with_memory_cap
 from egnas.api.progress import Progress
-from egnas.api.search import load_and_prepare
 from egnas.api.settings import Request
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
-from egnas.executors.local import LocalExecutor, default_workers
+from egnas.core.memory import MemoryPlan
+from egnas.core.profile import Profile
+from egnas.training import count_parameters
 
 
 def train_genomes(request: Request, genomes: list[Genome], progress: Progress) -> Iterator[Result]:
     """Train each from scratch for all the epochs, and yield the results in the genomes' order."""
-    settings = request.settings
+    settings = with_memory_cap(request.settings)
     problem = load_and_prepare(request, progress).problem
+    plan = MemoryPlan(Profile.of(problem, count_parameters), settings.memory_cap)
+    plan.check_for_room()
     jobs = [Job(position, genome, settings.epochs) for position, genome in enumerate(genomes)]
-    workers = min(settings.workers or default_workers(settings.device), len(jobs))
-    with LocalExecutor(problem, settings.seed, workers, settings.device, store=None) as pool:
-        for future in [pool.submit(job) for job in jobs]:
-            yield future.result()
+    early: dict[int, Result] = {}
+    with dispatching(problem, settings, plan, store=None) as dispatcher:
+        trials = dispatcher.run_all(jobs)
+        for job in jobs:
+            while job.id not in early:
+                result = next(trials).result
+                early[result.id] = result
+            yield early.pop(job.id)
 
 
 def read_genomes(path: Path) -> list[Genome]:

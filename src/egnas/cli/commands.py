@@ -1,12 +1,16 @@
 """Arguments to `api` calls. Each command imports late, so that `--help` is instant."""
 
+import signal
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from egnas.cli import options as option
+
+if TYPE_CHECKING:
+    from egnas.api.run import Run
 
 # As near to the start of the process as Python code gets: `--time` counts from here.
 STARTED = time.monotonic()
@@ -82,16 +86,48 @@ def search(
     seed: option.Seed = None,
     workers: option.Workers = None,
     device: option.Device = None,
+    executor: option.Executor = None,
+    address: option.Address = None,
+    memory: option.Memory = None,
 ) -> None:
     """Search for the best network; write its model, predictions and report."""
     from egnas.api.search import run_search
     from egnas.api.settings import read_request
-    from egnas.cli.display import describe_run, showing_progress
+    from egnas.cli.display import showing_progress
 
     request = read_request(graph, _given(context, but=["graph"]))
     with showing_progress(request.settings.quiet) as progress:
         run = run_search(request, progress, STARTED)
-    print(describe_run(run.summary, run.folder))
+    _finish(run)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def resume(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="A run's folder.")],
+    time: Annotated[
+        str | None, typer.Option(help="Go on for so long from now.", metavar="DURATION")
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(help="Go on until the run has so many in all.", metavar="N")
+    ] = None,
+    quiet: option.Quiet = None,
+    workers: option.Workers = None,
+    executor: option.Executor = None,
+    address: option.Address = None,
+) -> None:
+    """Go on with a stopped search, or extend a finished one.
+
+    It takes the options of search too: to say where data has moved, or to check the settings.
+    """
+    from egnas.api.search import resume_search
+    from egnas.cli.display import showing_progress
+
+    as_search = typer.main.get_group(app).commands["search"].make_context("search", context.args)
+    options = _given(as_search, but=["graph"]) | _given(context, but=["folder"])
+    with showing_progress(bool(quiet)) as progress:
+        run = resume_search(folder, as_search.params["graph"], options, progress, STARTED)
+    _finish(run)
 
 
 @app.command()
@@ -124,6 +160,9 @@ def train(
     seed: option.Seed = None,
     workers: option.Workers = None,
     device: option.Device = None,
+    executor: option.Executor = None,
+    address: option.Address = None,
+    memory: option.Memory = None,
 ) -> None:
     """Train given genomes without early stopping; print a line for each."""
     from egnas.api.settings import read_request
@@ -174,7 +213,15 @@ def report(folder: Annotated[Path, typer.Argument(help="A finished run's folder.
     print(rewrite_report(folder))
 
 
-def _given(context: typer.Context, but: list[str]) -> dict[str, Any]:
+def _finish(run: "Run") -> None:
+    from egnas.cli.display import describe_run
+
+    print(describe_run(run.summary, run.folder))
+    if run.summary["interrupted"]:
+        raise typer.Exit(128 + signal.SIGINT)
+
+
+def _given(context: Any, but: list[str]) -> dict[str, Any]:
     """The options that the user typed."""
     return {
         name: value

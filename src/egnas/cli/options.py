@@ -89,3 +89,8 @@ MaxLatency = Annotated[str | None, _model("At most so many ms for the whole grap
 
 Workers = Annotated[int | None, _compute("Default: every core that may be used.", "N")]
 Device = Annotated[str | None, _compute("cpu (the default), or a torch device like cuda.", "NAME")]
+Executor = Annotated[str | None, _compute("local (the default) or ray.", "NAME")]
+Address = Annotated[str | None, _compute("A running Ray cluster. Default: start one.", "HOST:PORT")]
+Memory = Annotated[
+    str | None, _compute("For all processes, such as 8GB. Default: what is allowed here.", "SIZE")
+]

@@ -1,5 +1,6 @@
 """When a search has to stop."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -9,43 +10,54 @@ MIN_CLOSING_SECONDS = 1.0
 MAX_CLOSING_SHARE = 0.3
 # A job that is this long past the deadline is in a very long epoch, and is given up.
 GRACE_SECONDS = 1.5
+# After an interrupt, the model is made of the finalists that can be run in this time.
+INTERRUPTED_CLOSING_SECONDS = 5.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Budget:
     seconds: float | None = None
     trials: int | None = None
+    # For a resumed run, as long ago as its earlier parts took.
     started: float = field(default_factory=time.monotonic)
     # What scoring and writing are expected to take, where that is known.
     closing_seconds: float = 0.0
+    interrupted: bool = False
 
     @property
     def deadline(self) -> float | None:
         """When training stops, on the clock of `time.monotonic`."""
-        if self.seconds is None:
-            return None
-        closing = max(
-            CLOSING_SHARE * min(self.seconds, 300), MIN_CLOSING_SECONDS, self.closing_seconds
-        )
-        return self.started + self.seconds - min(closing, MAX_CLOSING_SHARE * self.seconds)
+        return None if self.seconds is None else self.started + self.seconds - self._closing()
 
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
     def out_of_time(self) -> bool:
         """Whether training has to stop."""
-        return self.deadline is not None and time.monotonic() >= self.deadline
+        return self.interrupted or (self.deadline is not None and time.monotonic() >= self.deadline)
 
     def is_spent(self) -> bool:
         """Whether the whole time limit has passed."""
         return self.seconds is not None and self.elapsed() >= self.seconds
 
-    def patience(self, has_model: bool) -> float | None:
-        """How long to wait for running jobs: without a model so far, to the very end."""
-        if self.deadline is None or self.seconds is None:
-            return None
-        end = self.deadline if has_model else self.started + self.seconds
-        return max(end + GRACE_SECONDS - time.monotonic(), 0)
+    def waits(self, has_model: bool) -> bool:
+        """Whether to wait for running jobs: without a model so far, to the very end."""
+        if self.interrupted or self.seconds is None:
+            return not self.interrupted
+        return self.elapsed() < self.seconds - has_model * self._closing() + GRACE_SECONDS
 
     def allows(self, job_id: int) -> bool:
         return self.trials is None or job_id < self.trials
+
+    def seconds_to_deliver(self) -> float:
+        """A run that is resumed with no time left still gets its share for closing."""
+        if self.interrupted:
+            return INTERRUPTED_CLOSING_SECONDS
+        if self.seconds is None:
+            return math.inf
+        return max(self.seconds - self.elapsed(), self._closing() - GRACE_SECONDS)
+
+    def _closing(self) -> float:
+        seconds = self.seconds or 0
+        wanted = max(CLOSING_SHARE * min(seconds, 300), MIN_CLOSING_SECONDS, self.closing_seconds)
+        return min(wanted, MAX_CLOSING_SHARE * seconds)

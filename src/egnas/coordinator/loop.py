@@ -1,101 +1,125 @@
-"""Ask, dispatch, journal, tell."""
+"""Ask, dispatch, tell, journal. A resumed run first plays its journal back."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 
+from egnas.coordinator.agenda import Agenda
 from egnas.coordinator.budget import Budget
+from egnas.coordinator.dispatcher import Dispatcher
 from egnas.coordinator.standings import Standings
-from egnas.core.job import Job, Result
-from egnas.executors.base import Executor
-from egnas.store.journal import Journal
-from egnas.strategies.base import Strategy, Trial
+from egnas.core.errors import EgnasError, InputError
+from egnas.core.job import Job
+from egnas.store.folder import RunFolder
+from egnas.store.journal import Entry, Turn
+from egnas.strategies.base import Trial
+
+# How soon an interrupt or the end of the time is noticed.
+POLL_SECONDS = 0.1
+# A search whose first so many candidates all fail would only go on failing.
+HOPELESS_TRIALS = 200
 
 
 class Coordinator:
-    """Runs a strategy to its end or its budget's. The executor keeps the finalists' weights."""
+    """Runs a strategy to its end or its budget's. The folder keeps the finalists' weights."""
 
     def __init__(
         self,
-        strategy: Strategy,
-        executor: Executor,
-        journal: Journal,
+        agenda: Agenda,
+        dispatcher: Dispatcher,
+        folder: RunFolder,
         budget: Budget,
-        cost: Callable[[Job], float],
         standings: Standings,
+        latency: Callable[[Trial], float | None] = lambda _: None,
     ) -> None:
-        self.standings = standings
-        self._strategy = strategy
-        self._executor = executor
-        self._journal = journal
-        self._budget = budget
-        self._cost = cost
-        self._asked = 0
-        self._told = 0
-        self._waiting: deque[Job] = deque()
-        self._running: dict[Future[Result], Job] = {}
-        # Results that arrived before one with a lower id.
-        self._untold: dict[int, Result] = {}
+        self._agenda, self._dispatcher, self._folder = agenda, dispatcher, folder
+        self._budget, self._standings, self._latency = budget, standings, latency
         self._with_weights: set[int] = set()
+
+    def replay(self, entries: list[Entry]) -> None:
+        """Bring the strategy, the standings and the weights to where the journal ends."""
+        agenda, trials = self._agenda, {}
+        for entry in sorted(entries, key=lambda entry: (entry.turn, entry.result.id)):
+            while entry.turn and agenda.asked < entry.turn.asked and agenda.ask():
+                pass
+            job = agenda.open.get(entry.result.id)
+            if not job or job.genome != entry.genome:
+                raise InputError(
+                    f"{self._folder.journal.path}: trial {entry.result.id} does not follow from "
+                    "the run's settings; resume with the versions of egnas and NumPy that began it"
+                )
+            trials[job.id] = Trial(job, entry.result)
+            agenda.settle(entry.result)
+            self._standings.add(trials[job.id], entry.latency_ms)
+        self._with_weights = self._folder.weights.job_ids() & trials.keys()
+        self._folder.weights.delete(self._folder.weights.job_ids() - trials.keys())
+        self._restore_weights(trials)
+        self._forget_unneeded_weights()
 
     def run(self) -> Iterator[Trial]:
         """Yield each trial as it ends."""
-        self._ask()
+        agenda, standings = self._agenda, self._standings
         self._dispatch()
-        while self._running:
-            patience = self._budget.patience(has_model=bool(self.standings.finalists))
-            done = wait(self._running, patience, FIRST_COMPLETED).done
-            if not done:
-                return
-            future = done.pop()
-            trial = Trial(self._running.pop(future), future.result())
-            self._record(trial)
-            self._tell()
+        while self._dispatcher.held and self._budget.waits(has_model=bool(standings.finalists)):
+            if not (trial := self._dispatcher.next_trial(POLL_SECONDS)):
+                continue
+            turn = Turn(agenda.told, agenda.asked) if agenda.any_order else None
+            agenda.settle(trial.result)
+            # The worker gets its next job first, so that it does not wait for the disk.
             self._dispatch()
+            self._record(trial, turn)
             self._forget_unneeded_weights()
             yield trial
 
-    def _ask(self) -> None:
-        while self._wants_jobs() and (batch := self._strategy.ask()):
-            # The costliest go first, so that no worker is left alone with a long job at the end.
-            # But a time limit may end the very first batch, which should then have some results.
-            cheapest_first = self._asked == 0 and self._budget.seconds is not None
-            allowed = [job for job in batch if self._budget.allows(job.id)]
-            self._waiting += sorted(allowed, key=self._cost, reverse=not cheapest_first)
-            self._asked += len(batch)
-
-    def _wants_jobs(self) -> bool:
-        is_busy = len(self._waiting) + len(self._running) >= self._executor.workers
-        return self._budget.allows(self._asked) and not (self._strategy.any_order and is_busy)
-
     def _dispatch(self) -> None:
-        while self._waiting and len(self._running) < self._executor.workers:
-            has_begun = self._running or self.standings.trials
+        agenda, dispatcher = self._agenda, self._dispatcher
+        if agenda.told >= HOPELESS_TRIALS and not agenda.has_told_a_success:
+            return
+        while not dispatcher.is_full:
+            has_begun = dispatcher.held or agenda.asked > len(agenda.open)
             if has_begun and self._budget.out_of_time():
                 return
-            job = self._waiting.popleft()
-            self._running[self._executor.submit(job, self._budget.deadline)] = job
+            if job := self._next_job():
+                dispatcher.add(job)
+            elif not (agenda.any_order and self._budget.allows(agenda.asked) and agenda.ask()):
+                return
 
-    def _record(self, trial: Trial) -> None:
-        self._journal.append(trial, self._budget.elapsed())
-        self.standings.add(trial)
-        self._untold[trial.id] = trial.result
+    def _next_job(self) -> Job | None:
+        unstarted = (
+            job for job in self._agenda.open.values() if job.id not in self._dispatcher.held
+        )
+        return next((job for job in unstarted if self._budget.allows(job.id)), None)
+
+    def _record(self, trial: Trial, turn: Turn | None) -> None:
+        """The weights reach the disk before the line that speaks of them."""
+        latency = None
         if not trial.failed:
             self._with_weights.add(trial.id)
+            self._folder.weights.sync(trial.id)
+            latency = self._latency(trial)
+        self._folder.journal.append(trial, self._budget.elapsed(), turn, latency)
+        self._standings.add(trial, latency)
 
-    def _tell(self) -> None:
-        # Asking after every single result makes the strategy's calls independent of timing.
-        while self._untold and (self._strategy.any_order or self._told in self._untold):
-            self._strategy.tell(self._untold.pop(min(self._untold)))
-            self._told += 1
-            self._ask()
+    def _needed_weights(self) -> set[int]:
+        return self._agenda.needed() | {trial.id for trial in self._standings.finalists}
 
     def _forget_unneeded_weights(self) -> None:
-        unneeded = self._with_weights.difference(
-            self._strategy.needed(),
-            self._untold,
-            (trial.id for trial in self.standings.finalists),
-            (donor for job in (*self._waiting, *self._running.values()) for donor in job.donors),
-        )
-        self._executor.forget(unneeded)
+        unneeded = self._with_weights - self._needed_weights()
+        self._dispatcher.executor.forget(unneeded)
         self._with_weights -= unneeded
+
+    def _restore_weights(self, trials: dict[int, Trial]) -> None:
+        """Weights that were deleted come back the same when their jobs run again."""
+        missing = self._needed_weights() - self._with_weights
+        for job_id in sorted(trials, reverse=True):
+            if job_id in missing:
+                missing |= trials[job_id].job.donor_ids - self._with_weights
+        dispatcher = self._dispatcher.without_deadline()
+        while missing:
+            ready = [trials[at] for at in missing if not trials[at].job.donor_ids & missing]
+            jobs = (replace(each.job, epochs=each.result.epochs) for each in ready)
+            for trial in dispatcher.run_all(jobs):
+                if trial.failed:
+                    raise EgnasError(f"trial {trial.id} failed this time: {trial.result.error}")
+                self._folder.weights.sync(trial.id)
+                self._with_weights.add(trial.id)
+                missing.remove(trial.id)

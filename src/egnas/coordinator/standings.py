@@ -12,9 +12,10 @@ class Standings:
     """Totals and the best trials. None depends on the order in which trials are added."""
 
     def __init__(
-        self, finalists: int = FINALISTS, is_eligible: Callable[[Trial], bool] = bool
+        self, finalists: int = FINALISTS, fits: Callable[[int, float], bool] = lambda *_: True
     ) -> None:
-        self._places, self._is_eligible = finalists, is_eligible
+        """`fits` says whether so many parameters and milliseconds may be delivered."""
+        self._places, self._fits = finalists, fits
         self.trials = 0
         self.completed = 0
         self.epochs = 0
@@ -23,12 +24,12 @@ class Standings:
         # choice, one family takes at most `FINALISTS` places.
         self.finalists: list[Trial] = []
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: Trial, latency_ms: float | None = None) -> None:
         self.trials += 1
         self.completed += trial.result.status == "ok"
         self.epochs += trial.result.epochs
         self.generation = max(self.generation, trial.job.generation)
-        if trial.failed or not self._is_eligible(trial):
+        if trial.failed or not self._fits(trial.result.parameters, latency_ms or 0):
             return
         by_structure: dict[object, Trial] = {}
         for rival in sorted([*self.finalists, trial], key=Trial.merit, reverse=True):

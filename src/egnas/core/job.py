@@ -1,7 +1,7 @@
 """What a strategy asks for, and what it is told."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,14 @@ class Job:
     settled: int = 0
     # An epoch and a merit: stop at that epoch unless that merit was reached.
     hurdle: tuple[int, float] | None = None
+    # The bytes that it is expected to take.
+    memory: int = 0
+    # Train on sampled neighbourhoods of at most so many nodes, as the whole would not fit.
+    batch_nodes: int | None = None
+
+    @property
+    def donor_ids(self) -> set[int]:
+        return {donor for donor in self.donors if donor is not None}
 
     @property
     def inherited(self) -> list[bool]:
@@ -47,14 +55,22 @@ class Result:
     """How a job went. Score and loss are on the validation nodes, at the epoch that was kept."""
 
     id: int
-    # "stopped": the time limit cut the training short. "failed": it left no weights.
-    status: Literal["ok", "stopped", "failed"]
-    score: float | None
-    loss: float | None
-    epochs: int
-    best_epoch: int
-    parameters: int
-    seconds: float
+    # "stopped": the time limit cut the training short. The last two leave no weights.
+    status: Literal["ok", "stopped", "failed", "too-large"]
+    score: float | None = None
+    loss: float | None = None
+    epochs: int = 0
+    best_epoch: int = 0
+    parameters: int = 0
+    seconds: float = 0.0
     error: str | None = None
     # What the job's rule ranks candidates by, if that is not the score.
     merit: float | None = None
+
+    @classmethod
+    def too_large(cls, job: Job, parameters: int, cause: str) -> Self:
+        return cls(job.id, "too-large", parameters=parameters, error=f"too large: {cause}")
+
+    @property
+    def has_weights(self) -> bool:
+        return self.status in ("ok", "stopped")

@@ -72,9 +72,13 @@ class Profile:
         layout = LAYOUT + LAID_OUT_EDGE * self.whole.edges + LAID_OUT_ENTRY * entries
         return (layout + self._operations(genome, (self.whole,))) / OPERATIONS_PER_SECOND
 
-    def epoch_seconds(self, genome: Genome) -> float:
+    def reaches(self, genome: Genome) -> tuple[tuple[Reach, ...], tuple[Reach, ...]]:
+        """Those of a training pass, and of a validation pass."""
         train = (self.whole,) if genome.trains_on_every_node else self.around_train
-        validation = (self.whole,) if genome.consistency else self.around_validation
+        return train, (self.whole,) if genome.consistency else self.around_validation
+
+    def epoch_seconds(self, genome: Genome) -> float:
+        train, validation = self.reaches(genome)
         first = genome.layers[0]
         update = PARAMETER * self.features * first.heads * first.units * (1 + first.self_weight)
         passes = 3 * self._operations(genome, train) + self._operations(genome, validation)

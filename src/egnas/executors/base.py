@@ -2,18 +2,41 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from egnas.core.job import Job, Result
+from egnas.core.problem import Problem
+
+# A sum's rounding depends on how many threads share it, and results must not.
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+class Setup(NamedTuple):
+    """What all the jobs of a run share."""
+
+    problem: Problem
+    device: str
+    seed: int
+
+
+class WorkerLostError(Exception):
+    """The process or the machine that ran a job went away. The message says how."""
 
 
 class Executor(Protocol):
-    """Trains jobs and keeps their weights, for later jobs to start from, until told to forget."""
+    """Trains jobs. Their weights go into the run's store, where later jobs' donors come from."""
 
-    # How many jobs run at once.
+    # How many jobs may run at once, and how many bytes they may take together.
     workers: int
+    memory: float
 
     def submit(self, job: Job, deadline: float | None = None) -> Future[Result]:
-        """Start a job, which stops early once `time.monotonic()` passes `deadline`."""
+        """Start a job, which stops early once `time.monotonic()` passes `deadline`.
 
-    def forget(self, job_ids: Iterable[int]) -> None: ...
+        The future ends after the weights are stored, or with `WorkerLostError`.
+        """
+
+    def forget(self, job_ids: Iterable[int]) -> None:
+        """Delete weights that no later job needs."""

@@ -1,76 +1,104 @@
 """One single-threaded process per core of this machine."""
 
 import os
-import pickle
 import signal
-import warnings
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from multiprocessing import Pipe
 from typing import Self
 
-import loky
-
-from egnas.core.errors import EgnasError
 from egnas.core.job import Job, Result
-from egnas.core.problem import Problem
-from egnas.executors import worker
+from egnas.executors.base import ONE_THREAD, Setup, WorkerLostError
+from egnas.executors.shared import Shared
 from egnas.store.weights import WeightStore
-
-# A sum's rounding depends on how many threads share it, and results must not.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
-
-
-def default_workers(device: str) -> int:
-    """Every core that affinity and container limits allow, or one process to feed a GPU."""
-    return loky.cpu_count() if device == "cpu" else 1
 
 
 class LocalExecutor:
-    """Use it in a `with` block. Without a store, the jobs' weights are thrown away."""
+    """Use it in a `with` block. Without a store, the jobs' weights are thrown away.
+
+    Unlike in a process pool, a worker that dies takes no other worker's job with it.
+    """
 
     def __init__(
-        self, problem: Problem, seed: int, workers: int, device: str, store: WeightStore | None
+        self, setup: Setup, workers: int, memory: float, store: WeightStore | None
     ) -> None:
-        self.workers = workers
-        self._store = store
-        # A worker grows after a wide candidate, and loky then replaces it. That is no fault.
-        warnings.filterwarnings("ignore", "A worker (was restarted|stopped while)", module="loky")
-        self._pool = loky.ProcessPoolExecutor(
-            workers,
-            initializer=worker.start,
-            initargs=(os.getpid(), pickle.dumps((problem, device, seed, store))),
-            env=ONE_THREAD,
-        )
+        self.workers, self.memory = workers, memory
+        self._setup, self._store = setup, store
+        self._idle: list[_Worker] = []
 
     def submit(self, job: Job, deadline: float | None = None) -> Future[Result]:
-        with _interrupts_held():
-            return self._pool.submit(worker.run, job, deadline)
+        worker = self._idle.pop() if self._idle else self._new_worker()
+        return self._waiters.submit(self._train, worker, job, deadline)
 
     def forget(self, job_ids: Iterable[int]) -> None:
         if self._store:
             self._store.delete(job_ids)
 
     def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._shared = Shared(self._setup, stack.enter_context(tempfile.TemporaryFile()))
+            self._waiters = stack.enter_context(ThreadPoolExecutor(self.workers))
+            self._closing = stack.pop_all()
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._pool.shutdown(kill_workers=True)
-        if isinstance(error, loky.BrokenProcessPool | MemoryError):
-            raise EgnasError(
-                "a worker died, most likely for lack of memory; "
-                "use fewer --workers, or allow fewer heads and units in a --config file"
-            ) from error
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def _new_worker(self) -> "_Worker":
+        with _interrupts_held():
+            worker = _Worker(self._shared, self._store)
+            self._closing.callback(worker.kill)
+        return worker
+
+    def _train(self, worker: "_Worker", job: Job, deadline: float | None) -> Result:
+        result = worker.train(job, deadline)
+        self._idle.append(worker)
+        return result
+
+
+class _Worker:
+    def __init__(self, shared: Shared, store: WeightStore | None) -> None:
+        self._pipe, theirs = Pipe()
+        self._unsent: list[object] = [(shared, store)]
+        command = [sys.executable, "-P", "-m", "egnas.executors.worker"]
+        with theirs:
+            self._process = subprocess.Popen(
+                [*command, str(os.getpid()), str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno(), shared.descriptor],
+                env={**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+
+    def train(self, job: Job, deadline: float | None) -> Result:
+        messages, self._unsent = [*self._unsent, (job, deadline)], []
+        try:
+            for message in messages:
+                self._pipe.send(message)
+            answer = self._pipe.recv()
+        except (EOFError, OSError):
+            raise WorkerLostError(_ending(self._process.wait())) from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def _ending(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "it was killed, most likely for lack of memory"
+    return f"it ended with status {status}"
 
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Workers started in here inherit a blocked Ctrl-C, so it cannot break into their start."""
-    # Starting the tracker unblocks the signal, so it has to come first.
-    resource_tracker.ensure_running()
+    """Ctrl-C reaches the whole process group. A worker started in here keeps it blocked."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

@@ -1,7 +1,5 @@
 """What can be had without a search. Each gives probabilities for every node."""
 
-from collections.abc import Callable
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -30,11 +28,11 @@ def majority(problem: Problem) -> Floats:
     return np.broadcast_to(frequencies, (problem.graph.nodes, problem.task.classes))
 
 
-def without_graph(problem: Problem, seed: int, should_stop: Callable[[], bool]) -> Floats | None:
+def without_graph(problem: Problem, seed: int, deadline: float | None) -> Floats | None:
     """A perceptron on the nodes' own features, or None if it diverges."""
     with threadpool_limits(1, "blas"):
         job = Job(0, PERCEPTRON, EPOCHS, patience=PATIENCE)
-        _, weights = Trainer(problem).train(job, seed, should_stop=should_stop)
+        _, weights = Trainer(problem).train(job, seed, deadline=deadline)
     if weights is None:
         return None
     return problem.task.probabilities(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from egnas.report.page import render
 from egnas.store.files import replacing
-from egnas.store.folder import REPORT, RunFolder
+from egnas.store.folder import REPORT, SUMMARY, RunFolder
 
 __all__ = ["render", "write_report"]
 
@@ -12,7 +12,7 @@ __all__ = ["render", "write_report"]
 def write_report(folder: Path) -> Path:
     """Write `report.html` from the run's summary and journal, and return its path."""
     run = RunFolder(folder)
-    page = render(run.read_summary(), run.journal.records())
+    page = render(run.read(SUMMARY), run.journal.records())
     with replacing(folder / REPORT) as scratch:
         # A name from an undecodable file name holds lone surrogates, which UTF-8 cannot.
         scratch.write_text(page, encoding="utf-8", errors="replace")

@@ -32,7 +32,7 @@ def render(summary: Record, trials: list[Record]) -> str:
         gene_scores=gene_scores(run),
         leaderboard=_leaderboard(run),
         statuses=Counter(trial["status"] for trial in trials),
-        errors=Counter(trial["error"] for trial in trials if trial["status"] == "failed"),
+        errors=Counter(trial["error"] for trial in trials if trial["score"] is None),
         script=script,
         # The page's security policy lets this one script run, and nothing load.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

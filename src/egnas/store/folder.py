@@ -1,28 +1,32 @@
-"""A run's folder: which files it holds, and how a run claims it."""
+"""A run's folder: which files it holds, and how one process at a time claims it."""
 
 import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-from egnas.core.errors import InputError
-from egnas.store.files import replacing
+from filelock import FileLock, Timeout
+
+from egnas.core.errors import EgnasError, InputError
+from egnas.store.files import remove_scratch_of, replacing
 from egnas.store.journal import Journal
 from egnas.store.weights import WeightStore
 
 FORMAT = 1
 JOURNAL = "trials.jsonl"
+REQUEST = "request.json"
 SUMMARY = "summary.json"
 PREDICTIONS = "predictions.csv"
 MODEL = "model.egnas"
 REPORT = "report.html"
 WEIGHTS = ".weights"
-CONTENTS = (JOURNAL, SUMMARY, PREDICTIONS, MODEL, REPORT, WEIGHTS)
+CONTENTS = (JOURNAL, REQUEST, SUMMARY, PREDICTIONS, MODEL, REPORT, WEIGHTS)
+LOCK = ".egnas.lock"
 
 
 class RunFolder:
@@ -32,37 +36,28 @@ class RunFolder:
         # Absolute, as workers do not follow the parent's changes of directory.
         self.weights = WeightStore(path.absolute() / WEIGHTS)
 
-    def write_summary(self, summary: dict[str, Any]) -> None:
-        text = json.dumps({"format": FORMAT, **summary}, indent=2, allow_nan=False)
-        with replacing(self.path / SUMMARY) as scratch:
+    def write(self, name: str, contents: dict[str, Any]) -> None:
+        text = json.dumps({"format": FORMAT, **contents}, indent=2, allow_nan=False)
+        with replacing(self.path / name) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
 
-    def read_summary(self) -> dict[str, Any]:
-        path = self.path / SUMMARY
+    def read(self, name: str) -> dict[str, Any]:
+        path = self.path / name
         try:
-            summary = json.loads(path.read_bytes())
-            is_newer = summary["format"] > FORMAT
+            contents = json.loads(path.read_bytes())
+            is_newer = contents["format"] > FORMAT
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; give a finished run's folder") from None
+            is_unfinished = name == SUMMARY and (self.path / REQUEST).exists()
+            remedy = "finish it with egnas resume" if is_unfinished else "give a run's folder"
+            raise InputError(f"{path}: {error.strerror}; {remedy}") from None
         except (ValueError, LookupError, TypeError, RecursionError):
             raise InputError(f"{path} is damaged; restore it, or search again") from None
         if is_newer:
             raise InputError(
-                f"{path} has the newer format {summary['format']}, and this version of egnas "
+                f"{path} has the newer format {contents['format']}, and this version of egnas "
                 f"reads format {FORMAT}; upgrade egnas"
             )
-        return summary
-
-
-def check_free(path: Path) -> None:
-    """Raise `InputError` if a run at `path` would overwrite anything."""
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file; give --out a new folder")
-    if (path / JOURNAL).exists():
-        raise InputError(f"{path} already holds a run; give --out a new folder")
-    for name in CONTENTS:
-        if (path / name).exists() or (path / name).is_symlink():
-            raise InputError(f"a run would overwrite {path / name}; give --out a new folder")
+        return contents
 
 
 def belongs_to_a_run(file: Path) -> bool:
@@ -71,28 +66,79 @@ def belongs_to_a_run(file: Path) -> bool:
 
 @contextmanager
 def new_run(out: Path | None, name: str) -> Iterator[RunFolder]:
-    """Claim `out`, or a fresh folder under `runs/`, and clear its scratch files afterwards."""
-    existed = out is not None and out.exists()
-    try:
-        folder = RunFolder(out or _fresh_folder(name))
-        check_free(folder.path)
-        folder.path.mkdir(parents=True, exist_ok=True)
-        # Of two runs that start at once, only one can create the journal.
-        folder.journal.path.touch(exist_ok=False)
-        folder.weights.folder.mkdir()
-    except OSError as error:
-        raise InputError(
-            f"cannot create {error.filename} ({error.strerror}); give --out another folder"
-        ) from None
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder.weights.folder)
-        if not folder.journal.path.stat().st_size:
-            folder.journal.path.unlink()
-            if not existed:
+    """Claim `out`, or a fresh folder under `runs/`. A run that fails at once leaves nothing."""
+    wanted = out or Path("runs")
+    created = [*takewhile(lambda path: not path.exists(), (wanted, *wanted.parents))]
+    with ExitStack() as stack:
+        try:
+            if not out:
+                created.insert(0, out := _fresh_folder(name))
+            if out.exists() and not out.is_dir():
+                raise InputError(f"{out} is a file; give --out a new folder")
+            out.mkdir(parents=True, exist_ok=True)
+            if not (out / LOCK).exists():
+                # So that a folder that is refused is left without a lock file.
+                _check_free(out)
+            folder = stack.enter_context(_locked(out))
+            _check_free(out)
+            folder.journal.path.touch()
+            folder.weights.folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"cannot create {error.filename} ({error.strerror}); give --out another folder"
+            ) from None
+        try:
+            yield folder
+        except EgnasError:
+            if _has_no_trial(out):
+                shutil.rmtree(folder.weights.folder)
+                for file in (REQUEST, JOURNAL, LOCK):
+                    (out / file).unlink(missing_ok=True)
                 with suppress(OSError):
-                    folder.path.rmdir()
+                    for path in created:
+                        path.rmdir()
+            raise
+
+
+@contextmanager
+def existing_run(path: Path) -> Iterator[RunFolder]:
+    if not ((path / REQUEST).is_file() and (path / JOURNAL).is_file()):
+        raise InputError(f"{path} holds no run that can go on; start one with egnas search")
+    with _locked(path) as folder:
+        for name in CONTENTS:
+            remove_scratch_of(path / name)
+        folder.weights.folder.mkdir(exist_ok=True)
+        yield folder
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[RunFolder]:
+    """The system lifts the lock when its process ends, however that happens."""
+    try:
+        held = FileLock(path / LOCK, blocking=False).acquire()
+    except Timeout:
+        raise InputError(
+            f"{path} is in use by a search that is still running; wait for it, or stop it"
+        ) from None
+    with held:
+        yield RunFolder(path)
+
+
+def _has_no_trial(path: Path) -> bool:
+    journal = path / JOURNAL
+    return journal.is_file() and not journal.is_symlink() and not journal.stat().st_size
+
+
+def _check_free(path: Path) -> None:
+    """A run that was stopped before its first trial has nothing to lose, and may be replaced."""
+    replaceable = (JOURNAL, REQUEST, WEIGHTS) if _has_no_trial(path) else ()
+    if (path / JOURNAL).exists() and not replaceable:
+        raise InputError(
+            f"{path} already holds a run; give --out a new folder, or go on with egnas resume"
+        )
+    for name in CONTENTS:
+        if name not in replaceable and ((path / name).exists() or (path / name).is_symlink()):
+            raise InputError(f"a run would overwrite {path / name}; give --out a new folder")
 
 
 def _fresh_folder(name: str) -> Path:

@@ -1,20 +1,46 @@
 """`trials.jsonl`: a line for each candidate, appended as it ends."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from egnas.core.errors import InputError
+from egnas.core.genome import Genome
+from egnas.core.job import Result
 from egnas.store.files import replacing
 from egnas.strategies.base import Trial
+
+_FAULTS = (ValueError, LookupError, TypeError, RecursionError)
+
+
+class Turn(NamedTuple):
+    """How many results a strategy had been told, and jobs asked for, when a result came."""
+
+    told: int
+    asked: int
+
+
+class Entry(NamedTuple):
+    """What a resumed run needs of a line. The last three are what the clock decided."""
+
+    genome: Genome
+    result: Result
+    elapsed: float
+    turn: Turn | None
+    latency_ms: float | None
 
 
 @dataclass(frozen=True)
 class Journal:
     path: Path
 
-    def append(self, trial: Trial, elapsed: float) -> None:
+    def append(
+        self, trial: Trial, elapsed: float, turn: Turn | None, latency_ms: float | None
+    ) -> None:
         job = trial.job
         record = {
             "id": job.id,
@@ -24,13 +50,18 @@ class Journal:
             "inherited": job.inherited,
             "donors": job.donors or [None] * len(job.genome.layers),
             **asdict(trial.result),
+            "batch_nodes": job.batch_nodes,
             "elapsed": round(elapsed, 3),
+            "turn": turn,
+            "latency_ms": latency_ms,
         }
         with self.path.open("a", encoding="utf-8") as file:
             file.write(_line(record))
+            file.flush()
+            os.fsync(file.fileno())
 
     def records(self) -> list[dict[str, Any]]:
-        """Every line, in id order."""
+        """Every line in id order, but for a last one that a crash or a full disk tore."""
         try:
             lines = self.path.read_bytes().splitlines()
         except OSError as error:
@@ -40,16 +71,31 @@ class Journal:
             try:
                 record = json.loads(line)
                 by_id[int(record["id"])] = record
-            except (ValueError, LookupError, TypeError, RecursionError):
-                raise InputError(
-                    f"{self.path}, line {number} is damaged; restore the file, or search again"
-                ) from None
+            except _FAULTS:
+                if number < len(lines):
+                    raise self._damaged(f"line {number}") from None
         return [by_id[job_id] for job_id in sorted(by_id)]
 
-    def sort(self) -> None:
-        """Put the lines in id order, which does not depend on which worker was quicker."""
-        with replacing(self.path) as scratch:
-            scratch.write_text("".join(map(_line, self.records())), encoding="utf-8")
+    def entries(self) -> list[Entry]:
+        results, entries = TypeAdapter(Result), []
+        for record in self.records():
+            try:
+                genome, turn = Genome.from_dict(record["genome"]), record["turn"]
+                clock = float(record["elapsed"]), turn and Turn(*turn), record["latency_ms"]
+                entries.append(Entry(genome, results.validate_python(record), *clock))
+            except _FAULTS:
+                raise self._damaged(f"trial {record['id']}") from None
+        return entries
+
+    def tidy(self) -> None:
+        """Cut a torn line, and put the others in id order, which no worker's speed affects."""
+        text = "".join(map(_line, self.records())).encode()
+        if text != self.path.read_bytes():
+            with replacing(self.path) as scratch:
+                scratch.write_bytes(text)
+
+    def _damaged(self, place: str) -> InputError:
+        return InputError(f"{self.path}, {place} is damaged; restore the file, or search again")
 
 
 def _line(record: dict[str, Any]) -> str:

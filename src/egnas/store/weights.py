@@ -7,6 +7,7 @@ from pathlib import Path
 from safetensors.numpy import load_file, save
 
 from egnas.core.job import Weights
+from egnas.store.files import sync
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,17 @@ class WeightStore:
     def load(self, job_id: int) -> Weights:
         return load_file(self._path(job_id))
 
+    def sync(self, job_id: int) -> None:
+        sync(self._path(job_id))
+        sync(self.folder)
+
+    def job_ids(self) -> set[int]:
+        stems = (path.stem for path in self.folder.glob("*.safetensors"))
+        return {int(stem) for stem in stems if stem.isdecimal()}
+
     def delete(self, job_ids: Iterable[int]) -> None:
         for job_id in job_ids:
-            self._path(job_id).unlink()
+            self._path(job_id).unlink(missing_ok=True)
 
     def _path(self, job_id: int) -> Path:
         return self.folder / f"{job_id}.safetensors"

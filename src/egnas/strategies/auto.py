@@ -43,7 +43,6 @@ ATTEMPTS = 100
 
 class Auto:
     def __init__(self, settings: StrategySettings, profile: Profile) -> None:
-        self.planned = settings.candidates
         self.any_order = settings.time is not None
         self.population: list[Trial] = []
         self._settings, self._profile = settings, profile
@@ -61,7 +60,7 @@ class Auto:
         self._untried = deque(self._founders)
 
     def ask(self) -> list[Job]:
-        if self._must_wait() or self._asked == self.planned:
+        if self._must_wait():
             return []
         # Every other job may go on with a leader, so that recipes cannot use up a short time.
         job = self._continuation() if self._asked % 2 or not self._untried else None

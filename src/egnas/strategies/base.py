@@ -10,11 +10,9 @@ class Strategy(Protocol):
     """The loop asks until it gets nothing, tells the next result in id order, and repeats.
 
     So a strategy meets the same sequence of calls however many workers there are. The search is
-    over when it has nothing to ask although every result was told.
+    over at its budget's end, or when it has nothing to ask although every result was told.
     """
 
-    # How many jobs it will ask for in all, if that is fixed.
-    planned: int | None
     # Under a time limit a strategy may give up that sameness to keep every worker busy. It is
     # then told each result at once, and asked only when a worker is free.
     any_order: bool
@@ -41,7 +39,7 @@ class Trial:
 
     @property
     def failed(self) -> bool:
-        return self.result.status == "failed"
+        return not self.result.has_weights
 
     @property
     def fitness(self) -> float:

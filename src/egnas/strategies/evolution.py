@@ -17,7 +17,6 @@ class Evolution:
     any_order = False
 
     def __init__(self, settings: StrategySettings, patience: int | None = None) -> None:
-        self.planned = settings.candidates
         self.population: list[Trial] = []
         self._settings = settings
         self._patience = patience
@@ -29,7 +28,7 @@ class Evolution:
         self._awaited: dict[int, Job] = {}
 
     def ask(self) -> list[Job]:
-        if self._awaited or self._generation == self._settings.generations:
+        if self._awaited:
             return []
         self._generation += 1
         # The population is empty at first, and later only if every candidate has failed.

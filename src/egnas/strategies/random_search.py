@@ -6,14 +6,13 @@ from egnas.core.job import Job, Result
 from egnas.strategies.settings import StrategySettings
 
 # So many jobs may be asked ahead of the results told; one slow job then idles no worker.
-LOOKAHEAD = 1024
+LOOKAHEAD = 512
 
 
 class RandomSearch:
     any_order = False
 
     def __init__(self, settings: StrategySettings) -> None:
-        self.planned = settings.candidates
         self._settings = settings
         self._space = settings.search_space()
         self._random = np.random.default_rng(settings.seed)
@@ -23,7 +22,7 @@ class RandomSearch:
     def ask(self) -> list[Job]:
         # One job a batch: in a larger one the loop would start the costliest first, and a time
         # limit would then bias the sample.
-        if self._asked == self.planned or self._asked - self._told == LOOKAHEAD:
+        if self._asked - self._told == LOOKAHEAD:
             return []
         generation = self._asked // self._settings.population
         job = Job(self._asked, self._space.sample(self._random), self._settings.epochs, generation)

@@ -1,6 +1,6 @@
 """The settings that shape what a strategy asks for."""
 
-from math import comb
+from math import comb, inf
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -25,8 +25,6 @@ class StrategySettings(BaseModel):
     genes: dict[str, list[Any]] = {}
     epochs: int = Field(200, ge=1)
     population: int = Field(20, ge=2, le=MAX_POPULATION)
-    # None: go on until the search's time or trials are spent.
-    generations: int | None = Field(50, ge=0)
     parents: int | None = Field(None, ge=2, le=MAX_PARENTS)
     pairs: int | None = Field(None, ge=1, le=MAX_POPULATION)
     mutation: float = Field(0.2, ge=0, le=1)
@@ -37,6 +35,8 @@ class StrategySettings(BaseModel):
     max_parameters: int | None = Field(None, ge=1)
     # In milliseconds, for the whole graph.
     max_latency: float | None = Field(None, gt=0)
+    # In bytes, for all processes together.
+    memory: int | None = None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -60,11 +60,8 @@ class StrategySettings(BaseModel):
         return self.pairs or self.population // 2
 
     @property
-    def candidates(self) -> int | None:
-        """How many candidates the generations hold in all."""
-        if self.generations is None:
-            return None
-        return self.population + self.generations * 2 * self.pair_count
+    def memory_cap(self) -> float:
+        return self.memory or inf
 
     def search_space(self) -> Space:
         return Space.named(self.space, self.layers).with_choices(self.genes)

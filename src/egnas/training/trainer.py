@@ -26,17 +26,30 @@ class Trainer:
         self.problem = problem
         self._backend = backend_for(problem.graph, device)
 
-    @np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
     def train(
         self,
         job: Job,
         run_seed: int,
         donors: Mapping[int, Weights] | None = None,
-        should_stop: Callable[[], bool] | None = None,
+        deadline: float | None = None,
+    ) -> tuple[Result, Weights | None]:
+        """No epoch starts that would end after `deadline`, on the clock of `time.monotonic`."""
+        try:
+            return self._train(job, run_seed, donors or {}, stopping_before(deadline))
+        except MemoryError:
+            return Result.too_large(job, self._parameters(job), "memory ran out"), None
+
+    @np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
+    def _train(
+        self,
+        job: Job,
+        run_seed: int,
+        donors: Mapping[int, Weights],
+        should_stop: Callable[[], bool],
     ) -> tuple[Result, Weights | None]:
         started, seed = time.perf_counter(), job.seed(run_seed)
         problem, rule = self.problem, RULES[job.rule](self.problem)
-        weights = self._first_weights(job, seed, donors or {})
+        weights = self._first_weights(job, seed, donors)
         learner = self._backend.learner(problem, job.genome, weights)
         del weights
 
@@ -55,7 +68,7 @@ class Trainer:
                 break
             if job.hurdle and epoch == job.hurdle[0] and (rule.best.merit or 0) < job.hurdle[1]:
                 break
-            if should_stop and epoch < job.epochs and should_stop():
+            if epoch < job.epochs and should_stop():
                 status = "stopped"
                 break
 
@@ -69,11 +82,14 @@ class Trainer:
             merit=None if failed else rule.best.merit,
             epochs=epoch,
             best_epoch=rule.best.epoch,
-            parameters=count_parameters(job.genome, problem.graph.width, problem.task.classes),
+            parameters=self._parameters(job),
             seconds=time.perf_counter() - started,
             error=f"diverged: the outputs overflowed at epoch {epoch}" if failed else None,
         )
         return result, kept
+
+    def _parameters(self, job: Job) -> int:
+        return count_parameters(job.genome, self.problem.graph.width, self.problem.task.classes)
 
     def _first_weights(self, job: Job, seed: int, donors: Mapping[int, Weights]) -> Weights:
         """Donors' tensors where the job inherits, else new ones. Learners copy what they get."""
@@ -91,3 +107,15 @@ class Trainer:
             name: inherited[name] if name in inherited else first_values(name, shape, random)
             for name, shape in shapes.items()
         }
+
+
+def stopping_before(deadline: float | None) -> Callable[[], bool]:
+    """Says yes once another epoch as long as the latest would end too late."""
+    latest = time.monotonic()
+
+    def should_stop() -> bool:
+        nonlocal latest
+        before, latest = latest, time.monotonic()
+        return deadline is not None and latest + (latest - before) >= deadline
+
+    return should_stop

@@ -1,0 +1,160 @@
+"""A search from where its journal ends to the delivered model."""
+
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from egnas.api.caps import Caps
+from egnas.api.delivery import closing_seconds, deliver
+from egnas.api.preparation import dispatching, too_short
+from egnas.api.progress import Progress, Status
+from egnas.api.run import Run
+from egnas.api.settings import Settings
+from egnas.coordinator.agenda import Agenda
+from egnas.coordinator.budget import Budget
+from egnas.coordinator.loop import Coordinator
+from egnas.coordinator.standings import FINALISTS, Standings
+from egnas.core.errors import EgnasError, InputError
+from egnas.core.job import Job
+from egnas.core.memory import MemoryPlan
+from egnas.core.problem import Problem
+from egnas.core.profile import Profile
+from egnas.data import Dataset
+from egnas.store.files import NO_ROOM
+from egnas.store.folder import RunFolder
+from egnas.store.journal import Entry
+from egnas.strategies.catalogue import STRATEGIES
+from egnas.training import count_parameters
+
+ENSEMBLE_FINALISTS = 32
+
+
+def conduct(
+    settings: Settings,
+    dataset: Dataset,
+    folder: RunFolder,
+    budget: Budget,
+    entries: list[Entry],
+    progress: Progress,
+) -> Run:
+    problem = dataset.problem
+    profile, caps = Profile.of(problem, count_parameters), Caps(problem, settings)
+    places = ENSEMBLE_FINALISTS if settings.strategy == "auto" else FINALISTS
+    standings = Standings(places, caps.hold)
+    budget.closing_seconds = closing_seconds(profile, places, budget)
+    with _first_interrupt_ends(budget), _explaining_a_full_disk(folder):
+        _explore(problem, profile, settings, folder, budget, entries, standings, caps, progress)
+        folder.journal.tidy()
+        if budget.interrupted:
+            progress.note(f"Stopped. To go on: egnas resume {folder.path}")
+        if not standings.finalists:
+            raise KeyboardInterrupt if budget.interrupted else _no_finalist(folder)
+        if not standings.completed:
+            progress.note("The time ran out before any candidate was fully trained; raise --time.")
+        return deliver(settings, dataset, profile, standings, caps, folder, budget)
+
+
+def _explore(
+    problem: Problem,
+    profile: Profile,
+    settings: Settings,
+    folder: RunFolder,
+    budget: Budget,
+    entries: list[Entry],
+    standings: Standings,
+    caps: Caps,
+    progress: Progress,
+) -> None:
+    """The search itself. It gets the problem alone, so test labels cannot reach it."""
+
+    def cost(job: Job) -> float:
+        return job.epochs * profile.epoch_seconds(job.genome)
+
+    plan = MemoryPlan(profile, settings.memory_cap)
+    plan.check_for_room()
+    strategy = STRATEGIES[settings.strategy](settings, profile)
+    agenda = Agenda(strategy, cost, is_timed=budget.seconds is not None)
+    caps.latencies |= {each.result.id: each.latency_ms for each in entries if each.latency_ms}
+    with dispatching(problem, settings, plan, folder.weights, budget.deadline) as dispatcher:
+        timed = caps.timing(folder.weights.load)
+        coordinator = Coordinator(agenda, dispatcher, folder, budget, standings, timed)
+        coordinator.replay(entries)
+        began, metric = time.monotonic(), problem.task.metric
+        for done, _ in enumerate(coordinator.run(), start=1):
+            best = max((trial.fitness for trial in standings.finalists), default=None)
+            left = _seconds_left(budget, (time.monotonic() - began) / done, standings.trials)
+            progress.searching(
+                Status(standings.generation, standings.trials, budget.trials, metric, best, left)
+            )
+
+
+def _seconds_left(budget: Budget, seconds_per_trial: float, done: int) -> float:
+    estimates = []
+    if budget.trials:
+        estimates.append(seconds_per_trial * (budget.trials - done))
+    if budget.seconds:
+        estimates.append(max(budget.seconds - budget.elapsed(), 0))
+    return min(estimates)
+
+
+@contextmanager
+def _first_interrupt_ends(budget: Budget) -> Iterator[None]:
+    """The first Ctrl-C ends the search at a clean point. A second one raises as usual."""
+
+    def interrupt(*_: object) -> None:
+        budget.interrupted = True
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def _explaining_a_full_disk(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        remedy = f"make room, then go on with: egnas resume {folder.path}"
+        place = error.filename or folder.path
+        raise OSError(f"{place}: {error.strerror}; {remedy}") from None
+
+
+def _no_finalist(folder: RunFolder) -> EgnasError:
+    records = folder.journal.records()
+    if not records:
+        return too_short("to train any model")
+    trained = [record for record in records if record["score"] is not None]
+    if latencies := [record["latency_ms"] for record in trained if record["latency_ms"]]:
+        return InputError(
+            f"the quickest candidate takes {min(latencies):g} ms; raise --max-latency"
+        )
+    if trained:
+        return InputError(
+            f"the smallest candidate has {min(each['parameters'] for each in trained):,} "
+            "parameters; raise --max-parameters, or allow fewer heads and units in a --config file"
+        )
+    kinds = Counter(record["error"].partition(":")[0] for record in records)
+    kind = kinds.most_common(1)[0][0]
+    alike = (record for record in records if record["error"].startswith(kind))
+    example = min(alike, key=lambda record: record["parameters"])["error"]
+    remedy = (
+        "try lower learning rates"
+        if kind == "diverged"
+        else "give it more memory, or allow fewer heads and units"
+    )
+    return EgnasError(
+        f"all {len(records)} candidates failed ({example}); "
+        f"see {folder.journal.path}, and {remedy} in a --config file"
+    )

@@ -1,0 +1,69 @@
+"""What a search and a plain training both need first: data, kernels and workers."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+
+from egnas.api.progress import Progress
+from egnas.api.settings import Request, Settings
+from egnas.coordinator.budget import Budget
+from egnas.coordinator.dispatcher import Dispatcher
+from egnas.core.errors import InputError
+from egnas.core.memory import WORKER_PROCESS, MemoryPlan
+from egnas.core.problem import Problem
+from egnas.data import Dataset, load
+from egnas.executors import machine
+from egnas.executors.base import Executor, Setup
+from egnas.executors.local import LocalExecutor
+from egnas.store.weights import WeightStore
+from egnas.training import prepare
+
+
+def with_memory_cap(settings: Settings) -> Settings:
+    return settings.model_copy(update={"memory": settings.memory or machine.allowed_memory()})
+
+
+def load_and_prepare(request: Request, progress: Progress, budget: Budget | None = None) -> Dataset:
+    """Read the data, say what was understood, and get the device ready."""
+
+    def compiling(done: int, total: int) -> None:
+        progress.compiling(done, total)
+        if budget and budget.is_spent():
+            raise too_short("to compile the kernels, which happens only once")
+
+    if request.settings.executor == "ray" and not find_spec("ray"):
+        raise InputError("--executor ray needs Ray; install it with: pip install ray")
+    dataset = load(request.graph, request.data, request.settings.seed)
+    for line in dataset.summary.lines():
+        progress.note(line)
+    prepare(request.settings.device, compiling)
+    return dataset
+
+
+def too_short(for_what: str) -> InputError:
+    return InputError(f"the time was too short {for_what}; raise --time")
+
+
+@contextmanager
+def dispatching(
+    problem: Problem,
+    settings: Settings,
+    plan: MemoryPlan,
+    store: WeightStore | None,
+    deadline: float | None = None,
+) -> Iterator[Dispatcher]:
+    setup = Setup(problem, settings.device, settings.seed)
+    with _executor(setup, settings, plan, store) as executor:
+        yield Dispatcher(executor, plan, deadline)
+
+
+def _executor(
+    setup: Setup, settings: Settings, plan: MemoryPlan, store: WeightStore | None
+) -> AbstractContextManager[Executor]:
+    if settings.executor == "ray":
+        from egnas.executors.cluster import RayExecutor
+
+        return RayExecutor(setup, settings.workers, store, settings.address)
+    workers = min(settings.workers or machine.default_workers(settings.device), plan.most_workers)
+    at_hand = min(plan.cap, machine.memory_at_hand())
+    return LocalExecutor(setup, workers, at_hand - plan.fixed - workers * WORKER_PROCESS, store)

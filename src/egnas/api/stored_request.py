@@ -1,0 +1,164 @@
+"""`request.json`: what a run was asked to do, so that it goes on with the same or not at all."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from scipy import sparse
+
+from egnas.api.settings import Request, merged_options, read_request
+from egnas.coordinator.budget import Budget
+from egnas.core.errors import InputError
+from egnas.data import Dataset
+from egnas.data.read.sources import NAMES
+from egnas.store.folder import REQUEST, RunFolder
+
+# Where the data is may change, as the fingerprint checks what it holds.
+SOURCES = ("graph", "nodes", "edges", "features")
+LIMITS = ("time", "trials", "generations")
+# These do not affect the result. Only `workers` is remembered: a cluster may be gone by then.
+PLACEMENT = ("workers", "executor", "address", "quiet")
+_FORGOTTEN = {"out", "executor", "address", "quiet"}
+
+
+class StoredRequest(BaseModel):
+    # As `egnas.search` takes them, with the limits that the run began with.
+    options: dict[str, Any]
+    # The sources that were Python objects.
+    in_memory: list[str]
+    # The limits in force, which count from the run's first start.
+    seconds: float | None
+    trials: int | None
+    # None until the data has been read.
+    fingerprint: dict[str, str] | None
+
+    def continued(
+        self, graph: Any, options: dict[str, Any], trials: int, seconds: float
+    ) -> tuple[Request, Budget]:
+        """What to go on with after so many trials and seconds, given further options."""
+        given = merged_options(graph, options)
+        given.pop("out", None)
+        limits = {name: given.pop(name) for name in LIMITS if name in given}
+        if missing := [name for name in self.in_memory if name not in given]:
+            arguments = ", ".join(f"{name}=..." for name in missing)
+            raise InputError(
+                "the run's data came from Python objects, so give them again: "
+                f"egnas.resume(folder, {arguments})"
+            )
+        request = _request({**self.options, **given})
+        for name, value in _options_of(request).items():
+            was = self.options.get(name)
+            if name in given and name not in (*SOURCES, *PLACEMENT) and value != was:
+                began = "without it" if was is None else f"with {was!r}"
+                raise InputError(
+                    f"--{name.replace('_', '-')} cannot change: the run began {began}; "
+                    "leave it out, or start a new search"
+                )
+        if not limits:
+            return request, Budget(self.seconds, self.trials)
+        new = _request({**self.options, **dict.fromkeys(LIMITS), **limits}).settings
+        if new.trial_limit is not None and new.trial_limit < trials:
+            raise InputError(
+                f"the run already has {trials:,} trials, and --trials and --generations count "
+                "from its start; give a higher number"
+            )
+        return request, Budget(new.time and seconds + new.time, new.trial_limit)
+
+    def check_data(self, fingerprint: dict[str, str], request: Request) -> None:
+        before = self.fingerprint or fingerprint
+        if changed := [part for part in fingerprint if fingerprint[part] != before.get(part)]:
+            options = _options_of(request)
+            files = ", ".join(options[name] for name in SOURCES if name in options)
+            raise InputError(
+                f"{files or 'the data'}: the {' and the '.join(changed)} have changed since the "
+                "run began; restore the data, or start a new search"
+            )
+
+
+def write(
+    folder: RunFolder, request: Request, budget: Budget, fingerprint: dict[str, str] | None
+) -> None:
+    options, sources = _options_of(request), _sources(request)
+    stored = StoredRequest(
+        options=options,
+        in_memory=[name for name in SOURCES if sources[name] is not None and name not in options],
+        seconds=budget.seconds,
+        trials=budget.trials,
+        fingerprint=fingerprint,
+    )
+    folder.write(REQUEST, stored.model_dump())
+
+
+def read(folder: RunFolder) -> StoredRequest:
+    try:
+        return StoredRequest.model_validate(folder.read(REQUEST))
+    except ValidationError:
+        raise InputError(
+            f"{folder.path / REQUEST} is damaged; restore it, or search again"
+        ) from None
+
+
+def fingerprint(dataset: Dataset) -> dict[str, str]:
+    """A digest of each part of the data as it was understood, whatever file it came from."""
+    problem = dataset.problem
+    labelled = (problem.train, problem.validation, dataset.holdout)
+    nodes = np.concatenate([part.nodes for part in labelled])
+    labels = np.concatenate([part.labels for part in labelled])[np.argsort(nodes)]
+    parts = {
+        "nodes' ids": [_text(dataset.ids.tolist())],
+        "edges": [problem.graph.adjacency],
+        "features": [problem.graph.features],
+        "labels": [labels, _text(dataset.classes)],
+        "parts of the split": [part.nodes for part in labelled],
+    }
+    return {name: _digest(arrays) for name, arrays in parts.items()}
+
+
+def _digest(arrays: list[Any]) -> str:
+    digest = hashlib.sha256()
+    for array in _flattened(arrays):
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()[:32]
+
+
+def _flattened(arrays: list[Any]) -> Iterator[np.ndarray]:
+    for array in arrays:
+        yield from (array.indptr, array.indices, array.data) if sparse.issparse(array) else [array]
+
+
+def _text(values: list[Any]) -> np.ndarray:
+    return np.frombuffer("\0".join(map(str, values)).encode(errors="replace"), np.uint8)
+
+
+def _request(options: dict[str, Any]) -> Request:
+    return read_request(options.pop("graph", None), options)
+
+
+def _sources(request: Request) -> dict[str, Any]:
+    return {"graph": request.graph, **{name: getattr(request.data, name) for name in SOURCES[1:]}}
+
+
+def _options_of(request: Request) -> dict[str, Any]:
+    """As JSON holds them, with absolute paths, and without the sources that are objects."""
+    options = request.settings.model_dump(mode="json", exclude=_FORGOTTEN)
+    options |= {field.name: getattr(request.data, field.name) for field in fields(request.data)}
+    for name, source in _sources(request).items():
+        if not isinstance(source, str | os.PathLike):
+            options[name] = None
+        elif name == "graph" and isinstance(source, str) and source.lower() in NAMES:
+            options[name] = source
+        else:
+            options[name] = Path(source).expanduser().absolute()
+    given = {name: value for name, value in options.items() if value is not None}
+    return json.loads(json.dumps(given, default=_plain), parse_constant=lambda text: text.lower())
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else str(value)
