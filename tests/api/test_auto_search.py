@@ -108,7 +108,7 @@ def test_a_baseline_whose_epochs_would_eat_the_time_is_left_out(tmp_path, monkey
 
 def test_a_time_too_short_for_one_epoch_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalExecutor, "submit", lambda *_: Future())
-    monkeypatch.setattr(Budget, "patience", lambda *_, has_model: 0)
+    monkeypatch.setattr(Budget, "waits", lambda *_, has_model: False)
     with pytest.raises(egnas.InputError, match="too short to train any model; raise --time"):
         search(tmp_path, time="1h")
     assert not (tmp_path / "model.egnas").exists()

@@ -156,7 +156,7 @@ def test_report_writes_the_page_again(egnas, tmp_path):
         (f"predict run {DATA} --out ./nodes.csv", "one of the inputs"),
         (f"predict run {DATA} --out run/predictions.csv", "belongs to a run"),
         (f"predict run {DATA} --out absent/scored.csv", "does not exist"),
-        ("report absent", "finished run's folder"),
+        ("report absent", "give a run's folder"),
         ("report broken", "is damaged"),
     ],
 )

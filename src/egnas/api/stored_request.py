@@ -124,7 +124,7 @@ def _digest(arrays: list[Any]) -> str:
     digest = hashlib.sha256()
     for array in _flattened(arrays):
         digest.update(repr(array.shape).encode())
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:32]
 
 
