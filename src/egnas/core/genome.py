@@ -12,6 +12,8 @@ from egnas.core.genes import check_gene
 
 # Room for 64 graph layers between an input map and an output head.
 MAX_LAYERS = 66
+# So many columns of a small graph's nodes fit the processor's cache.
+GROUP_COLUMNS = 256
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,22 @@ class Genome:
     def trains_on_every_node(self) -> bool:
         """Pruning is not exact where a batch norm or the loss reads the whole graph."""
         return bool(self.consistency) or any(layer.norm == "batch" for layer in self.layers)
+
+    @property
+    def reads_first_output(self) -> bool:
+        return any(layer.residual == "initial" for layer in self.layers[1:])
+
+    def head_groups(self) -> list[slice]:
+        """The first layer's heads in groups, where all that follows is a sum over the groups."""
+        first, second = self.layers[0], self.layers[min(len(self.layers) - 1, 1)]
+        size = max(GROUP_COLUMNS // first.units, 1)
+        is_plain = first.norm == "none" and not (first.hops or first.self_weight)
+        is_read_again = self.jumping or self.reads_first_output or second.residual != "none"
+        if len(self.layers) < 2 or first.heads <= size or not first.passes_messages:
+            return []
+        if not is_plain or is_read_again or second.self_weight or self.label_input:
+            return []
+        return [slice(at, min(at + size, first.heads)) for at in range(0, first.heads, size)]
 
     def is_last(self, position: int) -> bool:
         return position == len(self.layers) - 1

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, Self, TypeAlias
 import numba
 
 from egnas.kernels.compiler import LANES, Indices, PanelLanes, Panels, Row, inlined, kernel
-from egnas.kernels.panels import ROWS_AHEAD
+from egnas.kernels.panels import ROWS_AHEAD, prefetch_next
 from egnas.kernels.vectors import (
     Vector,
     filled,
@@ -81,9 +81,8 @@ def update_from_sparse(
     This weight is most of a model, so its gradient goes from registers into the update.
     """
     for panel in range(len(weight)):
-        for row in range(product_gradient.shape[1]):
-            prefetch(product_gradient, (panel, row, 0), lanes)
         for column in range(weight.shape[1]):
+            prefetch_next(product_gradient, panel, column, weight.shape[1], lanes)
             for state in (weight, means, squares, out):
                 prefetch(state, (panel, column + ROWS_AHEAD, 0), lanes)
             gradient = filled(0, lanes)

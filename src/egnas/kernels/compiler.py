@@ -38,6 +38,8 @@ def _typeof_lanes(lanes: Lanes, _context: object) -> types.Type:
 
 
 PANEL_LANES = Lanes(LANES), Lanes(2 * LANES), Lanes(4 * LANES)
+# The widths of which six rows fit the registers, for dense products.
+TILE_LANES = PANEL_LANES if REGISTERS > 16 else PANEL_LANES[:2]
 
 # A kernel is compiled for every combination of the Numba types that its annotations list.
 Row: TypeAlias = Annotated[np.ndarray, types.float32[::1]]
@@ -45,6 +47,7 @@ Matrix: TypeAlias = Annotated[np.ndarray, types.float32[:, ::1]]
 Panels: TypeAlias = Annotated[np.ndarray, types.float32[:, :, ::1]]
 Indices: TypeAlias = Annotated[np.ndarray, types.uint32[::1]]
 PanelLanes: TypeAlias = Annotated[int, *map(numba.typeof, PANEL_LANES)]
+TileLanes: TypeAlias = Annotated[int, *map(numba.typeof, TILE_LANES)]
 
 _KERNELS: list[Any] = []
 

@@ -22,13 +22,15 @@ from egnas.kernels.compiler import (
 from egnas.kernels.vectors import load, load_first, prefetch, store, store_first
 
 _EDGES_AHEAD = 12
-ROWS_AHEAD = 6
+ROWS_AHEAD = 16
+# Rows that change layout together, so that both sides are read and written in long runs.
+_BLOCK = 32
 
 
 @cache
-def panel_lanes(units: int) -> Lanes:
+def panel_lanes(units: int, choices: tuple[Lanes, ...] = PANEL_LANES) -> Lanes:
     """The widest panels that are not mostly padding."""
-    return max((each for each in PANEL_LANES if -units % each < units / 2), default=PANEL_LANES[0])
+    return max((each for each in choices if -units % each < units / 2), default=choices[0])
 
 
 def panel_shape(rows: int, heads: int, units: int) -> tuple[int, int, int]:
@@ -50,19 +52,30 @@ def prefetch_sender(panels: Panels, panel: int, senders: Indices, edge: int, lan
     prefetch(panels, (panel, ahead, 0), lanes)
 
 
+@inlined
+def prefetch_next(panels: Panels, panel: int, step: int, steps: int, lanes: int) -> None:
+    """Over so many steps, bring in the next panel. Waiting for it at once would double the time."""
+    if panel + 1 < len(panels):
+        share = panels.shape[1] // steps + 1
+        for row in range(step * share, min(step * share + share, panels.shape[1])):
+            prefetch(panels, (panel + 1, row, 0), lanes)
+
+
 @kernel
 def to_panels(matrix: Matrix, units: int, lanes: PanelLanes, out: Panels) -> None:
-    for panel in range(len(out)):
-        head, unit = locate(panel, units, lanes)
-        for row in range(len(matrix)):
-            part = load_first(matrix, (row, head * units + unit), lanes, units - unit)
-            store(out, (panel, row, 0), part)
+    for first in range(0, len(matrix), _BLOCK):
+        for panel in range(len(out)):
+            head, unit = locate(panel, units, lanes)
+            for row in range(first, min(first + _BLOCK, len(matrix))):
+                part = load_first(matrix, (row, head * units + unit), lanes, units - unit)
+                store(out, (panel, row, 0), part)
 
 
 @kernel
 def from_panels(panels: Panels, units: int, lanes: PanelLanes, out: Matrix) -> None:
-    for panel in range(len(panels)):
-        head, unit = locate(panel, units, lanes)
-        for row in range(len(out)):
-            part = load(panels, (panel, row, 0), lanes)
-            store_first(out, (row, head * units + unit), part, units - unit)
+    for first in range(0, len(out), _BLOCK):
+        for panel in range(len(panels)):
+            head, unit = locate(panel, units, lanes)
+            for row in range(first, min(first + _BLOCK, len(out))):
+                part = load(panels, (panel, row, 0), lanes)
+                store_first(out, (row, head * units + unit), part, units - unit)

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from egnas.kernels.activation import activated
 from egnas.kernels.compiler import (
-    REGISTERS,
     Indices,
     Matrix,
     PanelLanes,
     Panels,
     Row,
+    TileLanes,
     inlined,
     kernel,
 )
-from egnas.kernels.panels import ROWS_AHEAD
+from egnas.kernels.functions import at_least
+from egnas.kernels.panels import ROWS_AHEAD, prefetch_next
 from egnas.kernels.vectors import Vector, filled, load, load_first, prefetch, store, store_first
 
-# Rows that share each load of the weight. A wide panel takes four registers per row.
-_ROWS = 4 if REGISTERS > 16 else 3
+# A dense product keeps so many rows of sums in registers, which share each load of the weight.
+_TILE = 6
 # Rows of two narrow matrices that fit the first-level cache together.
 _BLOCK = 48
 
@@ -26,12 +26,11 @@ _BLOCK = 48
 def sparse_product(
     starts: Indices, columns: Indices, values: Row, weight: Panels, lanes: PanelLanes, out: Panels
 ) -> None:
-    """A CSR matrix times `weight`."""
+    """A CSR matrix times as many of the first panels of `weight` as `out` has."""
+    rows = out.shape[1]
     for panel in range(len(out)):
-        # Reading the panel in order is much faster than missing it row by row.
-        for row in range(weight.shape[1]):
-            prefetch(weight, (panel, row, 0), lanes)
-        for row in range(out.shape[1]):
+        for row in range(rows):
+            prefetch_next(weight, panel, row, rows, lanes)
             prefetch(out, (panel, row + ROWS_AHEAD, 0), lanes)
             summed = filled(0, lanes)
             for entry in range(starts[row], starts[row + 1]):
@@ -40,68 +39,87 @@ def sparse_product(
 
 
 @inlined
-def _finish(out: Matrix, row: int, column: int, summed: Vector, kind: int) -> None:
-    store_first(out, (row, column), activated(kind, summed), out.shape[1] - column)
+def _tile_from(first: int, end: int) -> tuple[np.uint64, ...]:
+    """Six positions. The last one that exists stands in for those that do not."""
+    last, at = np.uint64(end - 1), np.uint64
+    return (
+        at(first),
+        min(at(first + 1), last),
+        min(at(first + 2), last),
+        min(at(first + 3), last),
+        min(at(first + 4), last),
+        min(at(first + 5), last),
+    )
+
+
+@inlined
+def _grown(sums: tuple[Vector, ...], x: tuple[float, ...], part: Vector) -> tuple[Vector, ...]:
+    return (
+        sums[0] + x[0] * part,
+        sums[1] + x[1] * part,
+        sums[2] + x[2] * part,
+        sums[3] + x[3] * part,
+        sums[4] + x[4] * part,
+        sums[5] + x[5] * part,
+    )
+
+
+@inlined
+def _store_tile(
+    out: Matrix, rows: tuple[int, ...], column: int, sums: tuple[Vector, ...], least: float
+) -> None:
+    left = out.shape[1] - column
+    store_first(out, (rows[0], column), at_least(sums[0], least), left)
+    store_first(out, (rows[1], column), at_least(sums[1], least), left)
+    store_first(out, (rows[2], column), at_least(sums[2], least), left)
+    store_first(out, (rows[3], column), at_least(sums[3], least), left)
+    store_first(out, (rows[4], column), at_least(sums[4], least), left)
+    store_first(out, (rows[5], column), at_least(sums[5], least), left)
 
 
 @kernel
 def dense_product(
-    x: Matrix, weight: Panels, bias: Row, kind: int, lanes: PanelLanes, out: Matrix
+    x: Matrix, weight: Panels, bias: Row, least: float, lanes: TileLanes, out: Matrix
 ) -> None:
-    """The activation of `x @ weight + bias`; an empty bias is zero.
+    """`x @ weight + bias`, but no value below `least`. An empty bias is zero.
 
     Unlike BLAS this never copies `x`, which is most of the work when the weight is narrow.
     """
-    last = len(x) - 1
-    for row0 in range(0, len(x), _ROWS):
-        row1, row2, row3 = min(row0 + 1, last), min(row0 + 2, last), min(row0 + 3, last)
+    for first in range(0, len(x), _TILE):
+        rows = a, b, c, d, e, f = _tile_from(first, len(x))
         for panel in range(len(weight)):
             column = panel * lanes
             start = load_first(bias, column, lanes, max(len(bias) - column, 0))
-            sum0 = sum1 = sum2 = sum3 = start
-            for inner in range(x.shape[1]):
-                part = load(weight, (panel, inner, 0), lanes)
-                sum0 += x[np.uint64(row0), inner] * part
-                sum1 += x[np.uint64(row1), inner] * part
-                sum2 += x[np.uint64(row2), inner] * part
-                sum3 += x[np.uint64(row3), inner] * part
-            _finish(out, row0, column, sum0, kind)
-            _finish(out, row1, column, sum1, kind)
-            _finish(out, row2, column, sum2, kind)
-            if _ROWS == 4:
-                _finish(out, row3, column, sum3, kind)
+            sums = (start, start, start, start, start, start)
+            for i in range(x.shape[1]):
+                factors = (x[a, i], x[b, i], x[c, i], x[d, i], x[e, i], x[f, i])
+                sums = _grown(sums, factors, load(weight, (panel, i, 0), lanes))
+            _store_tile(out, rows, column, sums, least)
+
+
+@kernel
+def transposed_product(x: Matrix, y: Matrix, lanes: TileLanes, out: Matrix) -> None:
+    """Add `x.T @ y` to `out`, a block of rows at a time. Both should be narrow."""
+    for block in range(0, len(x), _BLOCK):
+        for column in range(0, y.shape[1], lanes):
+            left = y.shape[1] - column
+            for first in range(0, len(out), _TILE):
+                rows = a, b, c, d, e, f = _tile_from(first, len(out))
+                sums = (
+                    load_first(out, (a, column), lanes, left),
+                    load_first(out, (b, column), lanes, left),
+                    load_first(out, (c, column), lanes, left),
+                    load_first(out, (d, column), lanes, left),
+                    load_first(out, (e, column), lanes, left),
+                    load_first(out, (f, column), lanes, left),
+                )
+                for i in range(np.uint64(block), np.uint64(min(block + _BLOCK, len(x)))):
+                    factors = (x[i, a], x[i, b], x[i, c], x[i, d], x[i, e], x[i, f])
+                    sums = _grown(sums, factors, load_first(y, (i, column), lanes, left))
+                _store_tile(out, rows, column, sums, -np.inf)
 
 
 @kernel
 def weighted_sum(x: Row, y: Row, x_share: float, y_share: float, out: Row) -> None:
     for index in range(len(out)):
         out[index] = np.float32(x_share) * x[index] + np.float32(y_share) * y[index]
-
-
-@inlined
-def _accumulate(out: Matrix, row: int, column: int, summed: Vector, lanes: int) -> None:
-    if row < len(out):
-        left = out.shape[1] - column
-        store_first(out, (row, column), load_first(out, (row, column), lanes, left) + summed, left)
-
-
-@kernel
-def transposed_product(x: Matrix, y: Matrix, lanes: PanelLanes, out: Matrix) -> None:
-    """Add `x.T @ y` to `out`, a block of rows at a time. Both should be narrow."""
-    last, width = x.shape[1] - 1, y.shape[1]
-    for first in range(0, len(x), _BLOCK):
-        for column in range(0, width, lanes):
-            for row0 in range(0, len(out), _ROWS):
-                row1, row2, row3 = min(row0 + 1, last), min(row0 + 2, last), min(row0 + 3, last)
-                sum0 = sum1 = sum2 = sum3 = filled(0, lanes)
-                for inner in range(np.uint64(first), np.uint64(min(first + _BLOCK, len(x)))):
-                    part = load_first(y, (inner, column), lanes, width - column)
-                    sum0 += x[inner, np.uint64(row0)] * part
-                    sum1 += x[inner, np.uint64(row1)] * part
-                    sum2 += x[inner, np.uint64(row2)] * part
-                    sum3 += x[inner, np.uint64(row3)] * part
-                _accumulate(out, row0, column, sum0, lanes)
-                _accumulate(out, row0 + 1, column, sum1, lanes)
-                _accumulate(out, row0 + 2, column, sum2, lanes)
-                if _ROWS == 4:
-                    _accumulate(out, row0 + 3, column, sum3, lanes)

@@ -45,6 +45,8 @@ class Attention:
     shapes: Callable[[int, int], Shapes] = _no_parameters
     # Weights from degrees already hold the user's edge weights, and are never dropped out.
     by_degree: bool = False
+    # The parameters that have a row per head; the heads share the others.
+    by_head: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def _scored(
     def shapes(heads: int, units: int) -> Shapes:
         return {"a": (heads, units), "b": (heads, units), **({"g": (1, units)} if has_g else {})}
 
-    return Attention(plain, fast, shapes)
+    return Attention(plain, fast, shapes, by_head=("a", "b"))
 
 
 def _mlp(edges: Edges, messages: Tensor, p: Any) -> Tensor:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from egnas.kernels import aggregation
-from egnas.kernels.activation import RELU
 from egnas.kernels.adam import Step
 from egnas.nn.fast import dense
 from egnas.nn.fast.inputs import Block
 from egnas.nn.fast.parameters import Parameter
+from egnas.nn.fast.products import perceptron
 from egnas.nn.fast.projection import Heads
 from egnas.nn.fast.tape import Tape, Value
 
@@ -31,9 +31,8 @@ def by_mlp(
     tape: Tape, block: Block, z: Heads, weights: Value, parameters: Mapping[str, Parameter]
 ) -> Value:
     x = dense.reshape(tape, _aggregate(tape, block, z, weights, take_max=False), z.units)
-    x = dense.multiply(tape, x, parameters["mlp_in"], parameters["mlp_in_bias"], RELU)
-    x = dense.multiply(tape, x, parameters["mlp_out"], parameters["mlp_out_bias"])
-    return dense.reshape(tape, x, z.heads * z.units)
+    layers = ((parameters[name], parameters[f"{name}_bias"]) for name in ("mlp_in", "mlp_out"))
+    return dense.reshape(tape, perceptron(tape, x, *layers), z.heads * z.units)
 
 
 def _aggregate(tape: Tape, block: Block, z: Heads, weights: Value, take_max: bool) -> Value:

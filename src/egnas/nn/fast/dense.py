@@ -3,17 +3,9 @@
 import numpy as np
 
 from egnas.kernels import activation, dropout
-from egnas.kernels.activation import LINEAR
 from egnas.kernels.adam import Step
-from egnas.kernels.panels import panel_lanes, panel_shape, to_panels
-from egnas.kernels.products import dense_product, transposed_product
 from egnas.nn.fast.parameters import Parameter
-from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
-
-# Where both factors are wider than this, BLAS repays the copies that it makes.
-_BLAS_WIDTH = 64
-_NO_BIAS = np.zeros(0, np.float32)
 
 
 def drop(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float) -> Value:
@@ -37,45 +29,6 @@ def drop_rows(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float
         return x
     ones = Value(np.ones((len(x.data), 1), np.float32), needs_gradient=False)
     return scale_rows(tape, x, drop(tape, ones, row_ids, place, rate).data)
-
-
-def multiply(
-    tape: Tape, x: Value, weight: Parameter, bias: Parameter | None = None, kind: int = LINEAR
-) -> Value:
-    """`x @ weight`, and with `bias` an activation of the sum, in one pass."""
-    pool = tape.pool
-    out = Value(_product(pool, x.data, weight.data, bias.data if bias else None, kind))
-
-    def backward(step: Step) -> None:
-        if bias:
-            activate_backward(out, bias, kind, step)
-        if x.needs_gradient:
-            x.receive(_product(pool, out.gradient, weight.data.T.copy(), None, LINEAR))
-        weight.update(_weight_gradient(pool, x.data, out.gradient), step)
-
-    tape.on_backward(backward)
-    return out
-
-
-def _product(
-    pool: Pool, x: np.ndarray, weight: np.ndarray, bias: np.ndarray | None, kind: int
-) -> np.ndarray:
-    inputs, width = weight.shape
-    lanes, panels = panel_lanes(width), pool.empty(*panel_shape(inputs, 1, width))
-    to_panels(weight, width, lanes, panels)
-    out = pool.empty(len(x), width)
-    dense_product(x, panels, _NO_BIAS if bias is None else bias, kind, lanes, out)
-    return out
-
-
-def _weight_gradient(pool: Pool, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    narrower, wider = sorted((x, gradient), key=lambda each: each.shape[1])
-    shape = narrower.shape[1], wider.shape[1]
-    if shape[0] > _BLAS_WIDTH:
-        return np.matmul(x.T, gradient, out=pool.empty(x.shape[1], gradient.shape[1]))
-    out = pool.zeros(*shape)
-    transposed_product(narrower, wider, panel_lanes(shape[1]), out)
-    return out if narrower is x else out.T
 
 
 def activate(tape: Tape, x: Value, bias: Parameter, kind: int) -> Value:

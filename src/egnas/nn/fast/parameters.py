@@ -1,6 +1,8 @@
 """Trainable arrays with their Adam state and the version that is kept."""
 
+from copy import copy
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +45,15 @@ class Parameter:
         means, squares = self.means.ravel(), self.squares.ravel()
         adam.update(current.ravel(), gradient.ravel(), means, squares, step, new.ravel())
 
+    def part(self, index: Any) -> Self:
+        """Some of the present values, for a pass that does not train."""
+        part = copy(self)
+        part.data = self.data[index]
+        return part
+
+    def columns(self, columns: slice) -> Self:
+        return self.part(np.s_[:, columns])
+
     def exported(self, stored: np.ndarray) -> np.ndarray:
         """A copy of one of this parameter's arrays, laid out as in the plain model."""
         return stored.copy()
@@ -59,6 +70,13 @@ class PanelParameter(Parameter):
     def __init__(self, values: np.ndarray, heads: int) -> None:
         self.heads, self.units = heads, values.shape[1] // heads
         super().__init__(values)
+
+    def columns(self, columns: slice) -> Self:
+        """They must be those of whole heads. The later panels stay, to be prefetched."""
+        panels_per_head = len(self.data) // self.heads
+        part = self.part(slice(columns.start // self.units * panels_per_head, None))
+        part.heads = (columns.stop - columns.start) // self.units
+        return part
 
     def exported(self, stored: np.ndarray) -> np.ndarray:
         values = np.empty((stored.shape[1], self.heads * self.units), np.float32)
