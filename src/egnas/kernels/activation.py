@@ -1,6 +1,6 @@
 """Bias and activation in one pass, in place."""
 
-from egnas.kernels.compiler import LANES, Matrix, Row, inlined, kernel
+from egnas.kernels.compiler import LANES, Matrix, PanelLanes, Row, inlined, kernel
 from egnas.kernels.functions import at_least, at_most, exp, expm1, softplus, tanh
 from egnas.kernels.vectors import Vector, filled, load_first, store_first, where
 
@@ -48,13 +48,14 @@ def _slope(kind: int, y: Vector) -> Vector:
 
 
 @kernel
-def activate(values: Matrix, bias: Row, kind: int) -> None:
+def activate(values: Matrix, bias: Row, kind: int, lanes: PanelLanes) -> None:
+    """Long vectors let the processor overlap the many dependent steps of `exp`."""
     rows, width = values.shape
     for row in range(rows):
-        for column in range(0, width, LANES):
+        for column in range(0, width, lanes):
             left = width - column
-            x = load_first(values, (row, column), LANES, left)
-            x += load_first(bias, column, LANES, left)
+            x = load_first(values, (row, column), lanes, left)
+            x += load_first(bias, column, lanes, left)
             store_first(values, (row, column), activated(kind, x), left)
 
 

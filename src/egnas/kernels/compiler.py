@@ -22,6 +22,8 @@ if CPU_FEATURES is None:
 # The vector registers of the processor that the compiler targets: floats in each, and how many.
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx" in CPU_FEATURES else 4
 REGISTERS = 32 if "+avx512f" in CPU_FEATURES or "+sse2" not in CPU_FEATURES else 16
+# Elsewhere a masked store takes dozens of steps, or does not exist.
+HAS_QUICK_MASKS = "+avx512f" in CPU_FEATURES
 
 
 class Lanes(int):

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from egnas.kernels.compiler import HAS_QUICK_MASKS
+
 Vector: TypeAlias = Any
 
 _ELEMENTS = {
@@ -21,7 +23,7 @@ _ELEMENTS = {
     types.uint32: ir.IntType(32),
     types.boolean: ir.IntType(1),
 }
-_INT32 = ir.IntType(32)
+_BIT, _INT32 = ir.IntType(1), ir.IntType(32)
 _FLOATS_PER_CACHE_LINE = 16
 
 
@@ -76,6 +78,20 @@ class _Emitter:
         count = self.vector(-1, VectorType(types.uint32, kind.lanes))
         whole = self.builder.icmp_signed(">=", self.values[-1], self.values[-1].type(kind.lanes))
         return whole, self.builder.icmp_signed("<", kind.counting(), count)
+
+    def store_in_pieces(self, kind: VectorType, value: ir.Value, pointer: ir.Value) -> None:
+        """A piece for each bit of the last argument, a count below the number of lanes."""
+        builder, count = self.builder, self.values[-1]
+        count = builder.select(builder.icmp_signed("<", count, count.type(0)), count.type(0), count)
+        spilled = cgutils.alloca_once_value(builder, value)
+        for bit in reversed(range(kind.lanes.bit_length() - 1)):
+            piece = ir.VectorType(kind.llvm.element, 1 << bit).as_pointer()
+            with builder.if_then(builder.trunc(builder.lshr(count, count.type(bit)), _BIT)):
+                offset = builder.mul(builder.and_(count, count.type(-2 << bit)), count.type(4))
+                source, target = (
+                    cgutils.pointer_add(builder, each, offset, piece) for each in (spilled, pointer)
+                )
+                builder.store(builder.load(source, align=4), target, align=4)
 
     def call(self, name: str, result: ir.Type, *arguments: ir.Value, **options: Any) -> ir.Value:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -188,8 +204,11 @@ def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
             with plain:
                 code.builder.store(value, pointer, align=4)
             with masked:
-                name = f"masked.store.{vector.suffix}.p0"
-                code.call(name, ir.VoidType(), value, pointer, _INT32(4), mask)
+                if HAS_QUICK_MASKS:
+                    name = f"masked.store.{vector.suffix}.p0"
+                    code.call(name, ir.VoidType(), value, pointer, _INT32(4), mask)
+                else:
+                    code.store_in_pieces(vector, value, pointer)
 
     return types.void(array, index, vector, types.intp), _emitting(emit)
 

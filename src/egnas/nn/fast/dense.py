@@ -4,6 +4,7 @@ import numpy as np
 
 from egnas.kernels import activation, dropout
 from egnas.kernels.adam import Step
+from egnas.kernels.panels import panel_lanes
 from egnas.nn.fast.parameters import Parameter
 from egnas.nn.fast.tape import Tape, Value
 
@@ -33,7 +34,7 @@ def drop_rows(tape: Tape, x: Value, row_ids: np.ndarray, place: str, rate: float
 
 def activate(tape: Tape, x: Value, bias: Parameter, kind: int) -> Value:
     """Add `bias` and apply the activation. This overwrites `x`."""
-    activation.activate(x.data, bias.data, kind)
+    activation.activate(x.data, bias.data, kind, panel_lanes(len(bias.data)))
     out = Value(x.data)
 
     def backward(step: Step) -> None:

@@ -28,6 +28,7 @@ class FastNetwork:
             for position, genes in enumerate(genome.layers)
         ]
         self._head_groups = genome.head_groups()
+        self._first_freed = 1 if genome.reads_first_output else 0
 
     def forward(self, tape: Tape, field: Field, labels: np.ndarray | None = None) -> Value:
         """`labels` are those shown to a network with `label_input`, a row per node of the graph."""
@@ -43,7 +44,7 @@ class FastNetwork:
             del z, own
             if not self.genome.jumping:
                 # Only the first and the latest output are read again; free the others.
-                del outputs[self.genome.reads_first_output : -1]
+                del outputs[self._first_freed : -1]
         return outputs[-1]
 
     def keep(self) -> None:
