@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from egnas.core.noise import Noise
 from egnas.kernels import activation, dropout
+from egnas.kernels.compiler import PANEL_LANES
 from egnas.kernels.denormals import flushed_denormals
 from egnas.nn import network
 from egnas.nn.operators import ACTIVATIONS
@@ -13,7 +14,9 @@ from egnas.nn.operators import ACTIVATIONS
 
 def activated(name, x):
     values = np.array([x], np.float32)
-    activation.activate(values, np.zeros(len(x), np.float32), ACTIVATIONS[name].kind)
+    activation.activate(
+        values, np.zeros(len(x), np.float32), ACTIVATIONS[name].kind, PANEL_LANES[-1]
+    )
     return values[0]
 
 

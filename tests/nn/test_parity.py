@@ -58,6 +58,16 @@ def test_every_attention_and_aggregation(attention, aggregation, heads, units, d
     assert_parity(awkward_problem(), genome(both, replace(both, activation="linear")))
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("second", [{}, {"residual": "previous"}, {"attention": "none"}])
+@pytest.mark.parametrize("third", [{}, {"residual": "previous"}, {"residual": "initial"}])
+def test_a_wide_first_layer_whose_heads_are_validated_in_groups(second, third, sparse):
+    wide = layer(heads=3, units=90)
+    candidate = genome(wide, replace(wide, **second), replace(wide, **third), layer())
+    assert genome(wide, wide).head_groups() == [slice(0, 2), slice(2, 3)]
+    assert_parity(awkward_problem(sparse=sparse), candidate)
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation(activation):
     both = layer("const", activation=activation, units=19)

@@ -9,7 +9,7 @@ from egnas.api.settings import Request, Settings
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.dispatcher import Dispatcher
 from egnas.core.errors import InputError
-from egnas.core.memory import WORKER_PROCESS, MemoryPlan
+from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.data import Dataset, load
 from egnas.executors import machine
@@ -66,4 +66,4 @@ def _executor(
         return RayExecutor(setup, settings.workers, store, settings.address)
     workers = min(settings.workers or machine.default_workers(settings.device), plan.most_workers)
     at_hand = min(plan.cap, machine.memory_at_hand())
-    return LocalExecutor(setup, workers, at_hand - plan.fixed - workers * WORKER_PROCESS, store)
+    return LocalExecutor(setup, workers, at_hand - plan.fixed - workers * plan.idle_worker, store)

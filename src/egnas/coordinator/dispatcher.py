@@ -70,10 +70,10 @@ class Dispatcher:
     def _start_waiting(self) -> None:
         while self._waiting:
             job = self._waiting[0]
-            if not self._plan.fits(job):
+            if not self._plan.fits(job.genome):
                 future = Future[Result]()
                 future.set_result(
-                    Result.too_large(job, self._parameters(job), self._plan.shortage(job))
+                    Result.too_large(job, self._parameters(job), self._plan.shortage(job.genome))
                 )
             elif self._has_room_for(job):
                 future = self.executor.submit(job, self._deadline)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -64,6 +65,23 @@ class Graph:
     def edges(self) -> int:
         """The number of edges without self-loops; an undirected edge counts once."""
         return int(self.adjacency.nnz - self.nodes) // (1 if self.directed else 2)
+
+    @property
+    def nbytes(self) -> int:
+        """Near enough: a sparse value counts with an index of four bytes."""
+        per_value = 4 if isinstance(self.features, np.ndarray) else 8
+        return int(per_value * self.features.size + 8 * self.adjacency.nnz)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool((self.adjacency.data != 1).any())
+
+    @cached_property
+    def weighted_degrees(self) -> NDArray[np.float64]:
+        starts = self.adjacency.indptr
+        if not self.is_weighted:
+            return np.diff(starts).astype(np.float64)
+        return np.add.reduceat(self.adjacency.data, starts[:-1], dtype=np.float64)
 
     def edge_list(self) -> tuple[NDArray[np.int64], Floats]:
         """Every message as PyG writes it, senders above receivers, and its weight."""

@@ -1,7 +1,7 @@
 """How much memory a candidate takes, and how it can be trained within a cap.
 
 The plan depends on the cap and not on the number of workers, which only says how many jobs try
-to share it.
+to share it. `benchmarks/memory_model.py` checks the estimates.
 """
 
 import math
@@ -14,15 +14,19 @@ from egnas.core.profile import Profile, Reach
 
 MB = 10**6
 # Python with the libraries and the kernels loaded.
-MAIN_PROCESS, WORKER_PROCESS = 300 * MB, 150 * MB
+MAIN_PROCESS, WORKER_PROCESS = 250 * MB, 130 * MB
+# Between jobs, a worker keeps so many receptive fields of a graph that is no larger than this.
+KEPT_FIELDS, CACHED_GRAPH_BYTES = 4, 16 * MB
 # Of what the main process leaves, this much is set aside for all workers but one.
 IDLE_SHARE = 0.25
-# The weights, Adam's two means, the version that is kept, a donor's, and two on the way out.
+# The weights, Adam's two means, the version that is kept, a donor's, and two on the way.
 COPIES_OF_PARAMETERS = 7
 # A batch that reaches fewer nodes would teach too little per step.
 SMALLEST_BATCH = 2048
 # A sampled node receives at most so many edges, its self-loop included.
 FAN_OUT = 16
+# Rows are padded to whole vectors. The widest kind counts, so that every processor plans alike.
+VECTOR = 16
 _SMALLEST = Genome((Layer("none", "sum", "linear", 1, 4, 0.0),), 0.01, 0.0)
 
 
@@ -34,24 +38,36 @@ class MemoryPlan:
     @property
     def fixed(self) -> int:
         """The main process with the data, and the copy of the graph that workers share."""
-        profile = self.profile
-        per_node = 200 + 16 * profile.classes
-        return MAIN_PROCESS + 2 * self._graph_bytes(profile.whole) + per_node * profile.whole.nodes
+        whole, per_node = self.profile.whole, 200 + 16 * self.profile.classes
+        return MAIN_PROCESS + 2 * self._graph_bytes(whole) + per_node * whole.nodes
+
+    @property
+    def idle_worker(self) -> int:
+        whole = self.profile.whole
+        is_cached = self._graph_bytes(whole) <= CACHED_GRAPH_BYTES
+        # Two of the fields count as its job's.
+        return WORKER_PROCESS + is_cached * (KEPT_FIELDS - 2) * self._field_bytes(whole, True)
 
     @property
     def most_workers(self) -> int:
-        return 1 + int(min(IDLE_SHARE * (self.cap - self.fixed) / WORKER_PROCESS, 1e6))
+        return 1 + int(min(IDLE_SHARE * (self.cap - self.fixed) / self.idle_worker, 1e6))
 
     @property
     def for_one_job(self) -> float:
-        return (1 - IDLE_SHARE) * (self.cap - self.fixed) - WORKER_PROCESS
+        return (1 - IDLE_SHARE) * (self.cap - self.fixed) - self.idle_worker
 
     def check_for_room(self) -> None:
-        if (least := self.need(_SMALLEST)) > self.for_one_job:
+        if (least := self._least_need(_SMALLEST)) > self.for_one_job:
             raise InputError(
                 f"even a tiny network on this graph needs {self._cap_for(least)} of memory, and "
                 f"{in_words(self.cap)} is allowed; raise --memory"
             )
+
+    def fits(self, genome: Genome) -> bool:
+        return self._least_need(genome) <= self.for_one_job
+
+    def shortage(self, genome: Genome) -> str:
+        return f"it needs --memory {self._cap_for(self._least_need(genome))}"
 
     def sized(self, job: Job) -> Job:
         """The job with its need, and with the largest batches that fit if the whole does not."""
@@ -62,51 +78,87 @@ class MemoryPlan:
             batch = next((s for s in sizes if self.need(genome, s) <= self.for_one_job), None)
         return replace(job, memory=self.need(genome, batch), batch_nodes=batch)
 
-    def fits(self, job: Job) -> bool:
-        return job.memory <= self.for_one_job
-
-    def shortage(self, job: Job) -> str:
-        least = min(job.memory, self.need(job.genome, SMALLEST_BATCH))
-        return f"it needs --memory {self._cap_for(least)}"
-
     def need(self, genome: Genome, batch_nodes: int | None = None) -> int:
         """Bytes to train a genome, or to score the whole graph with it if that takes more."""
-        profile = self.profile
+        profile, whole = self.profile, self.profile.whole
         train, validation = profile.reaches(genome)
         if batch_nodes:
-            train = (Reach(batch_nodes, min(batch_nodes * FAN_OUT, profile.whole.edges)),)
+            train = (Reach(min(batch_nodes, whole.nodes), min(batch_nodes * FAN_OUT, whole.edges)),)
         parameters = 4 * profile.parameters(genome)
         training = COPIES_OF_PARAMETERS * parameters + self._pass_bytes(genome, train, True)
         training += self._pass_bytes(genome, validation, False)
-        return max(training, 3 * parameters + self._pass_bytes(genome, (profile.whole,), False))
+        scoring = 3 * parameters + self._pass_bytes(genome, (whole,), False)
+        changes_graph = genome.scaling != "none" or genome.structural or genome.direction != "given"
+        # Logits, probabilities, targets and shown labels, and positions in the graph.
+        per_node = 24 * profile.classes * (bool(genome.consistency) + genome.label_input) + 32
+        shared = 2 * changes_graph * self._graph_bytes(whole) + per_node * whole.nodes
+        return max(training, scoring) + shared
+
+    def _least_need(self, genome: Genome) -> int:
+        return min(self.need(genome), self.need(genome, SMALLEST_BATCH))
 
     def _cap_for(self, need: int) -> str:
-        return in_words(self.fixed + (need + WORKER_PROCESS) / (1 - IDLE_SHARE))
+        return in_words(self.fixed + (need + self.idle_worker) / (1 - IDLE_SHARE))
 
     def _graph_bytes(self, reach: Reach) -> int:
         entries = self.profile.entries
         per_node = 4 * self.profile.features if entries is None else 8 * entries
         return int(reach.nodes * per_node + 8 * reach.edges)
 
+    def _field_bytes(self, reach: Reach, trains: bool) -> int:
+        """Training also needs the features after dropout, and sparse ones by columns."""
+        features = self._graph_bytes(Reach(reach.nodes, 0))
+        copies = (2, 1) if self.profile.entries is None else (6, 2)
+        return features * copies[not trains] + (24 if trains else 20) * reach.edges
+
     def _pass_bytes(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool) -> int:
-        """A training pass holds every layer's values; any other holds one layer's at a time."""
+        """Training holds all layers' values and one's gradients; a plain pass one's values."""
 
         def within(hops: int) -> Reach:
             return reaches[min(hops, len(reaches) - 1)]
 
-        profile, hops, layers = self.profile, genome.reach, []
-        field = 3 * self._graph_bytes(within(hops))
+        hops, layers, outputs = genome.reach, [], 0
+        field = self._field_bytes(Reach(within(hops).nodes, within(max(hops - 1, 0)).edges), trains)
+        groups = [] if trains else genome.head_groups()
         for position, layer in enumerate(genome.layers):
-            units = profile.classes if genome.is_last(position) else layer.units
-            width, nodes = layer.heads * 8 * math.ceil(units / 8), within(hops).nodes
-            inputs = genome.hidden_input(position) if position else 0
-            values = nodes * (2 * inputs + 2 * width)
-            if layer.passes_messages:
-                hops -= 1
-                values += within(hops).nodes * width + within(hops).edges * 2 * max(layer.heads, 8)
-            hops -= layer.hops
-            layers.append(4 * values)
-        return field + max(layers) + (sum(layers) if trains else 0)
+            before, after = within(hops), within(hops - layer.passes_messages)
+            if groups and position == 0:
+                layer = replace(layer, heads=groups[0].stop)
+            units = self.profile.classes if genome.is_last(position) else layer.units
+            floats = _layer_floats(layer, units, before.nodes, after, trains)
+            if position and not (groups and position == 1):
+                floats += before.nodes * genome.hidden_input(position)
+            elif not position:
+                sees_dense_dropout = trains and genome.node_dropout and not self.profile.entries
+                floats += before.nodes * self.profile.features * bool(sees_dense_dropout)
+                floats += before.nodes * layer.heads * units * 2 * genome.label_input
+            layers.append(4 * floats)
+            outputs += 4 * after.nodes * layer.heads * units
+            hops -= layer.passes_messages + layer.hops
+        if trains:
+            return field + sum(layers) + max(layers)
+        # Freed buffers of one size do not serve another, so some of the other layers' stay.
+        return field + sum(sorted(layers)[-2:]) + outputs * genome.jumping
+
+
+def _layer_floats(layer: Layer, units: int, nodes: int, received: Reach, trains: bool) -> int:
+    width, in_panels = layer.heads * units, layer.heads * _padded(units)
+    floats = nodes * (width * (1 + layer.self_weight) + in_panels * (1 + 2 * bool(layer.hops)))
+    steps = (layer.norm != "none") + layer.self_weight + layer.passes_messages
+    steps += {"none": 0, "previous": 1, "initial": 3}[layer.residual]
+    floats += received.nodes * width * steps
+    if layer.passes_messages:
+        is_scored = layer.attention not in ("gcn", "const")
+        columns = _padded(layer.heads) if is_scored else layer.heads
+        floats += received.edges * columns * (1 + trains + (layer.aggregation == "mean"))
+        floats += nodes * 2 * columns * is_scored
+        if layer.aggregation == "mlp":
+            floats += received.nodes * (width + 128 * layer.heads * trains)
+    return floats
+
+
+def _padded(count: int) -> int:
+    return count + -count % VECTOR
 
 
 def in_words(size: float) -> str:

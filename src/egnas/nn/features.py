@@ -38,6 +38,8 @@ class View(NamedTuple):
         return cls(genome.direction, genome.scaling, genome.structural, scales)
 
     def of(self, graph: Graph) -> Graph:
+        if self[:3] == ("given", "none", False):
+            return graph
         features, adjacency = graph.features, graph.adjacency
         if graph.directed and self.direction != "given":
             turned = adjacency.T.tocsr()

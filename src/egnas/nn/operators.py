@@ -47,6 +47,8 @@ class Attention:
     by_degree: bool = False
     # The parameters that have a row per head; the heads share the others.
     by_head: tuple[str, ...] = ()
+    # A receiver's weights sum to 1, so those of a sample of its edges need no correction.
+    is_normalised: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Aggregation:
     plain: Callable[[Edges, Tensor, Any], Tensor]
     fast: Callable[..., Value]
     shapes: Callable[[int, int], Shapes] = _no_parameters
+    # More edges give more, so a sampled edge has to count for those that it stands for.
+    adds_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ def _scored(
     def shapes(heads: int, units: int) -> Shapes:
         return {"a": (heads, units), "b": (heads, units), **({"g": (1, units)} if has_g else {})}
 
-    return Attention(plain, fast, shapes, by_head=("a", "b"))
+    return Attention(plain, fast, shapes, by_head=("a", "b"), is_normalised=True)
 
 
 def _mlp(edges: Edges, messages: Tensor, p: Any) -> Tensor:
@@ -147,7 +151,9 @@ ATTENTIONS = {
 AGGREGATIONS = {
     "sum": Aggregation(lambda edges, messages, _: edges.sum(messages), aggregation.by_sum),
     "mean": Aggregation(lambda edges, messages, _: edges.mean(messages), aggregation.by_mean),
-    "max": Aggregation(lambda edges, messages, _: edges.max(messages), aggregation.by_max),
+    "max": Aggregation(
+        lambda edges, messages, _: edges.max(messages), aggregation.by_max, adds_up=False
+    ),
     "mlp": Aggregation(_mlp, aggregation.by_mlp, _mlp_shapes),
 }
 

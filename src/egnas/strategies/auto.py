@@ -14,6 +14,7 @@ import numpy as np
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
+from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.strategies import operators
 from egnas.strategies.base import Trial
@@ -46,6 +47,7 @@ class Auto:
         self.any_order = settings.time is not None
         self.population: list[Trial] = []
         self._settings, self._profile = settings, profile
+        self._memory = MemoryPlan(profile, settings.memory_cap)
         self._space = settings.search_space()
         if not profile.directed and "direction" in self._space.choices:
             self._space = self._space.with_choices({"direction": ["given"]})
@@ -98,7 +100,8 @@ class Auto:
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
                 costs.setdefault(genome, cost)
         if not costs:
-            raise InputError("no network of the space is that small; raise --max-parameters")
+            cap = "--max-parameters" if self._settings.max_parameters else "--memory"
+            raise InputError(f"no network of the space is that small; raise {cap}")
         ordered = sorted(costs, key=costs.__getitem__)
         return [each for i, each in enumerate(ordered) if i < 3 or self._is_affordable(each)]
 
@@ -109,7 +112,8 @@ class Auto:
 
     def _is_allowed(self, genome: Genome) -> bool:
         cap = self._settings.max_parameters
-        return cap is None or self._profile.parameters(genome) <= cap
+        is_small_enough = cap is None or self._profile.parameters(genome) <= cap
+        return is_small_enough and self._memory.fits(genome)
 
     def _is_affordable(self, genome: Genome) -> bool:
         return self._strain(genome) <= 1

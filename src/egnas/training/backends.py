@@ -30,7 +30,9 @@ class Learner(Protocol):
 class Backend(Protocol):
     """Holds a graph in the form that its learners need."""
 
-    def learner(self, problem: Problem, genome: Genome, weights: Weights) -> Learner: ...
+    def learner(
+        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
+    ) -> Learner: ...
 
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None

@@ -1,5 +1,7 @@
-"""Training on the CPU kernels, over receptive fields."""
+"""Training on the CPU kernels, over receptive fields or samples of them."""
 
+import math
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +10,7 @@ from scipy import sparse
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
+from egnas.core.memory import CACHED_GRAPH_BYTES, KEPT_FIELDS
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.kernels.adam import Step
@@ -18,28 +21,32 @@ from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape
 from egnas.nn.features import View
 from egnas.training.fields import receptive_field, starting_with
-from egnas.training.objective import Objective, Pace
-
-# A field can be as large as the graph, so only a few are kept.
-KEPT_FIELDS = 4
+from egnas.training.objective import WHOLE, Batch, Objective, Pace
+from egnas.training.sampling import Sampler
 
 
 class CpuBackend:
     def __init__(self, graph: Graph) -> None:
-        @lru_cache(KEPT_FIELDS)
+        @lru_cache(KEPT_FIELDS if graph.nbytes <= CACHED_GRAPH_BYTES else 0)
         def cached_field(view: View, targets: bytes, depth: int) -> Field:
             return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth)
 
         self._graph, self._cached_field = graph, cached_field
 
-    def learner(self, problem: Problem, genome: Genome, weights: Weights) -> "CpuLearner":
-        train, validation = problem.train.nodes, problem.validation.nodes
+    def learner(
+        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
+    ) -> "CpuLearner":
+        train, network = problem.train.nodes, self._network(genome, weights)
         if genome.trains_on_every_node:
             train = starting_with(self._graph, train)
-        if genome.consistency:
-            validation = train
-        fields = (self._field(genome, weights, targets) for targets in (train, validation))
-        return CpuLearner(problem, self._network(genome, weights), *fields)
+        validated = train if genome.consistency else problem.validation.nodes
+        validation = self._field(genome, weights, validated)
+        if batch_nodes:
+            graph = View.for_genome(genome, weights).of(self._graph)
+            sampler = Sampler(graph, genome.reach, batch_nodes)
+            return SamplingLearner(problem, network, validation, sampler, batch_nodes)
+        field = validation if genome.consistency else self._field(genome, weights, train)
+        return ExactLearner(problem, network, validation, field)
 
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
@@ -56,28 +63,73 @@ class CpuBackend:
 
 
 class CpuLearner:
-    def __init__(
-        self, problem: Problem, network: FastNetwork, train: Field, validation: Field
-    ) -> None:
+    """Validation is always exact, and holds one layer's values at a time."""
+
+    def __init__(self, problem: Problem, network: FastNetwork, validation: Field) -> None:
         self.network, self.keep, self.kept = network, network.keep, network.kept
-        self._train, self._validation = train, validation
+        self._validation, self._updates = validation, 0
         self._objective, self._pool = Objective(problem, network.genome), Pool()
         rows = np.empty(problem.graph.nodes, np.int64)
         rows[validation.node_ids] = np.arange(len(validation.node_ids))
         self._validation_rows = rows[problem.validation.nodes]
 
     def step(self, noise: Noise, pace: Pace) -> None:
-        step = Step.number(noise.epoch, pace.learning_rate, self.network.genome.weight_decay)
-        tape, labels = Tape(self._pool, step, noise), self._objective.shown_labels(noise)
-        with flushed_denormals():
-            logits = self.network.forward(tape, self._train, labels)
-            tape.backward(logits, self._objective.gradient(logits.data, noise, pace))
+        labels, decay = self._objective.shown_labels(noise), self.network.genome.weight_decay
+        for field, batch in self._batches(noise):
+            self._updates += 1
+            tape = Tape(self._pool, Step.number(self._updates, pace.learning_rate, decay), noise)
+            with flushed_denormals():
+                logits = self.network.forward(tape, field, labels)
+                tape.backward(logits, self._objective.gradient(logits.data, noise, pace, batch))
+            del field, logits
 
     def validation_logits(self) -> Floats:
         labels = self._objective.shown_labels(None)
         logits = _logits(self.network, self._validation, labels, self._pool)
         self._objective.observe_clean(logits)
         return logits[self._validation_rows]
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[Field, Batch]]:
+        raise NotImplementedError
+
+
+class ExactLearner(CpuLearner):
+    def __init__(
+        self, problem: Problem, network: FastNetwork, validation: Field, train: Field
+    ) -> None:
+        super().__init__(problem, network, validation)
+        self._train = train
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[Field, Batch]]:
+        yield self._train, WHOLE
+
+
+class SamplingLearner(CpuLearner):
+    """An epoch's batches together read at most about as many nodes as the graph has."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        network: FastNetwork,
+        validation: Field,
+        sampler: Sampler,
+        batch_nodes: int,
+    ) -> None:
+        super().__init__(problem, network, validation)
+        self._train, self._sampler = problem.train.nodes, sampler
+        self._most_batches = math.ceil(problem.graph.nodes / batch_nodes)
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[Field, Batch]]:
+        random, train = np.random.default_rng(noise), self._train
+        # For the consistency loss, validation reads every node, the training nodes first.
+        # Half of a batch is then drawn from the others.
+        nodes = self._validation.node_ids if self.network.genome.consistency else train
+        others, size = len(nodes) - len(train), self._sampler.targets_per_batch
+        unlabelled = min(size // 2, others)
+        order = random.permutation(len(train))[: (size - unlabelled) * self._most_batches]
+        for labelled in np.array_split(order, math.ceil(len(order) / (size - unlabelled))):
+            rows = np.append(labelled, len(train) + random.choice(others, unlabelled, False))
+            yield self._sampler.field(nodes[rows].astype(np.int64), random), Batch(labelled, rows)
 
 
 def _logits(network: FastNetwork, field: Field, labels: Floats | None, pool: Pool) -> Floats:

@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from egnas.core.graph import Graph
-from egnas.core.noise import edge_ids
-from egnas.nn.fast.inputs import Block, Field, SparseFeatures
+from egnas.nn.fast.inputs import Block, EdgeTable, Field, SparseFeatures
 
 
 def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> Field:
@@ -18,21 +17,49 @@ def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> Field:
     for _ in range(depth):
         reached[rings[-1]] = True
         senders = np.zeros(graph.nodes, bool)
-        senders[graph.adjacency[rings[-1]].indices] = True
+        if not reached.all():
+            senders[graph.adjacency[rings[-1]].indices] = True
         rings.append(_by_degree(graph, np.flatnonzero(senders & ~reached)))
-    # Nearer nodes come first, so that every hop's block is the start of the first hop's.
+    receivers = np.concatenate([targets[:0], *rings[:-1]])
+    return field_of(graph, rings, _rows(graph.adjacency, receivers))
+
+
+def field_of(
+    graph: Graph,
+    rings: list[np.ndarray],
+    received: sparse.csr_array,
+    inflation: np.ndarray | None = None,
+) -> Field:
+    """`received` has a row of edges for each node of every ring but the outermost.
+
+    Nearer nodes come first, so that every hop's block is the start of the first hop's.
+    """
     nodes, sizes = np.concatenate(rings), np.cumsum([len(ring) for ring in rings])
-    outermost = _block(graph.adjacency, nodes, sizes[-2] if depth else 0)
-    blocks = tuple(outermost.first(sizes[hop], sizes[hop + 1]) for hop in reversed(range(depth)))
-    features = graph.features[nodes]
+    positions = np.empty(graph.nodes, np.uint32)
+    positions[nodes] = np.arange(len(nodes))
+    starts = graph.adjacency.indptr
+    edges = EdgeTable(
+        node_ids=nodes.astype(np.uint32),
+        starts=received.indptr.astype(np.uint32),
+        senders=positions[received.indices],
+        weights=received.data if graph.is_weighted else None,
+        degrees=graph.weighted_degrees[nodes],
+        edge_counts=starts[nodes + 1] - starts[nodes],
+        inflation=inflation,
+    )
+    hops = reversed(range(len(rings) - 1))
+    blocks = tuple(Block(edges, int(sizes[hop]), int(sizes[hop + 1])) for hop in hops)
+    features = _rows(graph.features, nodes)
     if sparse.issparse(features):
-        features = SparseFeatures(features, outermost.node_ids)
-    return Field(outermost.node_ids, features, blocks)
+        features = SparseFeatures(features, edges.node_ids)
+    return Field(edges.node_ids, features, blocks)
 
 
 def starting_with(graph: Graph, first: np.ndarray) -> np.ndarray:
     """Every node of the graph."""
-    return np.append(first, _by_degree(graph, np.setdiff1d(np.arange(graph.nodes), first)))
+    is_other = np.ones(graph.nodes, bool)
+    is_other[first] = False
+    return np.append(first, _by_degree(graph, np.flatnonzero(is_other)))
 
 
 def _by_degree(graph: Graph, nodes: np.ndarray) -> np.ndarray:
@@ -40,21 +67,8 @@ def _by_degree(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     return nodes[np.argsort(np.diff(graph.adjacency.indptr)[nodes], kind="stable")]
 
 
-def _block(adjacency: sparse.csr_array, nodes: np.ndarray, outputs: int) -> Block:
-    rows = adjacency[nodes[:outputs]]
-    receivers = np.repeat(np.arange(outputs, dtype=np.uint32), np.diff(rows.indptr))
-    receiver_ids = nodes[receivers].astype(np.int64)
-    positions = np.empty(adjacency.shape[0], np.uint32)
-    positions[nodes] = np.arange(len(nodes))
-    degrees = adjacency @ np.ones(adjacency.shape[0])
-    gcn = rows.data / np.sqrt(degrees[receiver_ids] * degrees[rows.indices])
-    relative = rows.data / (degrees / np.diff(adjacency.indptr))[receiver_ids]
-    return Block(
-        node_ids=nodes.astype(np.uint32),
-        starts=rows.indptr.astype(np.uint32),
-        senders=positions[rows.indices],
-        receivers=receivers,
-        edge_ids=edge_ids(rows.indices, receiver_ids).astype(np.uint32),
-        gcn_weights=gcn.astype(np.float32).reshape(-1, 1),
-        relative_weights=relative.astype(np.float32).reshape(-1, 1),
-    )
+def _rows(matrix: sparse.csr_array | np.ndarray, nodes: np.ndarray) -> sparse.csr_array:
+    """A prediction reads every row in order, and needs no copy. Kernels take no read-only ones."""
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    is_all = len(nodes) == matrix.shape[0] and (np.diff(nodes) == 1).all()
+    return matrix if is_all and values.flags.writeable else matrix[nodes]

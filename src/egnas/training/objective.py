@@ -37,6 +37,17 @@ class Pace(NamedTuple):
         return cls(job.genome.learning_rate * warmth, job.genome.consistency * trust)
 
 
+class Batch(NamedTuple):
+    """Whose logits a step computes. The labelled nodes come first."""
+
+    # Positions among the training nodes, and among the rows that were observed.
+    labelled: np.ndarray | slice
+    observed: np.ndarray | slice
+
+
+WHOLE = Batch(slice(None), slice(None))
+
+
 def label_columns(nodes: int, task: Task, known: Labelled | None) -> Floats:
     columns = np.zeros((nodes, task.classes), np.float32)
     if known:
@@ -84,13 +95,13 @@ class Objective:
             shares = ones @ self.targets / len(logits)
             self._offsets += np.log(self._shares / shares.clip(1e-6))
 
-    def gradient(self, logits: Floats, noise: Noise, pace: Pace) -> Floats:
-        """The first rows of `logits` are the training nodes'; all are in the order observed."""
+    def gradient(self, logits: Floats, noise: Noise, pace: Pace, batch: Batch = WHOLE) -> Floats:
         if self.targets is None:
             gradient = np.zeros_like(logits)
         else:
-            gradient = self.task.probabilities(logits) - self.targets
+            gradient = self.task.probabilities(logits) - self.targets[batch.observed]
             gradient *= pace.consistency / len(logits)
-        rows = np.flatnonzero(self.scored(noise))
-        gradient[rows] += self.task.loss_gradient(logits[rows], self.train.labels[rows])
+        if len(rows := np.flatnonzero(self.scored(noise)[batch.labelled])):
+            labels = self.train.labels[batch.labelled][rows]
+            gradient[rows] += self.task.loss_gradient(logits[rows], labels)
         return gradient

@@ -30,7 +30,11 @@ class PlainBackend:
         arrays = (graph.dense_features(), *graph.edge_list())
         self._inputs = tuple(torch.tensor(array, device=device) for array in arrays)
 
-    def learner(self, problem: Problem, genome: Genome, weights: Weights) -> "PlainLearner":
+    def learner(
+        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
+    ) -> "PlainLearner":
+        if batch_nodes:
+            raise MemoryError("it fits only in batches, which need --device cpu")
         network = self._network(genome, weights, problem.task.classes)
         return PlainLearner(problem, genome, network, self._inputs)
 

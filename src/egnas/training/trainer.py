@@ -36,8 +36,9 @@ class Trainer:
         """No epoch starts that would end after `deadline`, on the clock of `time.monotonic`."""
         try:
             return self._train(job, run_seed, donors or {}, stopping_before(deadline))
-        except MemoryError:
-            return Result.too_large(job, self._parameters(job), "memory ran out"), None
+        except MemoryError as error:
+            cause = str(error) or "memory ran out"
+            return Result.too_large(job, self._parameters(job), cause), None
 
     @np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
     def _train(
@@ -50,7 +51,7 @@ class Trainer:
         started, seed = time.perf_counter(), job.seed(run_seed)
         problem, rule = self.problem, RULES[job.rule](self.problem)
         weights = self._first_weights(job, seed, donors)
-        learner = self._backend.learner(problem, job.genome, weights)
+        learner = self._backend.learner(problem, job.genome, weights, job.batch_nodes)
         del weights
 
         status: Literal["ok", "stopped", "failed"] = "ok"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from egnas.core.noise import counter
+from egnas.core.noise import counter, edge_ids
 
 
 class Compressed(NamedTuple):
@@ -48,38 +48,74 @@ class SparseFeatures:
 
 
 @dataclass(frozen=True)
-class Block:
-    """The edges of one hop, by receiver. The receivers are the first of the senders."""
+class EdgeTable:
+    """A field's edges, by receiver. What only some genomes read is made when they do."""
 
     # Ids in the whole graph; `senders` and `receivers` are positions in it.
     node_ids: np.ndarray
     starts: np.ndarray
     senders: np.ndarray
-    receivers: np.ndarray
-    edge_ids: np.ndarray
-    # Columns with a row per edge: the weight of `gcn`, and the user's over the receiver's mean.
-    gcn_weights: np.ndarray
-    relative_weights: np.ndarray
-
-    @property
-    def outputs(self) -> int:
-        return len(self.starts) - 1
+    # The user's, or None if all are 1.
+    weights: np.ndarray | None
+    # Per node, the sum of its weights and its number of edges in the whole graph.
+    degrees: np.ndarray
+    edge_counts: np.ndarray
+    # If the edges are a sample: a column of how many edges each stands for.
+    inflation: np.ndarray | None
 
     @cached_property
-    def is_weighted(self) -> bool:
-        return bool((self.relative_weights != 1).any())
+    def receivers(self) -> np.ndarray:
+        return self._of_receivers(np.arange(len(self.node_ids), dtype=np.uint32))
+
+    @cached_property
+    def edge_ids(self) -> np.ndarray:
+        return edge_ids(self.node_ids[self.senders], self._of_receivers(self.node_ids))
+
+    @cached_property
+    def gcn_weights(self) -> np.ndarray:
+        scales = (self.degrees**-0.5).astype(np.float32)
+        weights = scales[self.senders]
+        weights *= self._of_receivers(scales)
+        return (weights if self.weights is None else weights * self.weights)[:, None]
+
+    @cached_property
+    def relative_weights(self) -> np.ndarray:
+        """The user's weights over the receiver's mean."""
+        means = (self.degrees / self.edge_counts).astype(np.float32)
+        return (self.weights / self._of_receivers(means))[:, None]
 
     @cached_property
     def mean_weights(self) -> np.ndarray:
         """The column that turns a sum into a mean."""
-        return (1 / np.diff(self.starts)).astype(np.float32)[self.receivers, None]
+        return self._of_receivers((1 / self.edge_counts).astype(np.float32))[:, None]
 
-    def first(self, outputs: int, inputs: int) -> Self:
-        """The block of the first `outputs` receivers, whose senders are the first `inputs`."""
-        per_edge = (self.senders, self.receivers, self.edge_ids)
-        weights = (self.gcn_weights, self.relative_weights)
-        edges = (array[: self.starts[outputs]] for array in (*per_edge, *weights))
-        return type(self)(self.node_ids[:inputs], self.starts[: outputs + 1], *edges)
+    def _of_receivers(self, by_node: np.ndarray) -> np.ndarray:
+        return np.repeat(by_node[: len(self.starts) - 1], np.diff(self.starts))
+
+
+def _first_edges(name: str) -> Any:
+    return cached_property(lambda block: getattr(block.table, name)[: block.starts[-1]])
+
+
+class Block:
+    """One hop: the edges of a table's first `outputs` nodes, from its first `inputs`."""
+
+    def __init__(self, table: EdgeTable, outputs: int, inputs: int) -> None:
+        self.table, self.outputs = table, outputs
+        self.node_ids, self.starts = table.node_ids[:inputs], table.starts[: outputs + 1]
+        self.is_weighted, self.is_sample = table.weights is not None, table.inflation is not None
+
+    senders = _first_edges("senders")
+    receivers = _first_edges("receivers")
+    edge_ids = _first_edges("edge_ids")
+    gcn_weights = _first_edges("gcn_weights")
+    relative_weights = _first_edges("relative_weights")
+    mean_weights = _first_edges("mean_weights")
+    inflation = _first_edges("inflation")
+
+    @cached_property
+    def hop_weights(self) -> np.ndarray:
+        return self.gcn_weights * self.inflation if self.is_sample else self.gcn_weights
 
 
 @dataclass(frozen=True)

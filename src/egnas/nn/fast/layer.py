@@ -112,4 +112,7 @@ class FastLayer:
                 weights = dense.drop(tape, weights, block.edge_ids, place, genes.dropout)
             if block.is_weighted:
                 weights = dense.scale_rows(tape, weights, block.relative_weights)
-        return AGGREGATIONS[genes.aggregation].fast(tape, block, z, weights, parameters)
+        aggregation = AGGREGATIONS[genes.aggregation]
+        if block.is_sample and aggregation.adds_up and not attention.is_normalised:
+            weights = dense.scale_rows(tape, weights, block.inflation)
+        return aggregation.fast(tape, block, z, weights, parameters)

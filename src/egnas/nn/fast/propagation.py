@@ -15,7 +15,7 @@ def propagate(tape: Tape, z: Heads, blocks: Sequence[Block], shares: Sequence[fl
     steps = [(block, 1.0 if i else farthest, nearer[i]) for i, block in enumerate(blocks)]
     h = z.data
     for block, h_share, z_share in steps:
-        edges = block.starts, block.senders, block.gcn_weights
+        edges = block.starts, block.senders, block.hop_weights
         before, h = h, pool.empty(panels, block.outputs, lanes)
         hop(*edges, before, h_share, z.data, z_share, z.lanes, h)
     out = Heads(h, z.heads, z.units)
@@ -23,7 +23,7 @@ def propagate(tape: Tape, z: Heads, blocks: Sequence[Block], shares: Sequence[fl
     def backward(_: Step) -> None:
         gradient, z_gradient = out.gradient, pool.zeros(*z.data.shape)
         for i, (block, *step_shares) in reversed([*enumerate(steps)]):
-            edges = block.starts, block.senders, block.gcn_weights
+            edges = block.starts, block.senders, block.hop_weights
             passed = pool.zeros(panels, len(block.node_ids), lanes) if i else z_gradient
             hop_backward(*edges, gradient, *step_shares, z.lanes, passed, z_gradient)
             gradient = passed
