@@ -1,69 +1,46 @@
 """CPU time of an epoch on one thread, beside stock PyG, summed over many genomes.
 
-egnas is timed through a whole short training, set-up included. The baseline is timed after a
-first epoch, which leaves its set-up out.
+egnas is timed through a whole short training, set-up included. The baseline's set-up is left out.
+Where its epoch takes over a quarter of a second, only the first is run. That halves the wait, but a
+first epoch can have more page faults than later ones, which typically adds up to a tenth.
 """
 
-import argparse
 import json
-import time
 from pathlib import Path
 
 import numpy as np
-import torch
 from floor import Machine
-from stock_pyg import epochs, stock_network
-from threadpoolctl import threadpool_limits
+from stock_pyg import stock_training
+from timing import PLANETOID, baseline_clock, beside, egnas_clock, one_thread, timing_parser
 
 from egnas.core.genome import Genome
-from egnas.core.job import Job
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
-from egnas.training import Trainer, prepare
-
-EGNAS_EPOCHS = 40
-STOCK_SECONDS = 0.5
+from egnas.training import Trainer
 
 
-def egnas_seconds(genome, trainer):
-    trainer.train(Job(0, genome, epochs=1), run_seed=0)  # Loads kernels and builds fields.
-    started = time.process_time()
-    result, _ = trainer.train(Job(0, genome, EGNAS_EPOCHS), run_seed=0)
-    return (time.process_time() - started) / result.epochs
-
-
-def stock_seconds(training):
-    next(training)
-    started, count = time.process_time(), 0
-    while time.process_time() - started < STOCK_SECONDS:
-        next(training)
-        count += 1
-    return (time.process_time() - started) / count
-
-
-def compare(name, genomes, machine, verbose):
+def compare(name, genomes, machine, verbose, egnas_only):
     problem = load(name, DataOptions(), seed=0).problem
-    trainer, random = Trainer(problem), np.random.default_rng(0)
-    rows = []
+    trainer, rows = Trainer(problem), []
     for genome in genomes:
-        stock = stock_seconds(epochs(stock_network(genome, problem, random), genome, problem))
-        rows.append((stock, egnas_seconds(genome, trainer), machine.floor_seconds(genome, problem)))
+        stock = None if egnas_only else baseline_clock(stock_training(genome, problem))()
+        ours, floor = egnas_clock(genome, trainer)(), machine.floor_seconds(genome, problem)
+        rows.append((ours, floor) if egnas_only else (ours, floor, stock))
         if verbose:
             print(f"  {_figures(*rows[-1])}  {genome.structure()}", flush=True)
-    worst = min(stock / ours for stock, ours, _ in rows)
-    print(f"{name:9}{_figures(*np.mean(rows, axis=0))}; worst genome {worst:.1f}×", flush=True)
+    line = f"{name:9}{_figures(*np.mean(rows, axis=0))}"
+    if not egnas_only:
+        line += f"; worst genome {min(stock / ours for ours, _, stock in rows):.1f}×"
+    print(line, flush=True)
 
 
-def _figures(stock, ours, floor):
-    return (
-        f"stock PyG {stock * 1e3:7.1f} ms, egnas {ours * 1e3:6.2f} ms: "
-        f"{stock / ours:5.1f}× faster; floor {floor * 1e3:5.2f} ms: {ours / floor:.1f}× above it"
-    )
+def _figures(ours, floor, stock=None):
+    times = beside(ours, "stock PyG", stock)
+    return f"{times}; floor {floor * 1e3:5.2f} ms: {ours / floor:.1f}× above it"
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphs", nargs="*", default=["cora", "citeseer", "pubmed"])
+    parser = timing_parser(__doc__, PLANETOID)
     parser.add_argument("--genomes", type=Path, help="a JSON list; default: drawn uniformly")
     parser.add_argument("--count", type=int, default=40, help="use at most so many genomes")
     parser.add_argument("--verbose", action="store_true", help="print a line per genome")
@@ -75,14 +52,12 @@ def main():
         genomes = [Space.named("paper").sample(random) for _ in range(arguments.count)]
     genomes = genomes[: arguments.count]
 
-    prepare()
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+    with one_thread():
         machine = Machine.measure()
         print(f"{machine.flops / 1e9:.0f} GFLOP/s, {machine.bytes_per_second / 1e9:.0f} GB/s")
         print(f"Mean epoch over {len(genomes)} genomes", flush=True)
         for name in arguments.graphs:
-            compare(name, genomes, machine, arguments.verbose)
+            compare(name, genomes, machine, arguments.verbose, arguments.egnas_only)
 
 
 if __name__ == "__main__":

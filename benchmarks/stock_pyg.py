@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional as F
@@ -23,6 +24,15 @@ ACTIVATIONS = {
 }
 
 
+def parameter(values):
+    return nn.Parameter(torch.tensor(values).contiguous())
+
+
+def gcn_edges(graph):
+    """The edge index and its normalised weights. The graph has its self-loops already."""
+    return gcn_norm(*map(torch.tensor, graph.edge_list()), add_self_loops=False)
+
+
 class StockLayer(MessagePassing):
     def __init__(self, genes, weights, is_last):
         super().__init__(
@@ -30,7 +40,7 @@ class StockLayer(MessagePassing):
         )
         self.genes, self.is_last = genes, is_last
         for name, values in weights.items():
-            self.register_parameter(name, nn.Parameter(torch.tensor(values)))
+            self.register_parameter(name, parameter(values))
 
     def forward(self, x, edge_index, gcn_weights):
         genes = self.genes
@@ -77,8 +87,8 @@ class StockNetwork(nn.Module):
             StockLayer(genes, layer_part(weights, position), position == len(genome.layers) - 1)
             for position, genes in enumerate(genome.layers)
         )
-        self.x = torch.tensor(graph.dense_features())
-        self.edges = gcn_norm(*map(torch.tensor, graph.edge_list()), add_self_loops=False)
+        self.x = torch.from_numpy(graph.dense_features())
+        self.edges = gcn_edges(graph)
 
     def forward(self):
         x = self.x
@@ -87,33 +97,60 @@ class StockNetwork(nn.Module):
         return x
 
 
-def stock_network(genome, problem, random):
+def first_weights(genome, problem):
     shapes = parameter_shapes(genome, problem.graph.width, problem.task.classes)
-    weights = {name: first_values(name, shape, random) for name, shape in shapes.items()}
-    return StockNetwork(genome, weights, problem.graph)
+    random = np.random.default_rng(0)
+    return {name: first_values(name, shape, random) for name, shape in shapes.items()}
 
 
-def epochs(network, genome, problem):
-    """Run one epoch per `next`: a step, a validation, and a copy of the weights when best."""
-    optimiser = torch.optim.Adam(
-        network.parameters(), genome.learning_rate, weight_decay=genome.weight_decay, fused=True
-    )
-    (train, train_labels), (validation, validation_labels) = (
-        (torch.tensor(part.nodes), torch.tensor(part.labels).long())
-        for part in (problem.train, problem.validation)
-    )
-    lowest_loss, best_score, kept = math.inf, -math.inf, None
-    while True:
-        optimiser.zero_grad()
-        F.cross_entropy(network.train()()[train], train_labels).backward()
-        optimiser.step()
+class Training:
+    """The loop of every baseline. Called without arguments, a network gives all nodes' logits."""
+
+    def __init__(self, network, genome, problem):
+        self.network, self.genome, self.epochs = network, genome, 0
+        self.optimiser = torch.optim.Adam(
+            network.parameters(), genome.learning_rate, weight_decay=genome.weight_decay, fused=True
+        )
+        (self.train, self.train_labels), (self.validation, self.validation_labels) = (
+            (torch.tensor(part.nodes), torch.tensor(part.labels).long())
+            for part in (problem.train, problem.validation)
+        )
+        self.lowest_loss, self.best_score, self.kept = math.inf, -math.inf, None
+
+    def epoch(self):
+        """A step, a validation, and a copy of the weights when they are the best."""
+        self.epochs += 1
+        self.optimiser.zero_grad()
+        self.network.train()
+        self.loss().backward()
+        self.optimiser.step()
+        self.network.eval()
         with torch.no_grad():
-            logits = network.eval()()[validation]
-            loss = F.cross_entropy(logits, validation_labels).item()
-            if loss < lowest_loss:
-                lowest_loss = loss
-                score = (logits.argmax(1) == validation_labels).float().mean().item()
-                if score >= best_score:
-                    best_score = score
-                    kept = {name: each.clone() for name, each in network.state_dict().items()}
-        yield best_score, kept
+            self._keep_if_best(self.clean_logits()[self.validation])
+
+    def loss(self):
+        return F.cross_entropy(self.network()[self.train], self.train_labels)
+
+    def clean_logits(self):
+        return self.network()
+
+    def allocate_optimiser(self):
+        """Adam makes its state in its first step, which is set-up rather than an epoch's work."""
+        for parameter in self.network.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+        self.optimiser.step()
+
+    def _keep_if_best(self, logits):
+        loss = F.cross_entropy(logits, self.validation_labels).item()
+        if loss >= self.lowest_loss:
+            return
+        self.lowest_loss = loss
+        score = (logits.argmax(1) == self.validation_labels).float().mean().item()
+        if score >= self.best_score:
+            self.best_score = score
+            self.kept = {name: each.clone() for name, each in self.network.state_dict().items()}
+
+
+def stock_training(genome, problem):
+    network = StockNetwork(genome, first_weights(genome, problem), problem.graph)
+    return Training(network, genome, problem)
