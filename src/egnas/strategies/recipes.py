@@ -19,6 +19,8 @@ class Recipe(NamedTuple):
     genome: Genome
     # Whether it tends to win on graphs like the one at hand.
     promising: bool
+    # For those that are looked up. The forms of one network share its name.
+    name: str = ""
 
 
 def _layer(attention: str, units: int, dropout: float, **genes: Any) -> Layer:
@@ -54,8 +56,8 @@ def recipes(profile: Profile) -> Iterator[Recipe]:
     appnp = genome(_layer("none", 64, noise), _last("none", drop, hops=10, teleport=0.1))
     initial = _layer("gcn", 64, drop, residual="initial")
     gcnii = genome(_layer("none", 64, noise), *[initial] * 8, _last("none", drop))
-    yield from (Recipe(mlp, not alike), Recipe(gcn, True), Recipe(appnp, alike))
-    yield from (Recipe(sage, not few), Recipe(gat, False), Recipe(gcnii, False))
+    yield from (Recipe(mlp, not alike), Recipe(gcn, True), Recipe(appnp, alike, "APPNP"))
+    yield from (Recipe(sage, not few), Recipe(gat, False), Recipe(gcnii, False, "GCNII"))
     yield from _for_few_labels(noise, alike) if few else _for_many_labels(noise, alike)
 
 
@@ -83,12 +85,12 @@ def _grand(
 def _for_few_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     # Rows of length 1 make one weight decay suit features of any size.
     rows = {"scaling": "rows", "weight_decay": 4e-3}
-    yield Recipe(_grand(noise, 16, (0, 6), 0.2, learning_rate=0.05), alike)
-    yield Recipe(_grand(noise, 32, (0, 10), 0.1, **rows), alike)
-    yield Recipe(_grand(noise, 32, (6, 0), 0.1, **rows), alike)
-    yield Recipe(_grand(noise, 32, (3, 0), 0.5, weight_decay=1e-3), alike)
-    yield Recipe(_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), False)
-    yield Recipe(_grand(noise, 32, (4, 2), 0.5, **rows), False)
+    yield Recipe(_grand(noise, 16, (0, 6), 0.2, learning_rate=0.05), alike, "GRAND")
+    yield Recipe(_grand(noise, 32, (0, 10), 0.1, **rows), alike, "GRAND")
+    yield Recipe(_grand(noise, 32, (6, 0), 0.1, **rows), alike, "GRAND")
+    yield Recipe(_grand(noise, 32, (3, 0), 0.5, weight_decay=1e-3), alike, "GRAND")
+    yield Recipe(_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), False, "GRAND")
+    yield Recipe(_grand(noise, 32, (4, 2), 0.5, **rows), False, "GRAND")
     yield Recipe(Genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 5e-4), not alike)
 
 
@@ -101,11 +103,12 @@ def _for_many_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     yield Recipe(genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 2e-4), True)
     by_mean = _residual_stack(2, "const", 64, noise, 0.3)
     yield Recipe(genome(by_mean, 0.01, 2e-4, structural=True), True)
-    yield Recipe(genome(_residual_stack(8, "gcn", 32, noise, 0.1), 0.02, 0.0), not alike)
+    deep = _residual_stack(8, "gcn", 32, noise, 0.1)
+    yield Recipe(genome(deep, 0.02, 0.0), not alike, "deep GCN")
     unaided = _residual_stack(4, "gcn", 32, noise, 0.3)
     yield Recipe(genome(unaided, 0.01, 1e-5, label_input=False), False)
     smooth = _layer("gcn", 64, 2.5 * noise), _layer("gcn", 64, 0.5), _last("none", 0.5)
     yield Recipe(genome(smooth, 0.01, 1e-3, scaling="rows", structural=True), not alike)
     far = _layer("none", 64, noise, hops=4, self_weight=True), _last("gcn", 0.3, self_weight=True)
     yield Recipe(genome(far, 0.01, 1e-5), alike)
-    yield Recipe(_grand(noise, 32, (0, 4), 0.1, weight_decay=1e-5), False)
+    yield Recipe(_grand(noise, 32, (0, 4), 0.1, weight_decay=1e-5), False, "GRAND")
