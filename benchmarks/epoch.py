@@ -1,8 +1,7 @@
 """CPU time of an epoch on one thread, beside stock PyG, summed over many genomes.
 
-egnas is timed through a whole short training, set-up included. The baseline's set-up is left out.
-Where its epoch takes over a quarter of a second, only the first is run. That halves the wait, but a
-first epoch can have more page faults than later ones, which typically adds up to a tenth.
+egnas is timed through a whole short training, set-up included. The baseline is timed after a
+first epoch, which leaves its set-up out.
 """
 
 import json

@@ -24,6 +24,8 @@ from egnas.data import DataOptions, load
 from egnas.training import Trainer
 
 ROUNDS = 5
+# These networks are quick enough to time through a training of the usual length.
+EPOCHS = 200
 OWN_LAYERS = "PyG's own layers"
 
 
@@ -50,7 +52,7 @@ def variants(genome, weights, graph, compiled=False):
 
 
 def compare(genome, trainer, egnas_only, compiled):
-    problem, clocks = trainer.problem, {"egnas": egnas_clock(genome, trainer)}
+    problem, clocks = trainer.problem, {"egnas": egnas_clock(genome, trainer, EPOCHS)}
     if not egnas_only:
         networks = variants(genome, first_weights(genome, problem), problem.graph, compiled)
         for name, network in networks.items():

@@ -31,30 +31,27 @@ def one_thread():
         yield
 
 
-def egnas_clock(genome, trainer):
+def egnas_clock(genome, trainer, epochs=EGNAS_EPOCHS):
     """A reading is a whole short training, set-up included."""
     trainer.train(Job(0, genome, epochs=1), run_seed=0)  # Loads kernels and builds fields.
 
     def read():
         started = time.process_time()
-        result, _ = trainer.train(Job(0, genome, EGNAS_EPOCHS), run_seed=0)
+        result, _ = trainer.train(Job(0, genome, epochs), run_seed=0)
         return (time.process_time() - started) / result.epochs
 
     return read
 
 
 def baseline_clock(training):
-    """Readings go on with one training, and leave its set-up out."""
-    training.allocate_optimiser()
+    """Readings go on with one training, and leave its set-up and its first epoch out."""
+    training.epoch()
 
     def read():
         started, count = time.process_time(), 0
         while (elapsed := time.process_time() - started) < READING_SECONDS:
             training.epoch()
             count += 1
-            # A quick first epoch only warms the caches. A slow one outgrows them, and counts.
-            if training.epochs == 1 and time.process_time() - started < READING_SECONDS:
-                started, count = time.process_time(), 0
         return elapsed / count
 
     return read

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from egnas.core.noise import Noise
 from egnas.kernels import activation, dropout
 from egnas.kernels.compiler import PANEL_LANES
-from egnas.kernels.denormals import flushed_denormals
+from egnas.kernels.denormals import FlushedDenormals
 from egnas.nn import network
 from egnas.nn.operators import ACTIVATIONS
 
@@ -63,6 +63,6 @@ def test_masks_keep_their_share_and_are_independent():
 
 def test_the_caller_gets_its_denormals_back():
     tiny = np.float32(1e-40)
-    with flushed_denormals():
+    with FlushedDenormals():
         pass
     assert tiny * np.float32(2) > 0

@@ -6,6 +6,7 @@ every back end drop the same values. All arithmetic is modulo 2³².
 """
 
 import zlib
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 WORD = 0xFFFFFFFF
@@ -30,8 +31,13 @@ class Noise(NamedTuple):
     epoch: int
 
     def mask(self, place: str, rate: float) -> Mask:
-        key = mix(zlib.crc32(place.encode(), mix(mix(self.seed) + self.epoch)))
+        key = mix(zlib.crc32(place.encode(), _step_key(self)))
         return Mask(key, int(rate * WORD), 1 / (1 - rate))
+
+
+@lru_cache(1)
+def _step_key(noise: Noise) -> int:
+    return mix(mix(noise.seed) + noise.epoch)
 
 
 def mix(word: Any) -> Any:

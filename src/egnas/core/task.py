@@ -90,6 +90,8 @@ class Task:
         return labels if self.multi_label else labels[:, None] == np.arange(self.classes)
 
     def score(self, probabilities: Floats, labels: np.ndarray) -> float:
+        if self.metric == "accuracy" and not self.multi_label:
+            return float(np.count_nonzero(self.decide(probabilities) == labels) / len(labels))
         true, predicted = self.indicators(labels), self.indicators(self.decide(probabilities))
         if not self.multi_label and (labels < 0).any():
             # Classes that the model never saw count as one more, which it always misses.

@@ -2,13 +2,20 @@
 
 from typing import Annotated, NamedTuple, Self, TypeAlias
 
-import numba
-
-from egnas.kernels.compiler import LANES, Indices, PanelLanes, Panels, Row, inlined, kernel
+from egnas.kernels.compiler import (
+    LANES,
+    Indices,
+    PanelLanes,
+    Panels,
+    Row,
+    inlined,
+    kernel,
+    known_type,
+)
 from egnas.kernels.panels import ROWS_AHEAD, prefetch_next
+from egnas.kernels.products import weighted_rows
 from egnas.kernels.vectors import (
     Vector,
-    filled,
     load,
     load_first,
     prefetch,
@@ -34,7 +41,7 @@ class Step(NamedTuple):
         return cls(size, EPSILON * correction, float(weight_decay))
 
 
-AdamStep: TypeAlias = Annotated[Step, numba.typeof(Step(0.0, 0.0, 0.0))]
+AdamStep: TypeAlias = Annotated[Step, known_type(Step(0.0, 0.0, 0.0))]
 
 
 @inlined
@@ -85,9 +92,8 @@ def update_from_sparse(
             prefetch_next(product_gradient, panel, column, weight.shape[1], lanes)
             for state in (weight, means, squares, out):
                 prefetch(state, (panel, column + ROWS_AHEAD, 0), lanes)
-            gradient = filled(0, lanes)
-            for entry in range(starts[column], starts[column + 1]):
-                gradient += values[entry] * load(product_gradient, (panel, rows[entry], 0), lanes)
+            entries = range(starts[column], starts[column + 1])
+            gradient = weighted_rows(entries, rows, values, product_gradient, panel, lanes)
             at = (panel, column, 0)
             new, mean, square = _updated(
                 load(weight, at, lanes),

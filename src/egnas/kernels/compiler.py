@@ -54,6 +54,13 @@ TileLanes: TypeAlias = Annotated[int, *map(numba.typeof, TILE_LANES)]
 _KERNELS: list[Any] = []
 
 
+def known_type(example: tuple[Any, ...]) -> types.Type:
+    """The Numba type of a named tuple, noted on its class so that no call works it out again."""
+    kind = numba.typeof(example)
+    type(example)._numba_type_ = kind  # type: ignore[attr-defined]
+    return kind
+
+
 def _cache_folder() -> Path:
     """Keyed by every source file, because Numba misses changes to helpers in other files."""
     target = (numba.__version__, sys.version, llvm.get_host_cpu_name(), CPU_FEATURES, __file__)

@@ -1,8 +1,6 @@
 """Weight decay drives unused weights towards zero, where x86 arithmetic is many times slower."""
 
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -42,11 +40,11 @@ def _swap_flush_bits(bits: int) -> int:
     return _replace_flush_bits(bits)
 
 
-@contextmanager
-def flushed_denormals() -> Iterator[None]:
-    """Treat denormal numbers as zero in this thread."""
-    before = _swap_flush_bits(_FLUSH_BITS)
-    try:
-        yield
-    finally:
-        _swap_flush_bits(before)
+class FlushedDenormals:
+    """In a `with` block, this thread treats denormal numbers as zero."""
+
+    def __enter__(self) -> None:
+        self._before = _swap_flush_bits(_FLUSH_BITS)
+
+    def __exit__(self, *_: object) -> None:
+        _swap_flush_bits(self._before)

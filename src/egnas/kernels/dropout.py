@@ -5,10 +5,10 @@ from typing import Annotated, TypeAlias
 import numba
 
 from egnas.core.noise import MIX_FIRST, MIX_SECOND, ROW_STRIDE, Mask
-from egnas.kernels.compiler import LANES, Indices, Matrix, Row, inlined, kernel
+from egnas.kernels.compiler import LANES, Indices, Matrix, Row, inlined, kernel, known_type
 from egnas.kernels.vectors import Vector, lane_numbers, load_first, store_first, where
 
-DropMask: TypeAlias = Annotated[Mask, numba.typeof(Mask(0, 0, 1.0))]
+DropMask: TypeAlias = Annotated[Mask, known_type(Mask(0, 0, 1.0))]
 
 
 @inlined
@@ -31,30 +31,33 @@ def drop(values: Matrix, row_ids: Indices, mask: DropMask, out: Matrix) -> None:
 
 
 @kernel
-def drop_sparse(
-    starts: Indices,
-    indices: Indices,
+def drop_entries(
     values: Row,
     value_counters: Indices,
     node_counters: Indices,
     value_mask: DropMask,
     node_mask: DropMask,
-    out_starts: Indices,
-    out_indices: Indices,
-    out_values: Row,
+    out: Row,
 ) -> None:
-    """Copy a compressed sparse matrix without its dropped entries, which then cost nothing."""
+    """Drop a sparse matrix's values one by one, and by whole nodes."""
     for entry in range(0, len(values), LANES):
         left = len(values) - entry
         factors = _factors(load_first(value_counters, entry, LANES, left), value_mask)
         if node_mask.threshold:
             factors *= _factors(load_first(node_counters, entry, LANES, left), node_mask)
-        store_first(out_values, entry, load_first(values, entry, LANES, left) * factors, left)
+        store_first(out, entry, load_first(values, entry, LANES, left) * factors, left)
+
+
+@kernel
+def remove_zeros(
+    starts: Indices, indices: Indices, values: Row, out_starts: Indices, out_indices: Indices
+) -> None:
+    """Close the gaps in a compressed sparse matrix, so that dropped entries cost nothing."""
     kept = numba.uint64(0)
     out_starts[0] = 0
     for row in range(len(starts) - 1):
         for entry in range(starts[row], starts[row + 1]):
-            value = out_values[entry]
-            out_values[kept], out_indices[kept] = value, indices[entry]
+            value = values[entry]
+            values[kept], out_indices[kept] = value, indices[entry]
             kept += numba.uint64(value != 0)
         out_starts[row + 1] = kept

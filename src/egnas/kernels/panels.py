@@ -5,7 +5,7 @@ as panels × nodes × lanes. A panel belongs to one head, whose last panel is pa
 Kernels finish one panel before the next, so the rows that edges gather stay in the cache.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -21,7 +21,9 @@ from egnas.kernels.compiler import (
 )
 from egnas.kernels.vectors import load, load_first, prefetch, store, store_first
 
-_EDGES_AHEAD = 12
+_EDGES_AHEAD = 16
+# So many floats that were just written are still in the second-level cache.
+_CACHED_FLOATS = 1 << 16
 ROWS_AHEAD = 16
 # Rows that change layout together, so that both sides are read and written in long runs.
 _BLOCK = 32
@@ -33,6 +35,7 @@ def panel_lanes(units: int, choices: tuple[Lanes, ...] = PANEL_LANES) -> Lanes:
     return max((each for each in choices if -units % each < units / 2), default=choices[0])
 
 
+@lru_cache(256)
 def panel_shape(rows: int, heads: int, units: int) -> tuple[int, int, int]:
     lanes = int(panel_lanes(units))
     return heads * -(-units // lanes), rows, lanes
@@ -48,8 +51,9 @@ def locate(panel: int, units: int, lanes: int) -> tuple[int, int]:
 @inlined
 def prefetch_sender(panels: Panels, panel: int, senders: Indices, edge: int, lanes: int) -> None:
     """The processor cannot foresee which rows the edges will gather, so tell it."""
-    ahead = senders[np.uint64(min(edge + _EDGES_AHEAD, len(senders) - 1))]
-    prefetch(panels, (panel, ahead, 0), lanes)
+    if panels.size > _CACHED_FLOATS:
+        ahead = senders[np.uint64(min(edge + _EDGES_AHEAD, len(senders) - 1))]
+        prefetch(panels, (panel, ahead, 0), lanes)
 
 
 @inlined

@@ -3,6 +3,7 @@
 import numpy as np
 
 from egnas.kernels.compiler import (
+    LANES,
     Indices,
     Matrix,
     PanelLanes,
@@ -22,6 +23,17 @@ _TILE = 6
 _BLOCK = 48
 
 
+@inlined
+def weighted_rows(
+    entries: range, rows: Indices, values: Row, panels: Panels, panel: int, lanes: int
+) -> Vector:
+    """Two sums take turns, so that no addition waits for the one before."""
+    even = odd = filled(0, lanes)
+    for entry in entries:
+        even, odd = odd, even + values[entry] * load(panels, (panel, rows[entry], 0), lanes)
+    return even + odd
+
+
 @kernel
 def sparse_product(
     starts: Indices, columns: Indices, values: Row, weight: Panels, lanes: PanelLanes, out: Panels
@@ -32,9 +44,8 @@ def sparse_product(
         for row in range(rows):
             prefetch_next(weight, panel, row, rows, lanes)
             prefetch(out, (panel, row + ROWS_AHEAD, 0), lanes)
-            summed = filled(0, lanes)
-            for entry in range(starts[row], starts[row + 1]):
-                summed += values[entry] * load(weight, (panel, columns[entry], 0), lanes)
+            entries = range(starts[row], starts[row + 1])
+            summed = weighted_rows(entries, columns, values, weight, panel, lanes)
             store(out, (panel, row, 0), summed)
 
 
@@ -121,5 +132,8 @@ def transposed_product(x: Matrix, y: Matrix, lanes: TileLanes, out: Matrix) -> N
 
 @kernel
 def weighted_sum(x: Row, y: Row, x_share: float, y_share: float, out: Row) -> None:
-    for index in range(len(out)):
-        out[index] = np.float32(x_share) * x[index] + np.float32(y_share) * y[index]
+    """`out` may be `x`."""
+    for index in range(0, len(out), LANES):
+        left = len(out) - index
+        summed = x_share * load_first(x, index, LANES, left)
+        store_first(out, index, summed + y_share * load_first(y, index, LANES, left), left)

@@ -14,7 +14,7 @@ from egnas.core.memory import CACHED_GRAPH_BYTES, KEPT_FIELDS
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.kernels.adam import Step
-from egnas.kernels.denormals import flushed_denormals
+from egnas.kernels.denormals import FlushedDenormals
 from egnas.nn.fast.inputs import Field
 from egnas.nn.fast.network import FastNetwork
 from egnas.nn.fast.pool import Pool
@@ -78,7 +78,7 @@ class CpuLearner:
         for field, batch in self._batches(noise):
             self._updates += 1
             tape = Tape(self._pool, Step.number(self._updates, pace.learning_rate, decay), noise)
-            with flushed_denormals():
+            with FlushedDenormals():
                 logits = self.network.forward(tape, field, labels)
                 tape.backward(logits, self._objective.gradient(logits.data, noise, pace, batch))
             del field, logits
@@ -133,5 +133,5 @@ class SamplingLearner(CpuLearner):
 
 
 def _logits(network: FastNetwork, field: Field, labels: Floats | None, pool: Pool) -> Floats:
-    with flushed_denormals():
+    with FlushedDenormals():
         return network.forward(Tape(pool), field, labels).data.copy()

@@ -14,12 +14,12 @@ def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> Field:
     """What `depth` hops read to give outputs for `targets`, in that order."""
     rings = [targets]
     reached = np.zeros(graph.nodes, bool)
-    for _ in range(depth):
+    for hops_left in reversed(range(depth)):
         reached[rings[-1]] = True
         senders = np.zeros(graph.nodes, bool)
         if not reached.all():
             senders[graph.adjacency[rings[-1]].indices] = True
-        rings.append(_by_degree(graph, np.flatnonzero(senders & ~reached)))
+        rings.append(_in_order(graph, np.flatnonzero(senders & ~reached), hops_left > 0))
     receivers = np.concatenate([targets[:0], *rings[:-1]])
     return field_of(graph, rings, _rows(graph.adjacency, receivers))
 
@@ -59,12 +59,15 @@ def starting_with(graph: Graph, first: np.ndarray) -> np.ndarray:
     """Every node of the graph."""
     is_other = np.ones(graph.nodes, bool)
     is_other[first] = False
-    return np.append(first, _by_degree(graph, np.flatnonzero(is_other)))
+    return np.append(first, _in_order(graph, np.flatnonzero(is_other), receive=True))
 
 
-def _by_degree(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """Loops over edges then keep their length, which the processor learns to predict."""
-    return nodes[np.argsort(np.diff(graph.adjacency.indptr)[nodes], kind="stable")]
+def _in_order(graph: Graph, nodes: np.ndarray, receive: bool) -> np.ndarray:
+    """Loops over edges and features then keep their length, which the processor can predict."""
+    for matrix in [graph.features] + [graph.adjacency] * receive:
+        if sparse.issparse(matrix):
+            nodes = nodes[np.argsort(np.diff(matrix.indptr)[nodes], kind="stable")]
+    return nodes
 
 
 def _rows(matrix: sparse.csr_array | np.ndarray, nodes: np.ndarray) -> sparse.csr_array:

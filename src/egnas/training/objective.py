@@ -15,6 +15,7 @@ from egnas.core.job import Job
 from egnas.core.noise import Noise, counter, mix
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
+from egnas.training.fast_task import FastTask
 
 # An untrained network's own predictions are not worth following, so their pull builds up.
 CONSISTENCY_RAMP = 100
@@ -33,7 +34,8 @@ class Pace(NamedTuple):
     @classmethod
     def at(cls, epoch: int, job: Job) -> Self:
         warmth = min(epoch / (job.warm_up + 1), 1)
-        trust = 1 if all(job.inherited) else min(epoch / CONSISTENCY_RAMP, 1)
+        is_trusted = not job.genome.consistency or all(job.inherited)
+        trust = 1 if is_trusted else min(epoch / CONSISTENCY_RAMP, 1)
         return cls(job.genome.learning_rate * warmth, job.genome.consistency * trust)
 
 
@@ -59,6 +61,7 @@ class Objective:
     def __init__(self, problem: Problem, genome: Genome) -> None:
         self.genome, self.train = genome, problem.train
         self.task = problem.task.reweighted(problem.train.labels, genome.class_weights)
+        self._fast = FastTask.like(self.task)
         self.targets: Floats | None = None
         self._nodes, self._shares = problem.graph.nodes, problem.class_shares()
         self._offsets = np.zeros_like(self._shares)
@@ -91,17 +94,20 @@ class Objective:
             return
         sharp, ones = logits / np.float32(self.genome.sharpening), np.ones(len(logits), np.float32)
         for _ in range(ALIGNING_ROUNDS):
-            self.targets = self.task.probabilities(sharp + self._offsets)
+            self.targets = self._fast.probabilities(sharp + self._offsets)
             shares = ones @ self.targets / len(logits)
             self._offsets += np.log(self._shares / shares.clip(1e-6))
 
     def gradient(self, logits: Floats, noise: Noise, pace: Pace, batch: Batch = WHOLE) -> Floats:
+        labels = self.train.labels[batch.labelled]
+        rows: slice | np.ndarray = slice(len(labels))
+        if self.genome.label_input:
+            rows = np.flatnonzero(self.scored(noise)[batch.labelled])
         if self.targets is None:
-            gradient = np.zeros_like(logits)
+            gradient = np.zeros(logits.shape, np.float32)
         else:
-            gradient = self.task.probabilities(logits) - self.targets[batch.observed]
+            gradient = self._fast.probabilities(logits) - self.targets[batch.observed]
             gradient *= pace.consistency / len(logits)
-        if len(rows := np.flatnonzero(self.scored(noise)[batch.labelled])):
-            labels = self.train.labels[batch.labelled][rows]
-            gradient[rows] += self.task.loss_gradient(logits[rows], labels)
+        if len(labels := labels[rows]):
+            gradient[rows] += self._fast.loss_gradient(logits[rows], labels)
         return gradient

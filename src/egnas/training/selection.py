@@ -8,6 +8,7 @@ import numpy as np
 from egnas.core.calibration import Calibrator
 from egnas.core.graph import Floats
 from egnas.core.problem import Problem
+from egnas.training.fast_task import FastTask
 
 
 class Best(NamedTuple):
@@ -23,10 +24,10 @@ class PaperRule:
     def __init__(self, problem: Problem) -> None:
         self.best, self.progressed_at = Best(), 0
         self._task, self._labels = problem.task, problem.validation.labels
-        self._record = -math.inf
+        self._fast, self._record = FastTask.like(problem.task), -math.inf
 
     def is_best(self, epoch: int, logits: Floats) -> bool:
-        loss = self._task.loss(logits, self._labels)
+        loss = self._fast.loss(logits, self._labels)
         if -loss <= self._record:
             return False
         self._record, self.progressed_at = -loss, epoch
@@ -36,6 +37,7 @@ class PaperRule:
         return self.best.epoch == epoch
 
     def _score(self, logits: Floats) -> float:
+        # The plain task rounds as the delivered model will, which decides near ties.
         return self._task.score(self._task.probabilities(logits), self._labels)
 
 
@@ -48,12 +50,12 @@ class SteadyRule(PaperRule):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._calibrator = Calibrator(self._task, self._labels)
+        self._calibrator = Calibrator(self._fast, self._labels)
         self._blind_loss = problem.blind_loss()
 
     def is_best(self, epoch: int, logits: Floats) -> bool:
         scale = np.float32(self._calibrator.refine(logits))
-        score, loss = self._score(logits), self._task.loss(logits * scale, self._labels)
+        score, loss = self._score(logits), self._fast.loss(logits * scale, self._labels)
         merit = score - loss / self._blind_loss
         if merit <= self._record:
             return False

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from egnas.kernels import aggregation
 from egnas.kernels.adam import Step
 from egnas.nn.fast import dense
@@ -10,6 +12,8 @@ from egnas.nn.fast.parameters import Parameter
 from egnas.nn.fast.products import perceptron
 from egnas.nn.fast.projection import Heads
 from egnas.nn.fast.tape import Tape, Value
+
+_UNWANTED = np.zeros((0, 0), np.float32)
 
 
 def by_sum(tape: Tape, block: Block, z: Heads, weights: Value, _: Mapping[str, Parameter]) -> Value:
@@ -43,7 +47,7 @@ def _aggregate(tape: Tape, block: Block, z: Heads, weights: Value, take_max: boo
 
     def backward(_: Step) -> None:
         z_gradient = pool.empty(*z.data.shape)
-        weight_gradient = pool.zeros(*(weights.data.shape if weights.needs_gradient else (0, 0)))
+        weight_gradient = pool.zeros(*weights.data.shape) if weights.needs_gradient else _UNWANTED
         aggregation.aggregate_backward(*arguments, out.gradient, z_gradient, weight_gradient)
         z.receive(z_gradient)
         weights.receive(weight_gradient)

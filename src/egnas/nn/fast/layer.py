@@ -64,7 +64,7 @@ class FastLayer:
         if self.genome.label_input and labels is not None:
             shown = Value(labels[field.node_ids], needs_gradient=False)
             from_labels = multiply(tape, shown, parameters["label_weight"])
-            z = links.add(tape, as_matrix(tape, z), from_labels)
+            z = links.add(tape, as_matrix(tape, z), from_labels, overwrites_x=True)
         return z, projected[1] if genes.self_weight else None
 
     def project_hidden(self, tape: Tape, field: Field, outputs: list[Value]) -> Projected:
@@ -90,13 +90,13 @@ class FastLayer:
         if self._residual == "initial":
             out = links.add(tape, out, outputs[0], (1 - INITIAL_SHARE, INITIAL_SHARE))
             product, share = multiply(tape, out, parameters["weight"]), weight_share(self.position)
-            out = links.add(tape, product, out, (share, 1 - share))
+            out = links.add(tape, product, out, (share, 1 - share), overwrites_x=True)
         if genes.hops:
             hops = [*islice(blocks, genes.hops)]
             out = propagate(tape, as_heads(tape, out, 1), hops, genes.hop_shares())
         out = as_matrix(tape, out)
         if own:
-            out = links.add(tape, out, as_matrix(tape, own))
+            out = links.add(tape, out, as_matrix(tape, own), overwrites_x=True)
         if self._is_last:
             out = dense.average_heads(tape, out, genes.heads)
         out = NORMS[genes.norm].fast(tape, out, parameters, ACTIVATIONS[genes.activation].kind)

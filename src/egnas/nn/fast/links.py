@@ -8,8 +8,14 @@ from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
 
 
-def add(tape: Tape, x: Value, earlier: Value, shares: tuple[float, float] = (1.0, 1.0)) -> Value:
-    out = Value(tape.pool.empty(*x.data.shape))
+def add(
+    tape: Tape,
+    x: Value,
+    earlier: Value,
+    shares: tuple[float, float] = (1.0, 1.0),
+    overwrites_x: bool = False,
+) -> Value:
+    out = Value(x.data if overwrites_x else tape.pool.empty(*x.data.shape))
     weighted_sum(x.data.ravel(), earlier.data.ravel(), *shares, out.data.ravel())
 
     def backward(_: Step) -> None:

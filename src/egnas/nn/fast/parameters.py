@@ -29,6 +29,10 @@ class Parameter:
     def _spare(self) -> np.ndarray:
         return aligned_zeros(self.data.shape)
 
+    @cached_property
+    def _flat_state(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.means.ravel(), self.squares.ravel()
+
     def keep(self) -> None:
         if self.data is not self.kept:
             self._spare, self.kept = self.kept, self.data
@@ -42,8 +46,7 @@ class Parameter:
 
     def update(self, gradient: np.ndarray, step: adam.Step) -> None:
         current, new = self.advance()
-        means, squares = self.means.ravel(), self.squares.ravel()
-        adam.update(current.ravel(), gradient.ravel(), means, squares, step, new.ravel())
+        adam.update(current.ravel(), gradient.ravel(), *self._flat_state, step, new.ravel())
 
     def part(self, index: Any) -> Self:
         """Some of the present values, for a pass that does not train."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from egnas.core.noise import Mask
 from egnas.kernels.adam import Step, update_from_sparse
-from egnas.kernels.dropout import drop_sparse
+from egnas.kernels.dropout import drop_entries, remove_zeros
 from egnas.kernels.panels import from_panels, panel_lanes, panel_shape, to_panels
 from egnas.kernels.products import sparse_product
 from egnas.nn.fast.inputs import Compressed, Entries, SparseFeatures
@@ -13,6 +13,8 @@ from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape, Value
 
 _KEEP_ALL = Mask(0, 0, 1.0)
+# Looking at an entry to remove it takes as long as multiplying it by so many columns.
+_COLUMNS_PER_REMOVAL = 10
 
 
 class Heads(Value):
@@ -65,10 +67,10 @@ def project_sparse(
     """`masks` drop single values and whole nodes."""
     shape = panel_shape(len(x.node_ids), weight.heads, weight.units)
     z = Heads(tape.pool.empty(*shape), weight.heads, weight.units)
-    sparse_product(*_dropped(tape.pool, x.by_rows, masks), weight.data, z.lanes, z.data)
+    sparse_product(*_dropped(tape.pool, x.by_rows, masks, z), weight.data, z.lanes, z.data)
 
     def backward(step: Step) -> None:
-        columns = _dropped(tape.pool, x.by_columns, masks)
+        columns = _dropped(tape.pool, x.by_columns, masks, z)
         current, new = weight.advance()
         state = (current, weight.means, weight.squares, step)
         update_from_sparse(*columns, z.gradient, *state, z.lanes, new)
@@ -77,10 +79,17 @@ def project_sparse(
     return z
 
 
-def _dropped(pool: Pool, entries: Entries, masks: tuple[Mask | None, Mask | None]) -> Compressed:
-    matrix, *counters = entries
+def _dropped(
+    pool: Pool, entries: Entries, masks: tuple[Mask | None, Mask | None], z: Heads
+) -> Compressed:
+    (starts, indices, values), value_counters, node_counters = entries
     if not any(masks):
         return entries.matrix
-    kept = Compressed(*(pool.empty(len(each), dtype=each.dtype.type) for each in entries.matrix))
-    drop_sparse(*matrix, *counters, *(mask or _KEEP_ALL for mask in masks), *kept)
-    return kept
+    by_value, by_node = masks[0] or _KEEP_ALL, masks[1] or _KEEP_ALL
+    kept = pool.empty(len(values))
+    drop_entries(values, value_counters, node_counters, by_value, by_node, kept)
+    if len(z.data) * z.lanes * (1 - 1 / (by_value.scale * by_node.scale)) < _COLUMNS_PER_REMOVAL:
+        return Compressed(starts, indices, kept)
+    places = pool.empty(len(starts), dtype=np.uint32), pool.empty(len(indices), dtype=np.uint32)
+    remove_zeros(starts, indices, kept, *places)
+    return Compressed(*places, kept)

@@ -13,18 +13,18 @@ from egnas.nn.fast.pool import Pool
 class Value:
     """An intermediate array. It owns its gradient, which a backward step may overwrite."""
 
-    __slots__ = ("data", "gradient", "needs_gradient")
+    __slots__ = ("_has_gradient", "data", "gradient", "needs_gradient")
     gradient: np.ndarray
 
     def __init__(self, data: np.ndarray, needs_gradient: bool = True) -> None:
-        self.data, self.needs_gradient = data, needs_gradient
+        self.data, self.needs_gradient, self._has_gradient = data, needs_gradient, False
 
     def receive(self, gradient: np.ndarray) -> None:
         """Take over `gradient`, or add it to what other uses of this value passed back."""
-        if hasattr(self, "gradient"):
+        if self._has_gradient:
             self.gradient += gradient
         else:
-            self.gradient = gradient
+            self.gradient, self._has_gradient = gradient, True
 
 
 @dataclass
