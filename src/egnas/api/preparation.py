@@ -32,7 +32,7 @@ def load_and_prepare(request: Request, progress: Progress, budget: Budget | None
             raise too_short("to compile the kernels, which happens only once")
 
     if request.settings.executor == "ray" and not find_spec("ray"):
-        raise InputError("--executor ray needs Ray; install it with: pip install ray")
+        raise InputError('--executor ray needs Ray; in a clone of egnas, run: pip install ".[ray]"')
     dataset = load(request.graph, request.data, request.settings.seed)
     for line in dataset.summary.lines():
         progress.note(line)
@@ -60,10 +60,12 @@ def dispatching(
 def _executor(
     setup: Setup, settings: Settings, plan: MemoryPlan, store: WeightStore | None
 ) -> AbstractContextManager[Executor]:
-    if settings.executor == "ray":
-        from egnas.executors.cluster import RayExecutor
-
-        return RayExecutor(setup, settings.workers, store, settings.address)
     workers = min(settings.workers or machine.default_workers(settings.device), plan.most_workers)
     at_hand = min(plan.cap, machine.memory_at_hand())
-    return LocalExecutor(setup, workers, at_hand - plan.fixed - workers * plan.idle_worker, store)
+    memory = at_hand - plan.fixed - workers * plan.idle_worker
+    if settings.executor == "ray":
+        from egnas.executors.cluster import RAY_PROCESSES, Capacity, RayExecutor
+
+        own = Capacity(workers, memory - RAY_PROCESSES)
+        return RayExecutor(setup, settings.workers, store, settings.address, own)
+    return LocalExecutor(setup, workers, memory, store)
