@@ -8,7 +8,7 @@ GENOMES ?= $(wildcard $(DATA)/genomes.json)
 HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test lint format bench bench-accuracy check-install
+.PHONY: setup demo test lint format bench bench-accuracy bench-scale check-faults check-install
 
 setup: $(READY)
 
@@ -38,9 +38,20 @@ format: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/epoch.py $(if $(GENOMES),--genomes $(GENOMES))
+	$(BIN)/python benchmarks/fastest.py
+	$(BIN)/python benchmarks/recipes.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+	$(BIN)/python benchmarks/workers.py
+	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/startup.py
 
 bench-accuracy: $(READY)
 	$(BIN)/python benchmarks/accuracy.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+
+bench-scale: $(READY)
+	$(BIN)/python benchmarks/scale.py
+
+check-faults: $(READY)
+	$(BIN)/python benchmarks/faults.py
 
 # Installs the last commit outside the checkout, as a wheel and by git URL, and searches with each.
 check-install: $(READY)

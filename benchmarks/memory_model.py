@@ -1,7 +1,10 @@
 """The memory that trainings take, beside what `egnas.core.memory` expects of them. Linux only."""
 
 import argparse
+import ctypes
+import gc
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +23,18 @@ def resident(field):
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def growth(problem, job):
-    """How far a short training and a prediction raise the process's peak."""
+def peak_growth(work):
+    """Its result, and the most by which it raised the process's memory."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
+    return work(), resident("VmHWM") - before
+
+
+def train_and_predict(problem, job):
     if weights := Trainer(problem).train(job, run_seed=0)[1]:
         predict(job.genome, weights, problem.graph, problem.task, known=problem.train)
-    return resident("VmHWM") - before
 
 
 def main():
@@ -47,7 +55,8 @@ def main():
             figures = []
             for batch in (None, 4096):
                 if (need := plan.need(genome, batch)) < arguments.most:
-                    taken = growth(problem, Job(0, genome, 3, batch_nodes=batch))
+                    job = Job(0, genome, 3, batch_nodes=batch)
+                    _, taken = peak_growth(partial(train_and_predict, problem, job))
                     figures.append(f"{taken / MB:6.0f} of {need / MB:6.0f} MB: {taken / need:4.0%}")
             print("; in batches ".join(figures) or "skipped", flush=True)
 

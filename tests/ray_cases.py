@@ -13,8 +13,8 @@ import psutil
 from search_cases import QUICK, journal, tables, without_clock
 
 import egnas
-from egnas.executors.ray_driver import kill_descendants
-from egnas.executors.ray_settings import LOOPBACK
+from egnas.executors.cluster.driver import kill_descendants
+from egnas.executors.cluster.settings import LOOPBACK
 
 # Ray takes longer than this to give up on a node by default.
 QUICK_TO_NOTICE = {
@@ -62,7 +62,7 @@ def free_port():
 
 class Node:
     def __init__(self, options, environment):
-        command = [sys.executable, "-u", "-m", "egnas.executors.ray_node", *options]
+        command = [sys.executable, "-u", "-m", "egnas.executors.cluster.node", *options]
         self._process = psutil.Popen(
             [*command, *SMALL_WITH_ANY_PORTS],
             stdout=subprocess.PIPE,

@@ -16,7 +16,7 @@ from search_cases import journal
 import egnas
 from egnas.core.job import Job
 from egnas.executors.base import Setup, WorkerLostError
-from egnas.executors.cluster import Capacity, RayExecutor
+from egnas.executors.cluster.executor import Capacity, RayExecutor
 from egnas.store.weights import WeightStore
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
@@ -25,11 +25,11 @@ LONGER = {"generations": 5, "epochs": 60}
 FOR_EVER = 10**9
 CALLER = """
 import sys
-from egnas.executors.ray_settings import quieten
+from egnas.executors.cluster.settings import quieten
 quieten()
 import ray
 from engine_cases import awkward_problem
-from egnas.executors.cluster import Capacity, RayExecutor, Setup
+from egnas.executors.cluster.executor import Capacity, RayExecutor, Setup
 ray.init(sys.argv[1])
 with RayExecutor(Setup(awkward_problem(), "cpu", 0), None, None, None, Capacity(7, 0)) as executor:
     assert executor.workers == ray.cluster_resources()["CPU"] != 7

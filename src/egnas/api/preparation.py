@@ -64,7 +64,7 @@ def _executor(
     at_hand = min(plan.cap, machine.memory_at_hand())
     memory = at_hand - plan.fixed - workers * plan.idle_worker
     if settings.executor == "ray":
-        from egnas.executors.cluster import RAY_PROCESSES, Capacity, RayExecutor
+        from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor
 
         own = Capacity(workers, memory - RAY_PROCESSES)
         return RayExecutor(setup, settings.workers, store, settings.address, own)

@@ -10,8 +10,8 @@ from typing import Any
 from egnas.core.errors import InputError
 from egnas.core.memory import MB
 from egnas.executors.base import ONE_THREAD
-from egnas.executors.ray_messages import Capacity, Cluster
-from egnas.executors.ray_settings import LOOPBACK, quieten
+from egnas.executors.cluster.messages import Capacity, Cluster
+from egnas.executors.cluster.settings import LOOPBACK, quieten
 
 OWN_RAY = {
     "RAY_AUTH_MODE": "token",

@@ -11,9 +11,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from egnas.core.errors import InputError
 from egnas.core.job import Job, Result
-from egnas.executors import ray_task
 from egnas.executors.base import Setup, WorkerLostError
-from egnas.executors.ray_messages import Capacity
+from egnas.executors.cluster.messages import Capacity
+from egnas.executors.cluster.task import source_digest, train
 from egnas.store.weights import WeightStore
 
 LOSSES: dict[type[Exception], str] = {
@@ -36,7 +36,7 @@ class RayJobs:
         self._slot = "GPU" if setup.device.startswith("cuda") else "CPU"
         # The dispatcher counts the attempts, so Ray must make none of its own.
         as_task = ray.remote(max_retries=0, num_cpus=1, num_gpus=int(self._slot == "GPU"))
-        self._train: Any = as_task(ray_task.train)
+        self._train: Any = as_task(train)
         self._donors: dict[int, ray.ObjectRef] = {}
         self._donors_lock = threading.Lock()
         self._nodes: list[dict[str, Any]] = []
@@ -54,7 +54,7 @@ class RayJobs:
         # Being nested, it travels as code, and so runs where there is no egnas.
         def digest() -> str | None:
             try:
-                from egnas.executors.ray_task import source_digest
+                from egnas.executors.cluster.task import source_digest
             except ImportError:
                 return None
             return source_digest()
@@ -68,7 +68,7 @@ class RayJobs:
                 theirs = ray.get(answer)
             except exceptions.RayError:
                 continue
-            if theirs != ray_task.source_digest():
+            if theirs != source_digest():
                 fault = "has another version of" if theirs else "cannot import"
                 raise InputError(
                     f"the Ray node at {asks[answer]} {fault} egnas; "
@@ -101,7 +101,7 @@ class RayJobs:
         memory = int(min(job.memory, max(self._memories(), default=0)))
         seconds_left = None if deadline is None else deadline - time.monotonic()
         task = self._train.options(memory=memory).remote(
-            ray_task.source_digest(), self._setup, job, seconds_left, *donors
+            source_digest(), self._setup, job, seconds_left, *donors
         )
         while not ray.wait([task], timeout=RECHECK_SECONDS, fetch_local=False)[0]:
             if memory > max(self._memories(), default=memory):

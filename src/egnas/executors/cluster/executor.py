@@ -1,4 +1,4 @@
-"""Jobs on a Ray cluster. Ray itself is imported only in a process of its own, `ray_driver`."""
+"""Jobs on a Ray cluster. Ray itself is imported only in a process of its own, `driver`."""
 
 import os
 import subprocess
@@ -18,8 +18,8 @@ from egnas.core.errors import EgnasError, InputError
 from egnas.core.job import Job, Result
 from egnas.core.memory import MB
 from egnas.executors.base import ONE_THREAD, Setup
-from egnas.executors.ray_driver import kill_descendants
-from egnas.executors.ray_messages import Capacity, Cluster, Forget, Outcome, Start, Train
+from egnas.executors.cluster.driver import kill_descendants
+from egnas.executors.cluster.messages import Capacity, Cluster, Forget, Outcome, Start, Train
 from egnas.executors.shared import Shared
 from egnas.store.weights import WeightStore
 
@@ -91,7 +91,7 @@ class RayExecutor:
         )
         self._log = Path(folder, "driver.log")
         self._pipe, theirs = Pipe()
-        command = [sys.executable, "-P", "-m", "egnas.executors.ray_driver"]
+        command = [sys.executable, "-P", "-m", "egnas.executors.cluster.driver"]
         paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
         with theirs, tempfile.TemporaryFile() as file, self._log.open("w") as log:
             shared = Shared(self._setup, file)

@@ -19,12 +19,12 @@ from typing import TYPE_CHECKING, NoReturn
 import psutil
 
 from egnas.core.errors import EgnasError
-from egnas.executors import ray_start
-from egnas.executors.ray_messages import Cluster, Forget, Outcome, Start, Train
+from egnas.executors.cluster.messages import Cluster, Forget, Outcome, Start, Train
+from egnas.executors.cluster.start import join, start_own
 from egnas.executors.worker import PARENT_CHECK_SECONDS
 
 if TYPE_CHECKING:
-    from egnas.executors.ray_jobs import RayJobs
+    from egnas.executors.cluster.jobs import RayJobs
 
 SURVEY_SECONDS = 1.0
 _sending = threading.Lock()
@@ -61,10 +61,10 @@ def _serve(pipe: Connection, folder: Path) -> None:
 
 def _connect(start: Start, folder: Path) -> "RayJobs":
     if isinstance(start.ray, Cluster):
-        ray_start.join(start.ray)
+        join(start.ray)
     else:
-        ray_start.start_own(start.ray, os.fstat(start.setup.descriptor).st_size, folder)
-    from egnas.executors.ray_jobs import RayJobs
+        start_own(start.ray, os.fstat(start.setup.descriptor).st_size, folder)
+    from egnas.executors.cluster.jobs import RayJobs
 
     jobs = RayJobs(start.setup.mapped(), start.store)
     # The object store has the graph now.

@@ -23,7 +23,7 @@ _trainer: "Trainer | None" = None
 def source_digest() -> str:
     """Unlike the version number, it tells apart two installs from different commits."""
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for source in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()
 
