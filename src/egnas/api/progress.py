@@ -1,6 +1,5 @@
 """Telling the user how the work goes, on standard error."""
 
-import math
 import sys
 import time
 from dataclasses import dataclass
@@ -42,22 +41,26 @@ class PlainProgress(Progress):
     """Whole lines, few enough for a log file or a notebook."""
 
     def __init__(self) -> None:
-        self._last_line = -math.inf
-        self._announced_compiling = False
+        self._last_line, self._searches = time.monotonic(), False
 
     def note(self, line: str) -> None:
         print(printable(line), file=sys.stderr, flush=True)
 
     def compiling(self, done: int, total: int) -> None:
-        if not self._announced_compiling:
-            self._announced_compiling = True
+        if done == 1:
             self.note("Compiling the kernels for this machine; later runs reuse them.")
+        self._now_and_then(f"compiling {done}/{total}", is_due=False)
 
     def searching(self, status: Status) -> None:
-        is_last = status.trials == status.planned
-        if is_last or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
+        self._now_and_then(
+            str(status), is_due=status.trials == status.planned or not self._searches
+        )
+        self._searches = True
+
+    def _now_and_then(self, line: str, is_due: bool) -> None:
+        if is_due or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self.note(str(status))
+            self.note(line)
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from egnas.api.progress import PlainProgress, Progress, Status, printable
+from egnas.api.progress import PlainProgress, Progress, printable
 from egnas.core.job import Result
 from egnas.report import genomes
 from egnas.store.folder import REPORT
@@ -29,17 +29,13 @@ class LiveProgress(PlainProgress):
 
     def compiling(self, done: int, total: int) -> None:
         super().compiling(done, total)
-        self._show(f"compiling {done}/{total}")
         if done == total:
             self.close()
-
-    def searching(self, status: Status) -> None:
-        self._show(str(status))
 
     def close(self) -> None:
         self._live.stop()
 
-    def _show(self, line: str) -> None:
+    def _now_and_then(self, line: str, is_due: bool) -> None:
         self._spinner.update(text=Text(line))
         self._live.start(refresh=True)
 

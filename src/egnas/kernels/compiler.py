@@ -4,7 +4,9 @@ import hashlib
 import itertools
 import os
 import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -14,6 +16,8 @@ import numba
 import numpy as np
 from llvmlite import binding as llvm
 from numba import types
+
+from egnas.core.errors import EgnasError
 
 CPU_FEATURES = numba.config.CPU_FEATURES
 if CPU_FEATURES is None:
@@ -67,8 +71,23 @@ def _cache_folder() -> Path:
     digest = hashlib.sha256(repr(target).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(numba.config.CACHE_DIR or cache) / "egnas" / "kernels" / digest.hexdigest()[:16]
+    return _writable_cache() / "kernels" / digest.hexdigest()[:16]
+
+
+def _writable_cache() -> Path:
+    """The user's cache folder or, where even the home is read-only, a private temporary one."""
+    with suppress(OSError, RuntimeError):
+        named = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME")
+        usual = Path(named or Path.home() / ".cache", "egnas")
+        usual.mkdir(parents=True, exist_ok=True)
+        if os.access(usual, os.W_OK):
+            return usual
+    spare = Path(tempfile.gettempdir(), f"egnas-cache-{os.getuid()}")
+    spare.mkdir(mode=0o700, exist_ok=True)
+    # Kernels are code, so nobody else may have had a hand in the folder.
+    if spare.lstat().st_uid != os.getuid() or spare.lstat().st_mode & 0o077:
+        raise EgnasError("no folder can hold the compiled kernels; set NUMBA_CACHE_DIR to one")
+    return spare
 
 
 _CACHE = _cache_folder()

@@ -65,13 +65,13 @@ def starting_with(graph: Graph, first: np.ndarray) -> np.ndarray:
 def _in_order(graph: Graph, nodes: np.ndarray, receive: bool) -> np.ndarray:
     """Loops over edges and features then keep their length, which the processor can predict."""
     for matrix in [graph.features] + [graph.adjacency] * receive:
-        if sparse.issparse(matrix):
+        if not isinstance(matrix, np.ndarray):
             nodes = nodes[np.argsort(np.diff(matrix.indptr)[nodes], kind="stable")]
     return nodes
 
 
 def _rows(matrix: sparse.csr_array | np.ndarray, nodes: np.ndarray) -> sparse.csr_array:
     """A prediction reads every row in order, and needs no copy. Kernels take no read-only ones."""
-    values = matrix.data if sparse.issparse(matrix) else matrix
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     is_all = len(nodes) == matrix.shape[0] and (np.diff(nodes) == 1).all()
     return matrix if is_all and values.flags.writeable else matrix[nodes]
