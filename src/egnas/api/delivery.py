@@ -27,8 +27,8 @@ from egnas.model.predictions import prediction_table, write_table
 from egnas.report import write_report
 from egnas.store.folder import MODEL, PREDICTIONS, SUMMARY, RunFolder
 
-# The no-graph baseline may take this share of a time limit.
-BASELINE_SHARE = 0.05
+# The shares of a time limit that running the finalists and the no-graph baseline may take.
+FINALISTS_SHARE, BASELINE_SHARE = 0.06, 0.05
 # With fewer epochs it would say nothing, and even one may overrun the limit.
 BASELINE_FEWEST_EPOCHS = 5
 
@@ -37,9 +37,10 @@ def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
     """Running the finalists and writing the predictions both grow with the graph."""
     nodes, edges = profile.whole
     values = nodes * (profile.entries or profile.features / 4)
-    running = finalists * (edges + values + 10 * nodes) * 5e-8
+    one = (edges + values + 10 * nodes) * 5e-8
+    running = max(min(finalists * one, FINALISTS_SHARE * (budget.seconds or 0)), one)
     baseline = baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
-    return running + nodes * profile.classes * 1e-6 + min(baseline, _baseline_seconds(budget))
+    return running + _writing_seconds(profile) + min(baseline, _baseline_seconds(budget))
 
 
 def deliver(
@@ -51,7 +52,8 @@ def deliver(
     folder: RunFolder,
     budget: Budget,
 ) -> Run:
-    problem, due = dataset.problem, time.monotonic() + budget.seconds_to_deliver()
+    problem = dataset.problem
+    due = time.monotonic() + budget.seconds_to_deliver() - _writing_seconds(profile)
     no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
     finalists = run_finalists(standings.finalists, caps, folder.weights, due)
     best, chosen = finalists[0], choose_members(finalists, problem, settings, caps)
@@ -100,6 +102,10 @@ def deliver(
     )
     write_report(folder.path)
     return Run.finished(folder, model, predictions)
+
+
+def _writing_seconds(profile: Profile) -> float:
+    return profile.whole.nodes * (profile.classes + 3) * 1e-6
 
 
 def _baseline_seconds(budget: Budget) -> float:
