@@ -41,8 +41,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/fastest.py
 	$(BIN)/python benchmarks/recipes.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
 	$(BIN)/python benchmarks/workers.py
-	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/memory.py
 
 bench-accuracy: $(READY)
 	$(BIN)/python benchmarks/accuracy.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
