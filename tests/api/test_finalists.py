@@ -36,12 +36,12 @@ def made_up_passes(monkeypatch):
     monkeypatch.setattr(Caps, "_timed", timed)
 
 
-def delivered(due=math.inf, **options):
+def delivered(due=math.inf, room=math.inf, **options):
     settings, store = Settings(**options), SimpleNamespace(load=lambda id: {"id": id})
     caps = Caps(PROBLEM, settings)
     latency = caps.timing(store.load)
     admitted = [trial for trial in TRIALS if caps.hold(10, latency(trial) or 0)]
-    ran = finalists.run_finalists(admitted, caps, store, due)
+    ran = finalists.run_finalists(admitted, caps, store, due, room)
     return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings, caps)]
 
 
@@ -64,3 +64,7 @@ def test_a_latency_that_no_network_can_meet_is_refused_before_the_search():
 
 def test_with_no_time_left_the_first_that_fits_is_delivered():
     assert (delivered(due=0), delivered(due=0, max_latency=5)) == ([0], [1])
+
+
+def test_no_more_finalists_are_held_than_the_memory_allows():
+    assert set(delivered(room=1.5 * 4 * NODES * CLASSES)) == {0, 1}

@@ -1,6 +1,7 @@
 """Going on with a run: extending it, refusing changes, and getting over a full disk."""
 
 import errno
+import json
 import os
 import resource
 import shutil
@@ -53,6 +54,14 @@ def test_resuming_a_finished_run_trains_nothing(copied):
     before = journal(copied / "whole"), outcome(copied / "whole")
     egnas.resume("whole", quiet=True)
     assert (journal(copied / "whole"), outcome(copied / "whole")) == before
+
+
+def test_resuming_a_run_whose_time_is_spent_delivers_from_all_its_finalists(copied):
+    request = json.loads(Path("whole/request.json").read_text())
+    Path("whole/request.json").write_text(json.dumps({**request, "seconds": 0.1, "trials": None}))
+    before = json.loads(Path("whole/summary.json").read_text())
+    after = egnas.resume("whole", quiet=True).summary
+    assert (after["trials"], after["top_five"]) == (12, before["top_five"])
 
 
 def test_a_finished_run_goes_on_for_more_time(copied, monkeypatch):

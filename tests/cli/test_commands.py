@@ -17,6 +17,7 @@ from egnas.api.progress import Status
 from egnas.api.settings import DATA_OPTIONS, Settings
 from egnas.cli import app, main
 from egnas.cli.display import showing_progress
+from egnas.store.folder import LOCK
 
 DATA = "--nodes nodes.csv --edges edges.csv"
 LABELS = "--label topic --split-column part"
@@ -64,6 +65,12 @@ def test_search_prints_results_to_stdout_and_plain_progress_to_stderr(searched):
 def test_options_and_the_config_file_reach_the_search(searched):
     records = journal(searched.folder / "run")
     assert {(r["epochs"], r["genome"]["layers"][0]["units"]) for r in records} == {(8, 8)}
+
+
+def test_resume_extends_a_run_and_takes_the_options_of_search(egnas, tmp_path):
+    done = egnas(f"resume run --trials 9 {DATA} {LABELS} --no-half-epochs --workers 1")
+    assert done.code == 0 and "9 trials" in done.out and "after 7 trial(s)" in done.err
+    assert len(journal(tmp_path / "run")) == 9
 
 
 def test_search_offers_every_setting_as_an_option():
@@ -156,6 +163,10 @@ def test_report_writes_the_page_again(egnas, tmp_path):
         (f"predict run {DATA} --out ./nodes.csv", "one of the inputs"),
         (f"predict run {DATA} --out run/predictions.csv", "belongs to a run"),
         (f"predict run {DATA} --out absent/scored.csv", "does not exist"),
+        ("resume absent", "holds no run"),
+        ("resume run --seed 4", "--seed cannot change"),
+        ("resume run --sead 4", "--seed"),
+        ("search digits --executor local --address host:1", "--executor ray"),
         ("report absent", "give a run's folder"),
         ("report broken", "is damaged"),
     ],
@@ -164,11 +175,16 @@ def test_bad_input_exits_with_2_and_changes_nothing(egnas, tmp_path, command, me
     broken = shutil.copytree(tmp_path / "run", tmp_path / "broken")
     (broken / "summary.json").write_text('{"format": 1}')
     (broken / "genome.json").write_text('{"layers": [{}], "learning_rate": 1, "weight_decay": 0}')
-    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+
+    def times():
+        files = (path for path in tmp_path.rglob("*") if path.is_file() and path.name != LOCK)
+        return {path: path.stat().st_mtime_ns for path in files}
+
+    before = times()
     done = egnas(command)
     assert (done.code, done.out) == (2, "")
     assert message in done.err
-    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+    assert times() == before
 
 
 def test_help_imports_nothing_heavy():

@@ -32,10 +32,6 @@ def test_closing_never_takes_most_of_the_time():
     assert 1030 < Budget(60, started=1000, closing_seconds=500).deadline < 1060
 
 
-def test_a_run_that_resumes_with_no_time_left_still_has_time_to_deliver():
-    assert Budget(60, started=0, closing_seconds=10).seconds_to_deliver() > 8
-
-
 def test_an_interrupt_ends_the_waiting_and_shortens_the_delivery():
     stopped = Budget(3600, started=1000, interrupted=True)
     assert stopped.out_of_time() and not stopped.waits(has_model=False)

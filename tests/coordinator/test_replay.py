@@ -1,7 +1,7 @@
 """Going on from a journal, with a fake executor."""
 
 import random
-import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -46,10 +46,12 @@ def test_an_extended_run_equals_a_longer_one_and_repeats_nothing(tmp_path_factor
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
-def test_deleted_weights_are_trained_again(tmp_path_factory, name):
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda file: file.write_bytes(b"torn")])
+def test_deleted_or_torn_weights_are_trained_again(tmp_path_factory, name, spoil):
     path = tmp_path_factory.mktemp("run")
     search(path, name, 30)
-    shutil.rmtree(path / ".weights")
+    for file in (path / ".weights").iterdir():
+        spoil(file)
     restored, unbroken = search(path, name), search(tmp_path_factory.mktemp("run"), name)
     assert restored.records == unbroken.records
     assert restored.executor.stored == unbroken.executor.stored

@@ -1,5 +1,6 @@
 """A search from where its journal ends to the delivered model."""
 
+import shlex
 import signal
 import threading
 import time
@@ -49,7 +50,7 @@ def conduct(
         _explore(problem, profile, settings, folder, budget, entries, standings, caps, progress)
         folder.journal.tidy()
         if budget.interrupted:
-            progress.note(f"Stopped. To go on: egnas resume {folder.path}")
+            progress.note(f"Stopped. To go on: {_resume_command(folder)}")
         if not standings.finalists:
             raise KeyboardInterrupt if budget.interrupted else _no_finalist(folder)
         if not standings.completed:
@@ -126,9 +127,13 @@ def _explaining_a_full_disk(folder: RunFolder) -> Iterator[None]:
     except OSError as error:
         if error.errno not in NO_ROOM:
             raise
-        remedy = f"make room, then go on with: egnas resume {folder.path}"
+        remedy = f"make room, then go on with: {_resume_command(folder)}"
         place = error.filename or folder.path
         raise OSError(f"{place}: {error.strerror}; {remedy}") from None
+
+
+def _resume_command(folder: RunFolder) -> str:
+    return shlex.join(["egnas", "resume", str(folder.path)])
 
 
 def _no_finalist(folder: RunFolder) -> EgnasError:

@@ -17,6 +17,7 @@ from egnas.api.settings import Settings
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.standings import Standings
 from egnas.core.graph import Floats
+from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.data import Dataset
 from egnas.model import baselines, scoring
@@ -55,7 +56,8 @@ def deliver(
     problem = dataset.problem
     due = time.monotonic() + budget.seconds_to_deliver() - _writing_seconds(profile)
     no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
-    finalists = run_finalists(standings.finalists, caps, folder.weights, due)
+    room = MemoryPlan(profile, settings.memory_cap).spare
+    finalists = run_finalists(standings.finalists, caps, folder.weights, due, room)
     best, chosen = finalists[0], choose_members(finalists, problem, settings, caps)
     model = _model([each.member for each in chosen], dataset)
     model.save(folder.path / MODEL)

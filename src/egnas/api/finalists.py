@@ -1,5 +1,6 @@
 """From the best trials to the members of the model. No test label is read here."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -24,15 +25,16 @@ class Finalist:
 
 
 def run_finalists(
-    trials: list[Trial], caps: Caps, store: WeightStore, due: float
+    trials: list[Trial], caps: Caps, store: WeightStore, due: float, room: float = math.inf
 ) -> list[Finalist]:
-    """Best first, until `time.monotonic()` passes `due`."""
+    """Best first, until `time.monotonic()` passes `due` or they take `room` bytes."""
     finalists = []
     for trial in trials:
         member = Member(trial.job.genome, store.load(trial.id))
         logits = caps.run(trial, member.weights)
         finalists.append(Finalist(trial, member, logits, caps.latencies[trial.id]))
-        if time.monotonic() >= due:
+        room -= logits.nbytes + 4 * trial.result.parameters
+        if time.monotonic() >= due or room <= 0:
             break
     return finalists
 

@@ -62,6 +62,9 @@ def resume_search(
         stored.check_data(fingerprint := stored_request.fingerprint(dataset), request)
         stored_request.write(folder, request, budget, fingerprint)
         folder.journal.tidy()
+        if entries and budget.out_of_time():
+            # Only the delivery is left. In a hurry it could replace a model with a worse one.
+            budget = Budget(trials=0, started=budget.started)
         progress.note(f"Resuming {path} after {len(entries):,} trial(s).")
         return conduct(request.settings, dataset, folder, budget, entries, progress)
 

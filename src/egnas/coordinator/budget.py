@@ -50,12 +50,9 @@ class Budget:
         return self.trials is None or job_id < self.trials
 
     def seconds_to_deliver(self) -> float:
-        """A run that is resumed with no time left still gets its share for closing."""
         if self.interrupted:
             return INTERRUPTED_CLOSING_SECONDS
-        if self.seconds is None:
-            return math.inf
-        return max(self.seconds - self.elapsed(), self._closing() - GRACE_SECONDS)
+        return math.inf if self.seconds is None else self.seconds - self.elapsed()
 
     def _closing(self) -> float:
         seconds = self.seconds or 0

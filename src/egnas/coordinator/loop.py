@@ -50,8 +50,9 @@ class Coordinator:
             trials[job.id] = Trial(job, entry.result)
             agenda.settle(entry.result)
             self._standings.add(trials[job.id], entry.latency_ms)
-        self._with_weights = self._folder.weights.job_ids() & trials.keys()
-        self._folder.weights.delete(self._folder.weights.job_ids() - trials.keys())
+        store = self._folder.weights
+        self._with_weights = set(filter(store.is_whole, store.job_ids() & trials.keys()))
+        store.delete(store.job_ids() - self._with_weights)
         self._restore_weights(trials)
         self._forget_unneeded_weights()
 
@@ -118,6 +119,8 @@ class Coordinator:
             ready = [trials[at] for at in missing if not trials[at].job.donor_ids & missing]
             jobs = (replace(each.job, epochs=each.result.epochs) for each in ready)
             for trial in dispatcher.run_all(jobs):
+                if self._budget.interrupted:
+                    raise KeyboardInterrupt
                 if trial.failed:
                     raise EgnasError(f"trial {trial.id} failed this time: {trial.result.error}")
                 self._folder.weights.sync(trial.id)

@@ -17,8 +17,8 @@ MB = 10**6
 MAIN_PROCESS, WORKER_PROCESS = 250 * MB, 130 * MB
 # Between jobs, a worker keeps so many receptive fields of a graph that is no larger than this.
 KEPT_FIELDS, CACHED_GRAPH_BYTES = 4, 16 * MB
-# Of what the main process leaves, this much is set aside for all workers but one.
-IDLE_SHARE = 0.25
+# Of what the main process leaves.
+SPARE_SHARE = 0.25
 # The weights, Adam's two means, the version that is kept, a donor's, and two on the way.
 COPIES_OF_PARAMETERS = 7
 # A batch that reaches fewer nodes would teach too little per step.
@@ -49,12 +49,17 @@ class MemoryPlan:
         return WORKER_PROCESS + is_cached * (KEPT_FIELDS - 2) * self._field_bytes(whole, True)
 
     @property
+    def spare(self) -> float:
+        """What no job may take. It is for the other workers, and later for the finalists."""
+        return SPARE_SHARE * (self.cap - self.fixed)
+
+    @property
     def most_workers(self) -> int:
-        return 1 + int(min(IDLE_SHARE * (self.cap - self.fixed) / self.idle_worker, 1e6))
+        return 1 + int(min(self.spare / self.idle_worker, 1e6))
 
     @property
     def for_one_job(self) -> float:
-        return (1 - IDLE_SHARE) * (self.cap - self.fixed) - self.idle_worker
+        return (1 - SPARE_SHARE) * (self.cap - self.fixed) - self.idle_worker
 
     def check_for_room(self) -> None:
         if (least := self._least_need(_SMALLEST)) > self.for_one_job:
@@ -98,7 +103,7 @@ class MemoryPlan:
         return min(self.need(genome), self.need(genome, SMALLEST_BATCH))
 
     def _cap_for(self, need: int) -> str:
-        return in_words(self.fixed + (need + self.idle_worker) / (1 - IDLE_SHARE))
+        return in_words(self.fixed + (need + self.idle_worker) / (1 - SPARE_SHARE))
 
     def _graph_bytes(self, reach: Reach) -> int:
         entries = self.profile.entries

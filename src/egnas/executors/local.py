@@ -65,12 +65,13 @@ class _Worker:
         self._pipe, theirs = Pipe()
         self._unsent: list[object] = [(shared, store)]
         command = [sys.executable, "-P", "-m", "egnas.executors.worker"]
+        paths = os.pathsep.join(map(str, sys.path))
         with theirs:
             self._process = subprocess.Popen(
                 [*command, str(os.getpid()), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno(), shared.descriptor],
-                env={**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={**os.environ, **ONE_THREAD, "PYTHONPATH": paths},
             )
 
     def train(self, job: Job, deadline: float | None) -> Result:

@@ -1,9 +1,11 @@
 """Trained weights, one file per job, so that they pass between workers without the parent."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from egnas.core.job import Weights
@@ -27,6 +29,11 @@ class WeightStore:
     def job_ids(self) -> set[int]:
         stems = (path.stem for path in self.folder.glob("*.safetensors"))
         return {int(stem) for stem in stems if stem.isdecimal()}
+
+    def is_whole(self, job_id: int) -> bool:
+        with suppress(SafetensorError), safe_open(self._path(job_id), "numpy"):
+            return True
+        return False
 
     def delete(self, job_ids: Iterable[int]) -> None:
         for job_id in job_ids:
