@@ -8,7 +8,7 @@ GENOMES ?= $(wildcard $(DATA)/genomes.json)
 HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test lint format bench bench-accuracy bench-scale check-faults check-install
+.PHONY: setup demo test lint format bench bench-accuracy bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -49,6 +49,9 @@ bench-accuracy: $(READY)
 
 bench-scale: $(READY)
 	$(BIN)/python benchmarks/scale.py
+
+paper: $(READY)
+	$(BIN)/python benchmarks/paper.py $(PAPER)
 
 check-faults: $(READY)
 	$(BIN)/python benchmarks/faults.py

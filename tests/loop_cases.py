@@ -8,7 +8,7 @@ from itertools import islice
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from search_cases import PROFILE, arbitrary_fitness, result_of, without_clock
+from search_cases import PROFILE, arbitrary_fitness, result_of, settings_for, without_clock
 
 from egnas.coordinator.agenda import Agenda
 from egnas.coordinator.budget import Budget
@@ -19,7 +19,6 @@ from egnas.core.memory import MemoryPlan
 from egnas.executors.base import WorkerLostError
 from egnas.store.folder import RunFolder
 from egnas.strategies.catalogue import STRATEGIES
-from egnas.strategies.settings import StrategySettings
 
 
 class FakeExecutor:
@@ -84,12 +83,12 @@ def fake_search(
     **settings,
 ):
     """It goes on from whatever journal lies in `path`."""
-    folder, settings = RunFolder(path), StrategySettings(**settings)
+    folder, settings = RunFolder(path), settings_for(name, **settings)
     folder.journal.path.touch()
     folder.weights.folder.mkdir(exist_ok=True)
     choose, budget = choose or random.Random(0).choice, budget or Budget(trials=140)
     executor = FakeExecutor(folder.weights, workers, room, choose, fitness, losses)
-    agenda = Agenda(STRATEGIES[name](settings, PROFILE), cost, budget.seconds is not None)
+    agenda = Agenda(STRATEGIES[name].build(settings, PROFILE), cost, budget.seconds is not None)
     dispatcher, standings = (
         Dispatcher(executor, MemoryPlan(PROFILE, settings.memory_cap)),
         Standings(),

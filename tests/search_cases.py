@@ -6,10 +6,14 @@ import zlib
 import numpy as np
 import pandas as pd
 
+from egnas.core.architecture import AGGREGATORS, architecture
+from egnas.core.genes import MERGES
 from egnas.core.job import Result
 from egnas.core.profile import Profile, Reach
 from egnas.nn.shapes import count_parameters
 from egnas.strategies.base import Trial
+from egnas.strategies.catalogue import STRATEGIES
+from egnas.strategies.settings import StrategySettings
 
 # Settings under which a real search takes about a second.
 QUICK = {
@@ -36,9 +40,18 @@ PROFILE = Profile(
 )
 
 
+def settings_for(name, **given):
+    """With the strategy's own defaults, but in the paper's space."""
+    return StrategySettings(**{**STRATEGIES[name].defaults, "space": "paper", **given})
+
+
 def result_of(job, score):
     status, loss = ("failed", None) if score is None else ("ok", 1 - score)
-    return Result(job.id, status, score, loss, job.epochs, 1, 10, 0.0)
+    chosen = None
+    if job.supernet_epochs:
+        names = [[*AGGREGATORS][(job.id + at) % 9] for at in range(len(job.genome.layers) - 2)]
+        chosen = architecture(names, [True] * len(names), MERGES[job.id % 6])
+    return Result(job.id, status, score, loss, job.epochs, 1, 10, 0.0, chosen=chosen)
 
 
 def arbitrary_fitness(job):
@@ -54,7 +67,7 @@ def drive(strategy, count, fitness=arbitrary_fitness):
         jobs = strategy.ask()
         assert jobs
         for job in jobs:
-            trials.append(Trial(job, result_of(job, fitness(job))))
+            trials.append(Trial.of(job, result_of(job, fitness(job))))
             strategy.tell(trials[-1].result)
     return trials[:count]
 

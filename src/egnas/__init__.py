@@ -7,18 +7,39 @@ from typing import TYPE_CHECKING, Any
 from egnas.core.errors import EgnasError, InputError
 
 if TYPE_CHECKING:
+    from egnas.api.compare import compare
     from egnas.api.run import Run
     from egnas.api.search import resume, search
     from egnas.model.model import Model
+    from egnas.nn.plugins import add_activation, add_aggregation, add_attention
+    from egnas.strategies.catalogue import add_strategy
+    from egnas.strategies.phased import Phased
 
-__all__ = ["EgnasError", "InputError", "Model", "Run", "load", "resume", "search"]
+__all__ = [
+    "EgnasError",
+    "InputError",
+    "Model",
+    "Phased",
+    "Run",
+    "add_activation",
+    "add_aggregation",
+    "add_attention",
+    "add_strategy",
+    "compare",
+    "load",
+    "resume",
+    "search",
+]
 
 # Imported on first use, so that workers and `egnas --help` do not pay for pandas and the like.
 _LAZY = {
     "Model": "egnas.model.model",
+    "Phased": "egnas.strategies.phased",
     "Run": "egnas.api.run",
-    "resume": "egnas.api.search",
-    "search": "egnas.api.search",
+    "add_strategy": "egnas.strategies.catalogue",
+    "compare": "egnas.api.compare",
+    **dict.fromkeys(["resume", "search"], "egnas.api.search"),
+    **dict.fromkeys(["add_activation", "add_aggregation", "add_attention"], "egnas.nn.plugins"),
 }
 
 

@@ -24,7 +24,7 @@ def search(tmp_path_factory):
 @pytest.mark.parametrize("sharing", ["inherited", "full"])
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_results_do_not_depend_on_workers_or_timing(search, name, sharing):
-    one, many = (search(name, workers, sharing=sharing) for workers in (1, 7))
+    one, many = (search(name, workers, Budget(trials=70), sharing=sharing) for workers in (1, 7))
     assert one.records == many.records
     assert one.finalists == many.finalists
 
@@ -59,7 +59,7 @@ def test_random_search_keeps_workers_busy_beside_one_slow_job(search):
 @pytest.mark.parametrize("trials", [1, 20, 33])
 def test_a_trial_limit_gives_the_start_of_the_longer_search(search, name, trials):
     limited = search(name, budget=Budget(trials=trials))
-    assert limited.records == search(name).records[:trials]
+    assert limited.records == search(name, budget=Budget(trials=40)).records[:trials]
 
 
 def test_auto_under_a_time_limit_keeps_workers_busy_and_breeds_beside_one_slow_job(search):

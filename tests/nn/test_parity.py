@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from egnas.core import genes
 from egnas.core.noise import Noise
 from egnas.kernels.adam import MEAN_DECAY
+from egnas.nn.merges import MERGES
 from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
 from egnas.training.cpu import CpuBackend
 from egnas.training.objective import Pace, label_columns
@@ -46,6 +47,7 @@ def assert_parity(problem, candidate):
 def test_every_gene_value_has_an_operator():
     assert tuple(ATTENTIONS) == genes.ATTENTIONS
     assert tuple(AGGREGATIONS) == genes.AGGREGATIONS
+    assert tuple(MERGES) == genes.MERGES
     assert tuple(NORMS) == genes.NORMS
     assert tuple(ACTIVATIONS) == genes.ACTIVATIONS
 
@@ -134,6 +136,30 @@ def test_every_genome_gene_of_the_wide_space(own, sparse, multi_label):
     problem = awkward_problem(sparse=sparse, weighted=True, directed=True, multi_label=multi_label)
     stack = (layer(units=units, dropout=0.2) for units in (5, 3, 4, 1))
     assert_parity(problem, replace(genome(*stack), **own))
+
+
+@pytest.mark.parametrize("left_out", [False, True])
+@pytest.mark.parametrize("merge", MERGES)
+def test_every_merge(merge, left_out):
+    stack = layer(dropout=0.2), replace(layer("gcn"), left_out=left_out), layer("cos"), layer()
+    assert_parity(awkward_problem(), replace(genome(*stack), jumping=True, merge=merge))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"attention": "gatv2"},
+        {"aggregation": "softmax"},
+        {"aggregation": "softmax", "attention": "gcn"},
+        {"activation": "swish", "norm": "layer", "residual": "previous"},
+        {"attention": "gatv2", "aggregation": "softmax", "activation": "swish", "units": 100},
+    ],
+    ids=str,
+)
+def test_plugged_in_operators(example_operators, own, sparse):
+    each = replace(layer(heads=3, dropout=0.2), **own)
+    assert_parity(awkward_problem(sparse=sparse, weighted=True), genome(each, each, each))
 
 
 def merged(choices):

@@ -27,7 +27,7 @@ def test_it_finds_planted_genes_that_random_search_misses():
         return sum(planted) / len(planted)
 
     def best(name):
-        strategy = STRATEGIES[name](StrategySettings(), PROFILE)
+        strategy = STRATEGIES[name].build(StrategySettings(), PROFILE)
         return max(trial.fitness for trial in drive(strategy, 1020, fitness))
 
     assert best("egnas") == 1 > best("random")
@@ -90,5 +90,5 @@ def test_full_sharing_keeps_a_bounded_number_of_donors(monkeypatch):
 
 @pytest.mark.parametrize(("name", "patience"), [("egnas", None), ("egnas-10", 10)])
 def test_egnas_10_alone_stops_early(name, patience):
-    jobs = STRATEGIES[name](StrategySettings(), PROFILE).ask()
+    jobs = STRATEGIES[name].build(StrategySettings(), PROFILE).ask()
     assert {job.patience for job in jobs} == {patience}

@@ -44,7 +44,7 @@ def conduct(
     problem = dataset.problem
     profile, caps = Profile.of(problem, count_parameters), Caps(problem, settings)
     places = ENSEMBLE_FINALISTS if settings.strategy == "auto" else FINALISTS
-    standings = Standings(places, caps.hold)
+    standings = Standings(places, caps.hold, STRATEGIES[settings.strategy].repeats)
     budget.closing_seconds = closing_seconds(profile, places, budget)
     with _first_interrupt_ends(budget), _explaining_a_full_disk(folder):
         _explore(problem, profile, settings, folder, budget, entries, standings, caps, progress)
@@ -76,7 +76,7 @@ def _explore(
 
     plan = MemoryPlan(profile, settings.memory_cap)
     plan.check_for_room()
-    strategy = STRATEGIES[settings.strategy](settings, profile)
+    strategy = STRATEGIES[settings.strategy].build(settings, profile)
     agenda = Agenda(strategy, cost, is_timed=budget.seconds is not None)
     caps.latencies |= {each.result.id: each.latency_ms for each in entries if each.latency_ms}
     with dispatching(problem, settings, plan, folder.weights, budget.deadline) as dispatcher:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 
+import cloudpickle
+
 from egnas.api.progress import Progress
 from egnas.api.settings import Request, Settings
 from egnas.coordinator.budget import Budget
@@ -15,6 +17,7 @@ from egnas.data import Dataset, load
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
 from egnas.executors.local import LocalExecutor
+from egnas.nn.plugins import ADDITIONS
 from egnas.store.weights import WeightStore
 from egnas.training import prepare
 
@@ -52,7 +55,8 @@ def dispatching(
     store: WeightStore | None,
     deadline: float | None = None,
 ) -> Iterator[Dispatcher]:
-    setup = Setup(problem, settings.device, settings.seed)
+    operators = cloudpickle.dumps([*ADDITIONS.values()])
+    setup = Setup(problem, settings.device, settings.seed, operators)
     with _executor(setup, settings, plan, store) as executor:
         yield Dispatcher(executor, plan, deadline)
 

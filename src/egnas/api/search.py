@@ -42,7 +42,7 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     """The time limit counts from `started`, on the clock of `time.monotonic`."""
     request = replace(request, settings=with_memory_cap(request.settings))
     budget = Budget(request.settings.time, request.settings.trial_limit, started)
-    with new_run(request.settings.out, _name(request)) as folder:
+    with new_run(request.settings.out, graph_name(request)) as folder:
         # Already now, so that a run that is killed while it loads can be resumed too.
         stored_request.write(folder, request, budget, fingerprint=None)
         dataset = load_and_prepare(request, progress, budget)
@@ -69,6 +69,9 @@ def resume_search(
         return conduct(request.settings, dataset, folder, budget, entries, progress)
 
 
-def _name(request: Request) -> str:
-    sources = (request.graph, request.data.nodes)
-    return next((Path(each).name for each in sources if isinstance(each, str | PathLike)), "graph")
+def graph_name(request: Request) -> str:
+    """One that a folder can have."""
+    sources = (
+        each for each in (request.graph, request.data.nodes) if isinstance(each, str | PathLike)
+    )
+    return next((Path(each).name.strip(".") for each in sources), "") or "graph"

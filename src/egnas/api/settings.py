@@ -16,14 +16,13 @@ from egnas.core.errors import InputError
 from egnas.core.memory import MB
 from egnas.data import DataOptions
 from egnas.strategies.catalogue import STRATEGIES
-from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
+from egnas.strategies.settings import StrategySettings
 
 MAX_WORKERS = 1024
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 # In a config file, these paths start from that file's folder.
 PATH_OPTIONS = ("nodes", "edges", "features", "out")
-AUTO_DEFAULTS = {"space": "wide", "epochs": 1000}
 # All that matters to training a given genome, besides the data.
 TRAINING_SETTINGS = (
     "epochs",
@@ -41,9 +40,6 @@ SWITCHES = ("multi_label", "directed")
 class Settings(StrategySettings):
     strategy: str = "auto"
     single: bool = False
-    trials: int | None = Field(None, ge=1)
-    # None: go on until the search's time or trials are spent.
-    generations: int | None = Field(50, ge=0)
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     device: str = "cpu"
     executor: Literal["local", "ray"] = "local"
@@ -56,7 +52,7 @@ class Settings(StrategySettings):
         """The lower of `trials` and the candidates that the generations hold."""
         if self.generations is None:
             return self.trials
-        held = self.population + self.generations * 2 * self.pair_count
+        held = STRATEGIES[self.strategy].planned(self, self.generations)
         return min(held, self.trials or held)
 
     @field_validator("strategy")
@@ -91,10 +87,9 @@ class Settings(StrategySettings):
     @model_validator(mode="before")
     @classmethod
     def _defaults_that_depend_on_others(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if given.get("strategy", "auto") == "auto":
-            given = {**AUTO_DEFAULTS, **given}
-            if not given.keys() & {"time", "trials", "generations"}:
-                given["time"] = DEFAULT_SECONDS
+        if method := STRATEGIES.get(str(given.get("strategy", "auto"))):
+            has_limit = given.keys() & {"time", "trials", "generations"}
+            given = {**method.defaults, **({} if has_limit else method.limit), **given}
         if "address" in given and given.setdefault("executor", "ray") != "ray":
             raise InputError("--address names a Ray cluster; give --executor ray, or leave it out")
         has_budget = "time" in given or "trials" in given
@@ -112,7 +107,8 @@ class Request:
 
 def merged_options(graph: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Options that are None count as not given; the others outrank the file under `config`."""
-    given = {name: each for name, each in {**options, "graph": graph}.items() if each is not None}
+    pairs = [*options.items(), ("graph", graph)]
+    given = {name: each for name, each in pairs if each is not None}
     config = given.pop("config", None)
     _check_names(given, ["graph", *Settings.model_fields, *DATA_OPTIONS], "")
     return given if config is None else {**_read_config(Path(str(config))), **given}

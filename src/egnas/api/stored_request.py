@@ -55,11 +55,8 @@ class StoredRequest(BaseModel):
         for name, value in _options_of(request).items():
             was = self.options.get(name)
             if name in given and name not in (*SOURCES, *PLACEMENT) and value != was:
-                began = "without it" if was is None else f"with {was!r}"
-                raise InputError(
-                    f"--{name.replace('_', '-')} cannot change: the run began {began}; "
-                    "leave it out, or start a new search"
-                )
+                remedy = "leave it out, or start a new search"
+                raise InputError(f"{self._cannot_change(name)}; {remedy}")
         if not limits:
             return request, Budget(self.seconds, self.trials)
         new = _request({**self.options, **dict.fromkeys(LIMITS), **limits}).settings
@@ -69,6 +66,18 @@ class StoredRequest(BaseModel):
                 "from its start; give a higher number"
             )
         return request, Budget(new.time and seconds + new.time, new.trial_limit)
+
+    def check_settings(self, request: Request, folder: Path) -> None:
+        """Raise `InputError` unless `request` would start this very run, limits included."""
+        options = {"memory": self.options.get("memory"), **_options_of(request)}
+        for name in {**self.options, **options}:
+            if name not in (*SOURCES, *PLACEMENT) and options.get(name) != self.options.get(name):
+                raise InputError(f"{folder}: {self._cannot_change(name)}; give --out a new folder")
+
+    def _cannot_change(self, name: str) -> str:
+        was = self.options.get(name)
+        began = "without it" if was is None else f"with {was!r}"
+        return f"--{name.replace('_', '-')} cannot change: the run began {began}"
 
     def check_data(self, fingerprint: dict[str, str], request: Request) -> None:
         before = self.fingerprint or fingerprint
@@ -102,6 +111,11 @@ def read(folder: RunFolder) -> StoredRequest:
         raise InputError(
             f"{folder.path / REQUEST} is damaged; restore it, or search again"
         ) from None
+
+
+def changeable(request: Request) -> dict[str, Any]:
+    """Where a request's data is, and where it runs."""
+    return _sources(request) | {name: getattr(request.settings, name) for name in PLACEMENT}
 
 
 def fingerprint(dataset: Dataset) -> dict[str, str]:

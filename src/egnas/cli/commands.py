@@ -1,12 +1,15 @@
 """Arguments to `api` calls. Each command imports late, so that `--help` is instant."""
 
+import runpy
 import signal
 import time
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from egnas.api.progress import printable
 from egnas.cli import options as option
 
 if TYPE_CHECKING:
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
 
 # As near to the start of the process as Python code gets: `--time` counts from here.
 STARTED = time.monotonic()
+
+TAKES_SEARCH_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(
     help="Find and train the best graph neural network for a graph with some labelled nodes.",
@@ -37,8 +42,19 @@ def _before_any_command(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
+    plugin: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Run this Python file first, to add strategies or operators. Repeatable.",
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+        ),
+    ] = None,
 ) -> None:
-    pass
+    for file in plugin or ():
+        # Under a name that nothing can import, its functions travel to the workers as code.
+        runpy.run_path(str(file), run_name="<plugin>")
 
 
 @app.command()
@@ -80,6 +96,7 @@ def search(
     space: option.Space = None,
     sharing: option.Sharing = None,
     half_epochs: option.HalfEpochs = None,
+    output_heads: option.OutputHeads = None,
     single: option.Single = None,
     max_parameters: option.MaxParameters = None,
     max_latency: option.MaxLatency = None,
@@ -101,7 +118,7 @@ def search(
     _finish(run)
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@app.command(context_settings=TAKES_SEARCH_OPTIONS)
 def resume(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="A run's folder.")],
@@ -123,11 +140,43 @@ def resume(
     from egnas.api.search import resume_search
     from egnas.cli.display import showing_progress
 
-    as_search = typer.main.get_group(app).commands["search"].make_context("search", context.args)
-    options = _given(as_search, but=["graph"]) | _given(context, but=["folder"])
+    options = _as_for_search(context.args) | _given(context, but=["folder"])
     with showing_progress(bool(quiet)) as progress:
-        run = resume_search(folder, as_search.params["graph"], options, progress, STARTED)
+        run = resume_search(folder, None, options, progress, STARTED)
     _finish(run)
+
+
+@app.command(context_settings=TAKES_SEARCH_OPTIONS, options_metavar="[GRAPH]... [OPTIONS]")
+def compare(
+    context: typer.Context,
+    strategies: Annotated[
+        str,
+        typer.Option(
+            help="Joined by commas: strategies, and the ablations no-sharing, full-sharing and "
+            "no-half-epochs.",
+            metavar="NAMES",
+        ),
+    ] = "egnas,random",
+    seeds: Annotated[int, typer.Option(help="Runs of each.", metavar="N")] = 3,
+    out: Annotated[Path, typer.Option(help="Give it again to go on.", metavar="FOLDER")] = Path(
+        "comparison"
+    ),
+) -> None:
+    """Run several strategies on some graphs, and write tables and plots.
+
+    The graphs come first. The options of search follow, and hold for every run.
+    """
+    from egnas.api.compare import run_comparison
+    from egnas.cli.display import showing_progress
+    from egnas.report import comparison
+
+    graphs = [*takewhile(lambda argument: not argument.startswith("-"), context.args)]
+    options = _as_for_search(context.args[len(graphs) :])
+    graphs += filter(None, [options.pop("graph", None)])
+    with showing_progress(bool(options.get("quiet"))) as progress:
+        cells = run_comparison(graphs, strategies, seeds, out, options, progress)
+        progress.note(f"Wrote {', '.join(comparison.FILES)} in {out}")
+    print(printable(comparison.markdown(comparison.in_words(comparison.table(cells)))))
 
 
 @app.command()
@@ -219,6 +268,11 @@ def _finish(run: "Run") -> None:
     print(describe_run(run.summary, run.folder))
     if run.summary["interrupted"]:
         raise typer.Exit(128 + signal.SIGINT)
+
+
+def _as_for_search(arguments: list[str]) -> dict[str, Any]:
+    command = typer.main.get_group(app).commands["search"]
+    return _given(command.make_context("egnas search", arguments), but=[])
 
 
 def _given(context: Any, but: list[str]) -> dict[str, Any]:

@@ -59,7 +59,14 @@ Metric = Annotated[
     ),
 ]
 
-Strategy = Annotated[str | None, _search("auto (the default), egnas, egnas-10 or random.", "NAME")]
+Strategy = Annotated[
+    str | None,
+    _search(
+        "auto (the default), egnas, egnas-10, separate, random, genetic-gnn, graphnas, sane, "
+        "gcn or gat.",
+        "NAME",
+    ),
+]
 Time = Annotated[
     str | None, _search("Stop after so long: 90s, 5m, 2h. Default for auto: 5m.", "DURATION")
 ]
@@ -81,6 +88,7 @@ Sharing = Annotated[
 HalfEpochs = Annotated[
     bool | None, _search("Halve the epochs of a child that inherits every layer. Default: on.")
 ]
+OutputHeads = Annotated[int | None, _search("Of the strategy gat. Default: 1.", "N")]
 Seed = Annotated[int | None, _search("Fixes the split and the search. Default: 0.", "N")]
 
 Single = Annotated[bool | None, _model("One network, not an ensemble.", None, "--single")]

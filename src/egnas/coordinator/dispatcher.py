@@ -46,7 +46,7 @@ class Dispatcher:
         else:
             self._waiting.appendleft(job)
         self._start_waiting()
-        return Trial(job, result) if result else None
+        return Trial.of(job, result) if result else None
 
     def run_all(self, jobs: Iterable[Job]) -> Iterator[Trial]:
         """Yield each trial as it ends."""

@@ -42,12 +42,12 @@ class Coordinator:
             while entry.turn and agenda.asked < entry.turn.asked and agenda.ask():
                 pass
             job = agenda.open.get(entry.result.id)
-            if not job or job.genome != entry.genome:
+            if not job or (job.genome != entry.genome and not job.supernet_epochs):
                 raise InputError(
                     f"{self._folder.journal.path}: trial {entry.result.id} does not follow from "
                     "the run's settings; resume with the versions of egnas and NumPy that began it"
                 )
-            trials[job.id] = Trial(job, entry.result)
+            trials[job.id] = Trial.of(job, entry.result)
             agenda.settle(entry.result)
             self._standings.add(trials[job.id], entry.latency_ms)
         store = self._folder.weights
@@ -117,7 +117,9 @@ class Coordinator:
         dispatcher = self._dispatcher.without_deadline()
         while missing:
             ready = [trials[at] for at in missing if not trials[at].job.donor_ids & missing]
-            jobs = (replace(each.job, epochs=each.result.epochs) for each in ready)
+            jobs = (
+                replace(each.job, epochs=each.result.epochs, supernet_epochs=0) for each in ready
+            )
             for trial in dispatcher.run_all(jobs):
                 if self._budget.interrupted:
                     raise KeyboardInterrupt

@@ -12,10 +12,16 @@ class Standings:
     """Totals and the best trials. None depends on the order in which trials are added."""
 
     def __init__(
-        self, finalists: int = FINALISTS, fits: Callable[[int, float], bool] = lambda *_: True
+        self,
+        finalists: int = FINALISTS,
+        fits: Callable[[int, float], bool] = lambda *_: True,
+        by_seed: bool = False,
     ) -> None:
-        """`fits` says whether so many parameters and milliseconds may be delivered."""
-        self._places, self._fits = finalists, fits
+        """`fits` says whether so many parameters and milliseconds may be delivered.
+
+        Unless `by_seed`, a structure takes only one place.
+        """
+        self._places, self._fits, self._by_seed = finalists, fits, by_seed
         self.trials = 0
         self.completed = 0
         self.epochs = 0
@@ -33,7 +39,9 @@ class Standings:
             return
         by_structure: dict[object, Trial] = {}
         for rival in sorted([*self.finalists, trial], key=Trial.merit, reverse=True):
-            by_structure.setdefault(rival.job.genome.structure(), rival)
+            by_structure.setdefault(
+                rival.id if self._by_seed else rival.job.genome.structure(), rival
+            )
         by_family: dict[object, list[Trial]] = defaultdict(list)
         for rival in by_structure.values():
             by_family[rival.job.genome.family()].append(rival)

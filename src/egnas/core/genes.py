@@ -1,6 +1,7 @@
 """The values that each gene can take."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ NORMS = ("none", "layer", "batch")
 RESIDUALS = ("none", "previous", "initial")
 SCALINGS = ("none", "rows", "columns")
 DIRECTIONS = ("given", "reversed", "both")
+MERGES = ("concat", "sum", "mean", "max", "attention", "lstm")
 CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
 
 
@@ -58,6 +60,8 @@ _RULES = {
     "learning_rate": _POSITIVE,
     "weight_decay": _NOT_NEGATIVE,
     "jumping": _SWITCH,
+    "left_out": _SWITCH,
+    "merge": _one_of(*MERGES),
     "scaling": _one_of(*SCALINGS),
     "structural": _SWITCH,
     "label_input": _SWITCH,
@@ -67,6 +71,31 @@ _RULES = {
     "sharpening": _POSITIVE,
     "class_weights": _one_of(*CLASS_WEIGHTS),
 }
+
+
+_BUILT_IN = {
+    "attention": (*ATTENTIONS, "none"),
+    "aggregation": AGGREGATIONS,
+    "activation": ACTIVATIONS,
+}
+_ADDED: dict[str, dict[str, None]] = {gene: {} for gene in _BUILT_IN}
+
+
+def allow(gene: str, name: str) -> None:
+    """Let a gene name a user's operator."""
+    if name in _BUILT_IN[gene] or not re.fullmatch(r"\w[\w-]*", name):
+        raise InputError(f"an {gene} needs a new name of letters, digits and -, not {name!r}")
+    _ADDED[gene][name] = None
+    _RULES[gene] = _one_of(*_BUILT_IN[gene], *_ADDED[gene])
+
+
+def plugged_in(layer: object) -> list[str]:
+    """The operators of a layer that are a user's own."""
+    return [name for gene in _BUILT_IN if (name := getattr(layer, gene)) not in _BUILT_IN[gene]]
+
+
+def is_added(name: str) -> bool:
+    return any(name in names for names in _ADDED.values())
 
 
 def check_gene(name: str, value: Any) -> None:

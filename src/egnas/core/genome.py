@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 from egnas.core.errors import InputError
-from egnas.core.genes import check_gene
+from egnas.core.genes import check_gene, plugged_in
 
 # Room for 64 graph layers between an input map and an output head.
 MAX_LAYERS = 66
@@ -30,6 +30,8 @@ class Layer:
     self_weight: bool = False
     hops: int = 0
     teleport: float = 0.0
+    # With `jumping`, the last layer does not read this one, unless it is the one before.
+    left_out: bool = False
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -61,6 +63,7 @@ class Genome:
     consistency: float = 0.0
     sharpening: float = 0.5
     class_weights: str = "metric"
+    merge: str = "concat"
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.layers) <= MAX_LAYERS:
@@ -68,6 +71,8 @@ class Genome:
         for name, value in vars(self).items():
             if name != "layers":
                 check_gene(name, value)
+        if self.merge != "concat" and len(set(self._merged_widths())) > 1:
+            raise InputError(f"the merge {self.merge!r} needs layers of equal width")
 
     @classmethod
     def from_dict(cls, genes: object) -> Self:
@@ -98,6 +103,11 @@ class Genome:
         return bool(self.consistency) or any(layer.norm == "batch" for layer in self.layers)
 
     @property
+    def needs_torch(self) -> bool:
+        """Whether some operator has no kernel."""
+        return (self.jumping and self.merge != "concat") or any(map(plugged_in, self.layers))
+
+    @property
     def reads_first_output(self) -> bool:
         return any(layer.residual == "initial" for layer in self.layers[1:])
 
@@ -107,7 +117,8 @@ class Genome:
         size = max(GROUP_COLUMNS // first.units, 1)
         is_plain = first.norm == "none" and not (first.hops or first.self_weight)
         is_read_again = self.jumping or self.reads_first_output or second.residual != "none"
-        if len(self.layers) < 2 or first.heads <= size or not first.passes_messages:
+        has_own_heads = first.passes_messages and not plugged_in(first)
+        if len(self.layers) < 2 or first.heads <= size or not has_own_heads:
             return []
         if not is_plain or is_read_again or second.self_weight or self.label_input:
             return []
@@ -118,8 +129,22 @@ class Genome:
 
     def hidden_input(self, position: int) -> int:
         """The width that a layer after the first takes in."""
-        first = 0 if self.jumping and self.is_last(position) else position - 1
-        return sum(layer.heads * layer.units for layer in self.layers[first:position])
+        if not self.merges_at(position):
+            return self.layers[position - 1].heads * self.layers[position - 1].units
+        widths = self._merged_widths()
+        return sum(widths) if self.merge == "concat" else widths[0]
+
+    def merges_at(self, position: int) -> bool:
+        return self.jumping and position > 0 and self.is_last(position)
+
+    def merged(self) -> list[int]:
+        """The positions of the layers whose outputs the last one reads."""
+        hidden = self.layers[:-1]
+        is_read = [self.jumping and not layer.left_out for layer in hidden[:-1]] + [True]
+        return [position for position in range(len(hidden)) if is_read[position]]
+
+    def _merged_widths(self) -> list[int]:
+        return [self.layers[at].heads * self.layers[at].units for at in self.merged()]
 
     def residual(self, position: int) -> str:
         """A layer's residual gene where it has an effect: in the middle, between equal widths."""
@@ -163,7 +188,12 @@ class Genome:
             layer.norm,
             layer.self_weight,
             self.residual(position) == "initial",
+            self._merge_key(position),
         )
+
+    def _merge_key(self, position: int) -> object:
+        is_plain = self.merge == "concat" and self.merged() == [position - 1]
+        return (self.merge, *self.merged()) if self.merges_at(position) and not is_plain else None
 
 
 def _set_genes(genes: Any) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Job:
     settled: int = 0
     # An epoch and a merit: stop at that epoch unless that merit was reached.
     hurdle: tuple[int, float] | None = None
+    # First train a supernet of as many layers for so long, and then what it chooses instead.
+    supernet_epochs: int = 0
     # The bytes that it is expected to take.
     memory: int = 0
     # Train on sampled neighbourhoods of at most so many nodes, as the whole would not fit.
@@ -66,6 +68,8 @@ class Result:
     error: str | None = None
     # What the job's rule ranks candidates by, if that is not the score.
     merit: float | None = None
+    # The genome that a supernet chose.
+    chosen: Genome | None = None
 
     @classmethod
     def too_large(cls, job: Job, parameters: int, cause: str) -> Self:

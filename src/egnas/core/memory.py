@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 from egnas.core.errors import InputError
+from egnas.core.genes import plugged_in
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.core.profile import Profile, Reach
@@ -23,6 +24,10 @@ SPARE_SHARE = 0.25
 COPIES_OF_PARAMETERS = 7
 # A batch that reaches fewer nodes would teach too little per step.
 SMALLEST_BATCH = 2048
+# PyTorch, once it is imported.
+TORCH = 250 * MB
+# A supernet samples a larger graph, and takes about so many bytes for each node that it reads.
+SUPERNET_NODES, SUPERNET_BYTES = 20_000, 30_000
 # A sampled node receives at most so many edges, its self-loop included.
 FAN_OUT = 16
 # Rows are padded to whole vectors. The widest kind counts, so that every processor plans alike.
@@ -81,7 +86,10 @@ class MemoryPlan:
             doublings = max(self.profile.whole.nodes // SMALLEST_BATCH, 1).bit_length()
             sizes = (SMALLEST_BATCH << doubling for doubling in reversed(range(doublings)))
             batch = next((s for s in sizes if self.need(genome, s) <= self.for_one_job), None)
-        return replace(job, memory=self.need(genome, batch), batch_nodes=batch)
+        memory = self.need(genome, batch)
+        if job.supernet_epochs:
+            memory += SUPERNET_BYTES * min(self.profile.whole.nodes, batch or SUPERNET_NODES)
+        return replace(job, memory=memory, batch_nodes=batch)
 
     def need(self, genome: Genome, batch_nodes: int | None = None) -> int:
         """Bytes to train a genome, or to score the whole graph with it if that takes more."""
@@ -97,7 +105,7 @@ class MemoryPlan:
         # Logits, probabilities, targets and shown labels, and positions in the graph.
         per_node = 24 * profile.classes * (bool(genome.consistency) + genome.label_input) + 32
         shared = 2 * changes_graph * self._graph_bytes(whole) + per_node * whole.nodes
-        return max(training, scoring) + shared
+        return max(training, scoring) + shared + TORCH * genome.needs_torch
 
     def _least_need(self, genome: Genome) -> int:
         return min(self.need(genome), self.need(genome, SMALLEST_BATCH))
@@ -132,7 +140,8 @@ class MemoryPlan:
             units = self.profile.classes if genome.is_last(position) else layer.units
             floats = _layer_floats(layer, units, before.nodes, after, trains)
             if position and not (groups and position == 1):
-                floats += before.nodes * genome.hidden_input(position)
+                copies = _merge_copies(genome) if genome.merges_at(position) else 1
+                floats += before.nodes * genome.hidden_input(position) * copies
             elif not position:
                 sees_dense_dropout = trains and genome.node_dropout and not self.profile.entries
                 floats += before.nodes * self.profile.features * bool(sees_dense_dropout)
@@ -146,6 +155,11 @@ class MemoryPlan:
         return field + sum(sorted(layers)[-2:]) + outputs * genome.jumping
 
 
+def _merge_copies(genome: Genome) -> int:
+    per_layer = {"concat": 0, "lstm": 20}.get(genome.merge, 3)
+    return 1 + per_layer * len(genome.merged())
+
+
 def _layer_floats(layer: Layer, units: int, nodes: int, received: Reach, trains: bool) -> int:
     width, in_panels = layer.heads * units, layer.heads * _padded(units)
     floats = nodes * (width * (1 + layer.self_weight) + in_panels * (1 + 2 * bool(layer.hops)))
@@ -157,6 +171,8 @@ def _layer_floats(layer: Layer, units: int, nodes: int, received: Reach, trains:
         columns = _padded(layer.heads) if is_scored else layer.heads
         floats += received.edges * columns * (1 + trains + (layer.aggregation == "mean"))
         floats += nodes * 2 * columns * is_scored
+        # Plain PyTorch holds several values for each edge, head and unit.
+        floats += 6 * received.edges * width * len(plugged_in(layer))
         if layer.aggregation == "mlp":
             floats += received.nodes * (width + 128 * layer.heads * trains)
     return floats

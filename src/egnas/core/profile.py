@@ -99,6 +99,8 @@ class Profile:
             else:
                 inputs = genome.hidden_input(position) if position else self.features
                 product = inputs * (max(layer.heads * units, 32) + ELEMENTWISE_VALUE / 2)
+            if genome.merges_at(position) and genome.merge == "lstm":
+                product += len(genome.merged()) * inputs * (6 * inputs + 30 * ELEMENTWISE_VALUE)
             passes = 1 + layer.self_weight + (layer.norm != "none") + (layer.residual != "none") / 2
             total += LAYER * passes + nodes * product * (1 + layer.self_weight)
             total += nodes * width * ELEMENTWISE_VALUE * passes

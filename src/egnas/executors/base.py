@@ -1,11 +1,15 @@
 """The contract between the search loop and whatever runs its jobs."""
 
+import pickle
 from collections.abc import Iterable
 from concurrent.futures import Future
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from egnas.core.job import Job, Result
 from egnas.core.problem import Problem
+
+if TYPE_CHECKING:
+    from egnas.training import Trainer
 
 # A sum's rounding depends on how many threads share it, and results must not.
 ONE_THREAD = dict.fromkeys(
@@ -19,6 +23,15 @@ class Setup(NamedTuple):
     problem: Problem
     device: str
     seed: int
+    # The user's own operators, as the main process pickled them.
+    operators: bytes = pickle.dumps([])
+
+    def trainer(self) -> "Trainer":
+        from egnas.training import Trainer
+
+        for addition in pickle.loads(self.operators):
+            addition()
+        return Trainer(self.problem, self.device)
 
 
 class WorkerLostError(Exception):

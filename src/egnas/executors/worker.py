@@ -17,16 +17,14 @@ def serve(parent: int, pipe: Connection) -> None:
     with suppress(OSError):
         # Should memory run out, Linux is to kill a worker, whose job can be tried again.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    from egnas.training import Trainer
-
     shared, store = pipe.recv()
-    problem, device, seed = shared.mapped()
-    trainer = Trainer(problem, device)
+    setup = shared.mapped()
+    trainer = setup.trainer()
     while True:
         job, deadline = pipe.recv()
         try:
             donors = {donor: store.load(donor) for donor in job.donor_ids}
-            result, weights = trainer.train(job, seed, donors, deadline)
+            result, weights = trainer.train(job, setup.seed, donors, deadline)
             if store and weights is not None:
                 store.save(job.id, weights)
             del donors, weights

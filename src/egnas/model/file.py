@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 
 from egnas.core.errors import InputError
+from egnas.core.genes import is_added, plugged_in
 from egnas.core.genome import Genome
 from egnas.core.job import Weights
 from egnas.core.task import Task
@@ -34,16 +35,18 @@ class Contents(NamedTuple):
     known: KnownLabels | None
 
 
-class NewerFormatError(InputError):
-    """The file may be sound, but this version cannot tell."""
+class UnsupportedError(InputError):
+    """The file may be sound, but this process cannot tell."""
 
 
 def write(path: Path, contents: Contents) -> None:
+    layers = [layer for member in contents.members for layer in member.genome.layers]
     description = {
         "members": [
             {"genome": member.genome.to_dict(), "weight": member.weight}
             for member in contents.members
         ],
+        "plugins": sorted({name for layer in layers for name in plugged_in(layer)}),
         "task": asdict(contents.task),
         "classes": contents.classes,
         "encoding": contents.encoding.to_dict(),
@@ -64,7 +67,7 @@ def read(path: Path) -> Contents:
         raise InputError(f"{path}: no such file; give the model.egnas in a run's folder")
     try:
         return _contents(*_verified(path))
-    except NewerFormatError:
+    except UnsupportedError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error}); check its permissions") from None
@@ -86,7 +89,7 @@ def _verified(path: Path) -> tuple[dict[str, Any], Weights]:
     with safe_open(path, "numpy") as stored:
         header = json.loads(stored.metadata()[METADATA_KEY])
         if header["format"] > FORMAT:
-            raise NewerFormatError(
+            raise UnsupportedError(
                 f"{path} has the newer format {header['format']}, and this version of egnas "
                 f"reads format {FORMAT}; upgrade egnas"
             )
@@ -96,6 +99,10 @@ def _verified(path: Path) -> tuple[dict[str, Any], Weights]:
         _require(dtypes == {"F32"}, "its tensors are not float32")
         tensors = {name: stored.get_tensor(name) for name in names}
     _require(checksum(header["model"], tensors) == header["checksum"], "its checksum is wrong")
+    if missing := [name for name in header["model"].get("plugins", []) if not is_added(name)]:
+        raise UnsupportedError(
+            f"{path} uses the plugged-in operator {missing[0]!r}; add it first, as for the search"
+        )
     return header["model"], tensors
 
 

@@ -11,6 +11,7 @@ from egnas.core.job import Weights
 from egnas.core.noise import Noise, counter, edge_ids, mix
 from egnas.nn.edges import Edges
 from egnas.nn.features import SMALLEST_NORM, STRUCTURAL_SCALE
+from egnas.nn.merges import MERGES
 from egnas.nn.operators import (
     ACTIVATIONS,
     AGGREGATIONS,
@@ -63,8 +64,10 @@ class Network(nn.Module):
         x = x * dropout(torch.ones_like(x[:, :1]), noise, "nodes", genome.node_dropout)
         outputs = [self.layers[0](x, edges, noise, labels=labels)]
         for position in range(1, len(self.layers)):
-            jumps = genome.jumping and genome.is_last(position)
-            x = torch.cat(outputs, dim=1) if jumps else outputs[-1]
+            x = outputs[-1]
+            if genome.merges_at(position):
+                parts = [outputs[at] for at in genome.merged()]
+                x = MERGES[genome.merge].plain(parts, self.layers[position])
             outputs.append(self.layers[position](x, edges, noise, first_output=outputs[0]))
         return outputs[-1]
 

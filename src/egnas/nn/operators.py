@@ -66,6 +66,7 @@ class Aggregation:
 class Activation:
     plain: Callable[[Tensor], Tensor]
     kind: int
+    has_kernel: bool = True
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
 from egnas.nn.features import STRUCTURAL_FEATURES
+from egnas.nn.merges import MERGES
 from egnas.nn.operators import AGGREGATIONS, ATTENTIONS, NORMS, Shapes
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ def parameter_shapes(genome: Genome, features: int, classes: int) -> Shapes:
             own |= ATTENTIONS[layer.attention].shapes(heads, units)
             own |= AGGREGATIONS[layer.aggregation].shapes(heads, units)
         own |= dict.fromkeys(NORMS[layer.norm].vectors, (outputs,))
+        if genome.merges_at(position):
+            own |= MERGES[genome.merge].shapes(inputs)
         if layer.self_weight:
             own["self_weight"] = own["weight"]
         if position == 0 and genome.label_input:

@@ -21,7 +21,7 @@ def render(summary: Record, trials: list[Record]) -> str:
     """The whole report, from the contents of `summary.json` and `trials.jsonl`."""
     run = Run(summary, trials)
     script = (TEMPLATES / "sort.js").read_text(encoding="utf-8")
-    page = _environment().get_template("report.html")
+    page = environment().get_template("report.html")
     return page.render(
         run=run,
         summary=summary,
@@ -55,18 +55,18 @@ def _leaderboard(run: Run) -> list[tuple[int, Record]]:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    shared = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
+    shared.globals.update(
         ancestry=ancestry, charts=charts, confusion=confusion, genomes=genomes, zip=zip
     )
-    environment.filters.update(
+    shared.filters.update(
         clip=text.clip,
         compact=text.compact,
         counted=text.count,
@@ -77,4 +77,4 @@ def _environment() -> Environment:
         value=text.value,
         words=text.words,
     )
-    return environment
+    return shared

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +49,8 @@ class Journal:
             "parents": job.parents,
             "inherited": job.inherited,
             "donors": job.donors or [None] * len(job.genome.layers),
-            **asdict(trial.result),
+            **{name: value for name, value in vars(trial.result).items() if name != "chosen"},
+            "supernet_epochs": job.supernet_epochs,
             "batch_nodes": job.batch_nodes,
             "elapsed": round(elapsed, 3),
             "turn": turn,
@@ -82,7 +83,9 @@ class Journal:
             try:
                 genome, turn = Genome.from_dict(record["genome"]), record["turn"]
                 clock = float(record["elapsed"]), turn and Turn(*turn), record["latency_ms"]
-                entries.append(Entry(genome, results.validate_python(record), *clock))
+                chosen = genome if record.get("supernet_epochs") else None
+                result = replace(results.validate_python(record), chosen=chosen)
+                entries.append(Entry(genome, result, *clock))
             except _FAULTS:
                 raise self._damaged(f"trial {record['id']}") from None
         return entries

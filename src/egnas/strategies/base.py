@@ -1,7 +1,7 @@
 """The contract between a strategy and the search loop."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 from egnas.core.job import Job, Result
 
@@ -32,6 +32,11 @@ class Trial:
 
     job: Job
     result: Result
+
+    @classmethod
+    def of(cls, job: Job, result: Result) -> Self:
+        """A supernet's job is known by the genome that it went on to train."""
+        return cls(replace(job, genome=result.chosen) if result.chosen else job, result)
 
     @property
     def id(self) -> int:

@@ -1,7 +1,7 @@
 """Selection, crossover, mutation and survival: the parts of a genetic algorithm."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,15 @@ class Child(NamedTuple):
     givers: tuple[int, ...]
 
 
-def roulette(population: Sequence[Trial], count: int, random: np.random.Generator) -> list[Trial]:
+class Fit(Protocol):
+    @property
+    def fitness(self) -> float: ...
+
+
+Member = TypeVar("Member", bound=Fit)
+
+
+def roulette(population: Sequence[Member], count: int, random: np.random.Generator) -> list[Member]:
     """Draw with replacement, in proportion to fitness."""
     fitness = np.array([member.fitness for member in population])
     chances = fitness / fitness.sum() if fitness.any() else None
@@ -25,8 +33,8 @@ def roulette(population: Sequence[Trial], count: int, random: np.random.Generato
 
 
 def distinct_pairs(
-    candidates: Sequence[Trial], count: int, random: np.random.Generator
-) -> list[tuple[Trial, Trial]]:
+    candidates: Sequence[Member], count: int, random: np.random.Generator
+) -> list[tuple[Member, Member]]:
     """Pair positions, so a member that was drawn twice may meet itself."""
     firsts, seconds = np.triu_indices(len(candidates), 1)
     chosen = random.choice(len(firsts), count, replace=False)
@@ -36,10 +44,16 @@ def distinct_pairs(
 def combined_crossover(
     parents: Sequence[Genome], space: Space, random: np.random.Generator
 ) -> list[Child]:
-    """Cut either the structure genes or the hyperparameter genes, and swap the tails."""
-    structure = space.structure_loci
-    loci = structure if random.random() < 0.5 else space.hyperparameter_loci
-    tail = loci[random.integers(len(loci)) :]
+    """Cut either the structure genes or the hyperparameter genes."""
+    loci = space.structure_loci if random.random() < 0.5 else space.hyperparameter_loci
+    return one_point_crossover(parents, loci, space, random)
+
+
+def one_point_crossover(
+    parents: Sequence[Genome], loci: Sequence[Locus], space: Space, random: np.random.Generator
+) -> list[Child]:
+    """Cut `loci` at a uniform position, and swap the tails."""
+    structure, tail = space.structure_loci, loci[int(random.integers(len(loci))) :]
     children = []
     for own, other in ((0, 1), (1, 0)):
         genome = parents[own]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
 from egnas.strategies.settings import StrategySettings
 
@@ -12,8 +13,8 @@ LOOKAHEAD = 512
 class RandomSearch:
     any_order = False
 
-    def __init__(self, settings: StrategySettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: StrategySettings, only: Genome | None = None) -> None:
+        self._settings, self._only = settings, only
         self._space = settings.search_space()
         self._random = np.random.default_rng(settings.seed)
         self._asked = 0
@@ -25,7 +26,8 @@ class RandomSearch:
         if self._asked - self._told == LOOKAHEAD:
             return []
         generation = self._asked // self._settings.population
-        job = Job(self._asked, self._space.sample(self._random), self._settings.epochs, generation)
+        genome = self._only or self._space.sample(self._random)
+        job = Job(self._asked, genome, self._settings.epochs, generation)
         self._asked += 1
         return [job]
 

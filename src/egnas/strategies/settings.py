@@ -25,11 +25,15 @@ class StrategySettings(BaseModel):
     genes: dict[str, list[Any]] = {}
     epochs: int = Field(200, ge=1)
     population: int = Field(20, ge=2, le=MAX_POPULATION)
+    trials: int | None = Field(None, ge=1)
+    # None: go on until the search's time or trials are spent.
+    generations: int | None = Field(50, ge=0)
     parents: int | None = Field(None, ge=2, le=MAX_PARENTS)
     pairs: int | None = Field(None, ge=1, le=MAX_POPULATION)
     mutation: float = Field(0.2, ge=0, le=1)
     sharing: Literal["inherited", "none", "full"] = "inherited"
     half_epochs: bool = True
+    output_heads: int = Field(1, ge=1, le=64)
     # In seconds.
     time: float | None = None
     max_parameters: int | None = Field(None, ge=1)
@@ -58,6 +62,14 @@ class StrategySettings(BaseModel):
     @property
     def pair_count(self) -> int:
         return self.pairs or self.population // 2
+
+    def held_by(self, generations: int) -> int:
+        """The candidates of the first population and of so many generations after it."""
+        return self.population + generations * 2 * self.pair_count
+
+    @property
+    def candidates(self) -> int | None:
+        return None if self.generations is None else self.held_by(self.generations)
 
     @property
     def memory_cap(self) -> float:

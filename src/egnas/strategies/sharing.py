@@ -30,7 +30,8 @@ class InheritedSharing(NoSharing):
             # A mutation may have changed the depth since the crossover named the givers.
             giver = givers[min(layer, len(givers) - 1)]
             for parent in (parents[giver], parents[1 - giver]):
-                if parent.job.genome.layer_key(layer) == genome.layer_key(layer):
+                matches = parent.job.genome.layer_key(layer) == genome.layer_key(layer)
+                if matches and not parent.failed:
                     return parent.id
             return None
 

@@ -2,18 +2,23 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from egnas.core.genome import Genome
 from egnas.core.job import Job, Result, Weights
+from egnas.core.memory import SUPERNET_NODES
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
+from egnas.nn.fast.supernet import Supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import count_parameters, first_values, layer_part, parameter_shapes
 from egnas.training.backends import backend_for
 from egnas.training.objective import Pace
 from egnas.training.selection import RULES
+from egnas.training.supernet import train_supernet
 
 # Beyond this, a loss would overflow float32.
 LARGEST_LOGIT = 1e30
@@ -50,6 +55,8 @@ class Trainer:
     ) -> tuple[Result, Weights | None]:
         started, seed = time.perf_counter(), job.seed(run_seed)
         problem, rule = self.problem, RULES[job.rule](self.problem)
+        if job.supernet_epochs:
+            job = replace(job, genome=self._chosen_by_supernet(job, seed, should_stop))
         weights = self._first_weights(job, seed, donors)
         learner = self._backend.learner(problem, job.genome, weights, job.batch_nodes)
         del weights
@@ -81,6 +88,7 @@ class Trainer:
             score=None if failed else rule.best.score,
             loss=None if failed else rule.best.loss,
             merit=None if failed else rule.best.merit,
+            chosen=job.genome if job.supernet_epochs else None,
             epochs=epoch,
             best_epoch=rule.best.epoch,
             parameters=self._parameters(job),
@@ -88,6 +96,13 @@ class Trainer:
             error=f"diverged: the outputs overflowed at epoch {epoch}" if failed else None,
         )
         return result, kept
+
+    def _chosen_by_supernet(self, job: Job, seed: int, should_stop: Callable[[], bool]) -> Genome:
+        problem, depth = self.problem, len(job.genome.layers) - 2
+        random, most_nodes = np.random.default_rng(seed), job.batch_nodes or SUPERNET_NODES
+        supernet = Supernet(depth, problem.graph.width, problem.task.classes, random)
+        train_supernet(supernet, problem, job.supernet_epochs, seed, should_stop, most_nodes)
+        return supernet.chosen()
 
     def _parameters(self, job: Job) -> int:
         return count_parameters(job.genome, self.problem.graph.width, self.problem.task.classes)

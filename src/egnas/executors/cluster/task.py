@@ -42,12 +42,12 @@ def train(
 def _trainer_for(setup: Setup) -> "Trainer":
     global _trainer
     if _trainer is None:
-        from egnas.training import Trainer, prepare
+        from egnas.training import prepare
 
         # Ray shows a job one GPU, whatever its number on the node.
         device = "cuda" if setup.device.startswith("cuda") else setup.device
         # The node's first worker compiles the kernels, and the others find them done.
         with FileLock(Path(tempfile.gettempdir(), f"egnas-kernels-{os.getuid()}.lock")):
             prepare(device)
-        _trainer = Trainer(setup.problem, device)
+        _trainer = setup._replace(device=device).trainer()
     return _trainer

@@ -9,11 +9,13 @@ import numpy as np
 
 from egnas.core.genome import Genome, Layer
 from egnas.nn.fast import dense, links
+from egnas.nn.fast.bridge import through_torch
 from egnas.nn.fast.inputs import Block, Field, SparseFeatures
 from egnas.nn.fast.products import multiply
 from egnas.nn.fast.projection import as_heads, as_matrix, project_sparse
 from egnas.nn.fast.propagation import propagate
 from egnas.nn.fast.tape import Tape, Value
+from egnas.nn.merges import MERGES
 from egnas.nn.operators import (
     ACTIVATIONS,
     AGGREGATIONS,
@@ -69,8 +71,10 @@ class FastLayer:
 
     def project_hidden(self, tape: Tape, field: Field, outputs: list[Value]) -> Projected:
         genes, parameters = self.genes, self.parameters
-        jumps = self.genome.jumping and self._is_last
-        x = links.side_by_side(tape, *outputs) if jumps else outputs[-1]
+        x = outputs[-1]
+        if self.genome.merges_at(self.position):
+            parts = [outputs[at] for at in self.genome.merged()]
+            x = MERGES[self.genome.merge].fast(tape, parts, parameters)
         x = dense.drop(tape, x, field.node_ids, self._place, genes.dropout)
         own = multiply(tape, x, parameters["self_weight"]) if genes.self_weight else None
         return x if self._residual == "initial" else multiply(tape, x, parameters["weight"]), own
@@ -99,7 +103,10 @@ class FastLayer:
             out = links.add(tape, out, as_matrix(tape, own), overwrites_x=True)
         if self._is_last:
             out = dense.average_heads(tape, out, genes.heads)
-        out = NORMS[genes.norm].fast(tape, out, parameters, ACTIVATIONS[genes.activation].kind)
+        activation = ACTIVATIONS[genes.activation]
+        out = NORMS[genes.norm].fast(tape, out, parameters, activation.kind)
+        if not activation.has_kernel:
+            out = through_torch(tape, lambda x, _: activation.plain(x), [out], {})
         return links.add(tape, out, outputs[-1]) if self._residual == "previous" else out
 
     def _pass_messages(self, tape: Tape, block: Block, x: Value) -> Value:

@@ -1,0 +1,154 @@
+"""The results of `egnas compare`, as a table, as Markdown and as a page."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from egnas.model.predictions import write_table
+from egnas.report import text
+from egnas.report.axes import score_axis, time_axis
+from egnas.report.charts import Plot
+from egnas.report.page import environment
+from egnas.report.records import Run
+from egnas.store.files import replacing
+
+# By graph and method, a run for each seed.
+Cells: TypeAlias = dict[tuple[str, str], list[Run]]
+CSV, MARKDOWN, PAGE = FILES = "results.csv", "results.md", "results.html"
+CURVE_POINTS = 200
+# The axis starts where the weakest method was after this share of its run.
+EARLY_SHARE = 0.1
+
+
+def write(folder: Path, cells: Cells) -> None:
+    rows = table(cells)
+    write_table(rows, folder / CSV)
+    graphs = {
+        graph: {method: runs for (name, method), runs in cells.items() if name == graph}
+        for graph, _ in cells
+    }
+    plots = {graph: (by_time(methods), by_generation(methods)) for graph, methods in graphs.items()}
+    page = environment().get_template("comparison.html")
+    html = page.render(rows=in_words(rows), graphs=graphs, plots=plots)
+    for name, contents in ((MARKDOWN, markdown(in_words(rows)) + "\n"), (PAGE, html)):
+        with replacing(folder / name) as scratch:
+            scratch.write_text(contents, encoding="utf-8", errors="replace")
+
+
+def table(cells: Cells) -> pd.DataFrame:
+    """Means over the seeds. One seed has no deviation, and a graph without test nodes no test."""
+    rows = []
+    for (graph, method), runs in cells.items():
+        figures = pd.DataFrame(map(_figures, runs), dtype=float)
+        names = {"graph": graph, "method": method, "metric": runs[0].summary["metric"]}
+        row = {**names, "budget": _budget(runs[0]), "seeds": len(runs), **figures.mean()}
+        rows.append(row | {"test_deviation": figures["test"].std()})
+    unordered = pd.DataFrame(rows)
+    columns = [*unordered.columns.drop("test_deviation")]
+    columns.insert(columns.index("test") + 1, "test_deviation")
+    return unordered[columns].sort_values("graph", kind="stable", ignore_index=True)
+
+
+def in_words(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Graph": row["graph"],
+            "Method": row["method"],
+            "Budget": row["budget"],
+            "Seeds": str(row["seeds"]),
+            "Metric": row["metric"],
+            "Validation, %": percent(row["validation"]),
+            "Test, %": percent(row["test"], row["test_deviation"]),
+            "Top five, %": percent(row["top_five"], row["top_five_deviation"]),
+            "Search": text.duration(row["seconds"]),
+            "Candidates": f"{row['candidates']:,.0f}",
+            "Epochs": f"{row['epochs']:,.0f}",
+            "Parameters": text.compact(row["parameters"]),
+            "An epoch": text.milliseconds(row["epoch_ms"]),
+            "Latency": text.milliseconds(row["latency_ms"]),
+        }
+        for row in rows.to_dict("records")
+    )
+
+
+def percent(mean: float, deviation: float = np.nan) -> str:
+    if np.isnan(mean):
+        return text.ABSENT
+    return f"{100 * mean:.1f}" + ("" if np.isnan(deviation) else f" ± {100 * deviation:.1f}")
+
+
+def markdown(words: pd.DataFrame) -> str:
+    def line(cells: list[str]) -> str:
+        # A file's name must stay text.
+        plain = (re.sub(r"([\\|<>\[\]*_`&])", r"\\\1", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(plain)} |"
+
+    head = [line([*words.columns]), "|---" * words.shape[1] + "|"]
+    return "\n".join(head + [line(row) for row in words.to_numpy().tolist()])
+
+
+def by_time(methods: dict[str, list[Run]]) -> Plot:
+    end = max(trial["elapsed"] for runs in methods.values() for run in runs for trial in run.trials)
+    length, unit = text.time_unit(end)
+    return _best_so_far(methods, lambda trial: trial["elapsed"] / length, f"time ({unit})")
+
+
+def by_generation(methods: dict[str, list[Run]]) -> Plot:
+    return _best_so_far(methods, lambda trial: trial["generation"], "generation")
+
+
+def mean_best(runs: list[Run], place: Callable[[dict], float]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over the runs of the best score so far, from where all of them have one."""
+    trials = [np.array(sorted((place(t), t["score"]) for t in run.scored)).T for run in runs]
+    places = np.unique(np.concatenate([own for own, _ in trials]))
+    places = places[places >= max(own[0] for own, _ in trials)]
+    places = places[np.unique(np.linspace(0, len(places) - 1, CURVE_POINTS).astype(int))]
+    best = [
+        np.maximum.accumulate(scores)[own.searchsorted(places, "right") - 1]
+        for own, scores in trials
+    ]
+    return places, np.mean(best, axis=0)
+
+
+def _best_so_far(methods: dict[str, list[Run]], place: Callable[[dict], float], title: str) -> Plot:
+    curves = [mean_best(runs, place) for runs in methods.values()]
+    shown = (scores[int(EARLY_SHARE * len(scores)) :] for _, scores in curves)
+    end = max(places[-1] for places, _ in curves)
+    plot = Plot(
+        time_axis(end), score_axis(np.concatenate([*shown])), title, "best validation score"
+    )
+    for number, (name, (places, scores)) in enumerate(zip(methods, curves, strict=True)):
+        corners = zip(np.repeat(places, 2)[1:], np.repeat(scores, 2), strict=False)
+        plot.add_line(f"method-{number}", corners)
+        end_point = float(places[-1]), float(scores[-1])
+        plot.add_marker(f"method-{number}", end_point, f"{name}: {text.score(scores[-1])}", 4)
+    return plot
+
+
+def _figures(run: Run) -> dict[str, float | None]:
+    summary, five, winner = run.summary, run.summary["top_five"], run.summary["best_single"]
+    return {
+        "validation": summary["validation"],
+        "test": summary["test"],
+        "top_five": five["test_mean"],
+        "top_five_deviation": five["test_deviation"],
+        "seconds": summary["seconds"],
+        "candidates": summary["trials"],
+        "epochs": summary["epochs"],
+        "parameters": winner["parameters"],
+        "epoch_ms": 1000 * run.winner["seconds"] / run.winner["epochs"],
+        "latency_ms": winner["latency_ms"],
+    }
+
+
+def _budget(run: Run) -> str:
+    settings = run.summary["settings"]
+    limits = [text.duration(settings["time"])] if settings["time"] else []
+    for name, noun in (("trials", "trial"), ("generations", "generation")):
+        if settings[name] is not None:
+            limits.append(text.count(settings[name], noun))
+    return ", ".join(limits)
