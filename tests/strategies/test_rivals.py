@@ -37,9 +37,7 @@ def test_the_controller_learns_to_prefer_a_planted_gene():
         return 0.4 + 0.4 * (job.genome.layers[1].aggregation == "max")
 
     trials = drive(make("graphnas"), 440, fitness)
-    early, late = (
-        np.mean([t.fitness > 0.5 for t in part]) for part in (trials[:80], trials[360:])
-    )
+    early, late = (np.mean([t.fitness > 0.5 for t in part]) for part in (trials[:80], trials[360:]))
     assert early < 0.4 and late > 0.7
 
 
