@@ -24,7 +24,8 @@ demo: $(READY)
 	$(BIN)/egnas search digits --time 45s
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/python -c 'import egnas.training; egnas.training.prepare()'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -96,7 +96,7 @@ def fake_search(
     coordinator = Coordinator(agenda, dispatcher, folder, budget, standings)
     with patch("egnas.coordinator.dispatcher.wait", executor.wait), patch("os.fsync"):
         folder.journal.tidy()
-        coordinator.replay(folder.journal.entries())
+        coordinator.replay(folder.journal.entries(), print)
         trials = list(islice(coordinator.run(), crash_after))
     return SimpleNamespace(
         trials=trials,

@@ -64,6 +64,27 @@ def test_resuming_a_run_whose_time_is_spent_delivers_from_all_its_finalists(copi
     assert (after["trials"], after["top_five"]) == (12, before["top_five"])
 
 
+def test_a_lower_limit_than_the_trials_reached_is_refused_despite_gaps(copied):
+    path = Path("part/trials.jsonl")
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[i] for i in (0, 3)))
+    with pytest.raises(egnas.InputError, match="already reached 4 trials"):
+        egnas.resume("part", trials=3)
+
+
+def test_a_run_under_a_latency_cap_is_delivered_again_from_its_recorded_timings(copied):
+    options = {**SEARCH, **QUICK_AUTO, "strategy": "auto", "generations": None, "trials": 6}
+    before = egnas.search(**FILES, **options, max_latency=1000, out="capped").summary
+    after = egnas.resume("capped", quiet=True).summary
+    assert (after["latencies"], after["members"]) == (before["latencies"], before["members"])
+
+
+def test_a_run_without_its_plugin_asks_for_it(copied):
+    path = Path("part/request.json")
+    path.write_text(path.read_text().replace("egnas-10", "climb"))
+    with pytest.raises(egnas.InputError, match=r"'climb'.*had a plug-in, give it again"):
+        egnas.resume("part")
+
+
 def test_a_finished_run_goes_on_for_more_time(copied, monkeypatch):
     monkeypatch.setattr("egnas.coordinator.budget.GRACE_SECONDS", 120)
     before = journal(copied / "whole")
@@ -121,9 +142,10 @@ def test_changed_data_is_refused_by_name(copied, file, column, value, named):
         ({"seed": 1}, "--seed cannot change: the run began with 0"),
         ({"label": "colour"}, "--label cannot change: the run began with 'topic'"),
         ({"metric": "macro-f1"}, "--metric cannot change: the run began without it"),
-        ({"memory": "3GB"}, "--memory cannot change"),
+        ({"memory": "3GB"}, "--memory cannot change: the run began with '.*GB'"),
         ({"config": "other.toml"}, "--half-epochs cannot change"),
-        ({"trials": 5}, "already has 6 trials"),
+        ({"trials": 5}, "already reached 6 trials"),
+        ({"nodes": "gone.csv"}, "if it has moved, give it as --nodes"),
         ({"sead": 0}, "did you mean 'seed'"),
     ],
 )

@@ -32,6 +32,11 @@ def test_closing_never_takes_most_of_the_time():
     assert 1030 < Budget(60, started=1000, closing_seconds=500).deadline < 1060
 
 
+def test_only_a_new_run_hurries_its_delivery():
+    assert Budget(60, started=941).seconds_to_deliver() == 1
+    assert Budget(60, started=941, resumed=True).seconds_to_deliver() == math.inf
+
+
 def test_an_interrupt_ends_the_waiting_and_shortens_the_delivery():
     stopped = Budget(3600, started=1000, interrupted=True)
     assert stopped.out_of_time() and not stopped.waits(has_model=False)

@@ -15,7 +15,7 @@ from egnas.core.job import Weights
 from egnas.core.problem import Problem
 from egnas.nn.shapes import parameter_shapes
 from egnas.strategies.base import Trial
-from egnas.training import predict
+from egnas.training import predict, warm_up
 
 # A quick pass is timed again, as a first one also pays for cold caches.
 TIMED_PASSES = 3
@@ -29,13 +29,12 @@ class Caps:
         self._problem, self._device = problem, settings.device
         self._parameters = settings.max_parameters or math.inf
         self._latency = settings.max_latency or math.inf
-        # By trial, the least of its timings in milliseconds.
+        # By trial, its milliseconds.
         self.latencies: dict[int, float] = {}
         if settings.max_latency:
             shapes = parameter_shapes(_QUICKEST, problem.graph.width, problem.task.classes)
             weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-            # The first timing also loads the kernels.
-            least = min(self._timed(_QUICKEST, weights)[1] for _ in range(2))
+            _, least = self._timed(_QUICKEST, weights)
             if least > self._latency:
                 raise InputError(f"even a tiny network takes {least:g} ms; raise --max-latency")
 
@@ -55,10 +54,12 @@ class Caps:
     def run(self, trial: Trial, weights: Weights) -> Floats:
         """Every node's logits. The time that they took goes into `latencies`."""
         logits, latency = self._timed(trial.job.genome, weights)
-        self.latencies[trial.id] = min(latency, self.latencies.get(trial.id, math.inf))
+        # The first timing stands, so that a model comes out the same each time it is delivered.
+        self.latencies.setdefault(trial.id, latency)
         return logits
 
     def _timed(self, genome: Genome, weights: Weights) -> tuple[Floats, float]:
+        warm_up(genome)
         problem, seconds = self._problem, list[float]()
         inputs = problem.graph, problem.task, self._device, problem.train
         # On a CPU the thread's own clock leaves out the time that busy workers take from it.

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from egnas.api.caps import Caps
@@ -28,7 +29,7 @@ from egnas.store.files import NO_ROOM
 from egnas.store.folder import RunFolder
 from egnas.store.journal import Entry
 from egnas.strategies.catalogue import STRATEGIES
-from egnas.training import count_parameters
+from egnas.training import count_parameters, warm_up
 
 ENSEMBLE_FINALISTS = 32
 
@@ -79,13 +80,18 @@ def _explore(
     strategy = STRATEGIES[settings.strategy].build(settings, profile)
     agenda = Agenda(strategy, cost, is_timed=budget.seconds is not None)
     caps.latencies |= {each.result.id: each.latency_ms for each in entries if each.latency_ms}
-    with dispatching(problem, settings, plan, folder.weights, budget.deadline) as dispatcher:
+    with (
+        ThreadPoolExecutor(1) as background,
+        dispatching(problem, settings, plan, folder.weights, budget.deadline) as dispatcher,
+    ):
         timed = caps.timing(folder.weights.load)
         coordinator = Coordinator(agenda, dispatcher, folder, budget, standings, timed)
-        coordinator.replay(entries)
+        coordinator.replay(entries, progress.note)
         began, metric = time.monotonic(), problem.task.metric
-        for done, _ in enumerate(coordinator.run(), start=1):
-            best = max((trial.fitness for trial in standings.finalists), default=None)
+        for done, trial in enumerate(coordinator.run(), start=1):
+            # This process is idle now, and will be short of time when it delivers.
+            background.submit(warm_up, trial.job.genome)
+            best = max((each.fitness for each in standings.finalists), default=None)
             left = _seconds_left(budget, (time.monotonic() - began) / done, standings.trials)
             progress.searching(
                 Status(standings.generation, standings.trials, budget.trials, metric, best, left)
@@ -154,12 +160,8 @@ def _no_finalist(folder: RunFolder) -> EgnasError:
     kind = kinds.most_common(1)[0][0]
     alike = (record for record in records if record["error"].startswith(kind))
     example = min(alike, key=lambda record: record["parameters"])["error"]
-    remedy = (
-        "try lower learning rates"
-        if kind == "diverged"
-        else "give it more memory, or allow fewer heads and units"
-    )
+    remedy = "try lower learning rates" if kind == "diverged" else "allow more memory"
     return EgnasError(
         f"all {len(records)} candidates failed ({example}); "
-        f"see {folder.journal.path}, and {remedy} in a --config file"
+        f"see {folder.journal.path}, and {remedy} in a new search"
     )

@@ -27,11 +27,10 @@ from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
 from egnas.report import write_report
 from egnas.store.folder import MODEL, PREDICTIONS, SUMMARY, RunFolder
+from egnas.training import warm_up
 
 # The shares of a time limit that running the finalists and the no-graph baseline may take.
 FINALISTS_SHARE, BASELINE_SHARE = 0.06, 0.05
-# With fewer epochs it would say nothing, and even one may overrun the limit.
-BASELINE_FEWEST_EPOCHS = 5
 
 
 def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
@@ -54,6 +53,7 @@ def deliver(
     budget: Budget,
 ) -> Run:
     problem = dataset.problem
+    warm_up(baselines.PERCEPTRON)
     due = time.monotonic() + budget.seconds_to_deliver() - _writing_seconds(profile)
     no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
     room = MemoryPlan(profile, settings.memory_cap).spare
@@ -118,7 +118,7 @@ def _baseline_seconds(budget: Budget) -> float:
 def _no_graph_baseline(
     dataset: Dataset, profile: Profile, seed: int, seconds: float
 ) -> Floats | None:
-    needed = BASELINE_FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    needed = baselines.FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
     if not dataset.encoding.has_own_features or needed > seconds:
         return None
     return baselines.without_graph(dataset.problem, seed, time.monotonic() + seconds)

@@ -54,17 +54,17 @@ def resume_search(
     path: Path, graph: Any, options: dict[str, Any], progress: Progress, started: float
 ) -> Run:
     with existing_run(path) as folder:
-        stored, entries = stored_request.read(folder), folder.journal.entries()
+        stored = stored_request.read(folder)
+        entries = folder.journal.entries()
         spent = max((entry.elapsed for entry in entries), default=0)
-        request, budget = stored.continued(graph, options, len(entries), spent)
-        budget.started = started - spent
+        reached = entries[-1].result.id + 1 if entries else 0
+        request, budget = stored.continued(graph, options, reached, spent)
+        budget.started, budget.resumed = started - spent, bool(entries)
+        stored_request.check_files(request)
         dataset = load_and_prepare(request, progress)
         stored.check_data(fingerprint := stored_request.fingerprint(dataset), request)
         stored_request.write(folder, request, budget, fingerprint)
         folder.journal.tidy()
-        if entries and budget.out_of_time():
-            # Only the delivery is left. In a hurry it could replace a model with a worse one.
-            budget = Budget(trials=0, started=budget.started)
         progress.note(f"Resuming {path} after {len(entries):,} trial(s).")
         return conduct(request.settings, dataset, folder, budget, entries, progress)
 

@@ -15,6 +15,7 @@ from scipy import sparse
 from egnas.api.settings import Request, merged_options, read_request
 from egnas.coordinator.budget import Budget
 from egnas.core.errors import InputError
+from egnas.core.memory import in_words
 from egnas.data import Dataset
 from egnas.data.read.sources import NAMES
 from egnas.store.folder import REQUEST, RunFolder
@@ -41,7 +42,7 @@ class StoredRequest(BaseModel):
     def continued(
         self, graph: Any, options: dict[str, Any], trials: int, seconds: float
     ) -> tuple[Request, Budget]:
-        """What to go on with after so many trials and seconds, given further options."""
+        """What to go on with after the first so many ids and seconds, given further options."""
         given = merged_options(graph, options)
         given.pop("out", None)
         limits = {name: given.pop(name) for name in LIMITS if name in given}
@@ -62,8 +63,8 @@ class StoredRequest(BaseModel):
         new = _request({**self.options, **dict.fromkeys(LIMITS), **limits}).settings
         if new.trial_limit is not None and new.trial_limit < trials:
             raise InputError(
-                f"the run already has {trials:,} trials, and --trials and --generations count "
-                "from its start; give a higher number"
+                f"the run has already reached {trials:,} trials, and --trials and --generations "
+                "count from its start; give a higher number"
             )
         return request, Budget(new.time and seconds + new.time, new.trial_limit)
 
@@ -76,6 +77,7 @@ class StoredRequest(BaseModel):
 
     def _cannot_change(self, name: str) -> str:
         was = self.options.get(name)
+        was = in_words(was) if name == "memory" and was else was
         began = "without it" if was is None else f"with {was!r}"
         return f"--{name.replace('_', '-')} cannot change: the run began {began}"
 
@@ -105,12 +107,22 @@ def write(
 
 
 def read(folder: RunFolder) -> StoredRequest:
+    path, contents = folder.path / REQUEST, folder.read(REQUEST)
     try:
-        return StoredRequest.model_validate(folder.read(REQUEST))
+        stored = StoredRequest.model_validate(contents)
+        _request({**stored.options})
     except ValidationError:
-        raise InputError(
-            f"{folder.path / REQUEST} is damaged; restore it, or search again"
-        ) from None
+        raise InputError(f"{path} is damaged; restore it, or search again") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}. If the search had a plug-in, give it again") from None
+    return stored
+
+
+def check_files(request: Request) -> None:
+    for name, path in _options_of(request).items():
+        if name in SOURCES and Path(path).is_absolute() and not Path(path).exists():
+            option = "it after the folder" if name == "graph" else f"it as --{name}"
+            raise InputError(f"{path}: no such file; if it has moved, give {option}")
 
 
 def changeable(request: Request) -> dict[str, Any]:

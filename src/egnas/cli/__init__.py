@@ -14,5 +14,11 @@ def main() -> None:
     try:
         app(prog_name="egnas")
     except (EgnasError, OSError) as error:
-        print(printable(f"Error: {error}"), file=sys.stderr)
+        print(printable(f"Error: {_in_words(error)}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

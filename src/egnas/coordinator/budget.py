@@ -23,6 +23,7 @@ class Budget:
     # What scoring and writing are expected to take, where that is known.
     closing_seconds: float = 0.0
     interrupted: bool = False
+    resumed: bool = False
 
     @property
     def deadline(self) -> float | None:
@@ -52,7 +53,8 @@ class Budget:
     def seconds_to_deliver(self) -> float:
         if self.interrupted:
             return INTERRUPTED_CLOSING_SECONDS
-        return math.inf if self.seconds is None else self.seconds - self.elapsed()
+        # In a hurry, a resumed run could replace its model with a worse one.
+        return math.inf if self.seconds is None or self.resumed else self.seconds - self.elapsed()
 
     def _closing(self) -> float:
         seconds = self.seconds or 0

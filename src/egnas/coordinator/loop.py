@@ -35,7 +35,7 @@ class Coordinator:
         self._budget, self._standings, self._latency = budget, standings, latency
         self._with_weights: set[int] = set()
 
-    def replay(self, entries: list[Entry]) -> None:
+    def replay(self, entries: list[Entry], note: Callable[[str], None]) -> None:
         """Bring the strategy, the standings and the weights to where the journal ends."""
         agenda, trials = self._agenda, {}
         for entry in sorted(entries, key=lambda entry: (entry.turn, entry.result.id)):
@@ -53,7 +53,7 @@ class Coordinator:
         store = self._folder.weights
         self._with_weights = set(filter(store.is_whole, store.job_ids() & trials.keys()))
         store.delete(store.job_ids() - self._with_weights)
-        self._restore_weights(trials)
+        self._restore_weights(trials, note)
         self._forget_unneeded_weights()
 
     def run(self) -> Iterator[Trial]:
@@ -108,12 +108,14 @@ class Coordinator:
         self._dispatcher.executor.forget(unneeded)
         self._with_weights -= unneeded
 
-    def _restore_weights(self, trials: dict[int, Trial]) -> None:
+    def _restore_weights(self, trials: dict[int, Trial], note: Callable[[str], None]) -> None:
         """Weights that were deleted come back the same when their jobs run again."""
         missing = self._needed_weights() - self._with_weights
         for job_id in sorted(trials, reverse=True):
             if job_id in missing:
                 missing |= trials[job_id].job.donor_ids - self._with_weights
+        if missing:
+            note(f"Training {len(missing):,} candidate(s) again, as their weights are gone.")
         dispatcher = self._dispatcher.without_deadline()
         while missing:
             ready = [trials[at] for at in missing if not trials[at].job.donor_ids & missing]

@@ -1,5 +1,6 @@
 """Turns annotated functions into cached kernels, and compiles them all on request."""
 
+import fcntl
 import hashlib
 import itertools
 import os
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -130,9 +132,20 @@ def compile_kernels(on_compile: Callable[[int, int], None] | None = None) -> Non
     if finished.exists():
         return
     variants = declared_variants()
-    for done, (function, signature) in enumerate(variants, start=1):
-        function.compile(signature)
-        if on_compile:
-            on_compile(done, len(variants))
     _CACHE.mkdir(parents=True, exist_ok=True)
-    finished.touch()
+    with (_CACHE / "lock").open("w") as lock:
+        # Two processes that add to Numba's index at once can leave it naming the wrong code.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for done, (function, signature) in enumerate(variants, start=1):
+            function.compile(signature)
+            if on_compile:
+                on_compile(done, len(variants))
+        finished.touch()
+
+
+@cache
+def load_kernels() -> None:
+    """Otherwise each is loaded at its first call, in the midst of whatever is being timed."""
+    compile_kernels()
+    for function, signature in declared_variants():
+        function.compile(signature)

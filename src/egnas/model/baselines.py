@@ -20,6 +20,8 @@ PERCEPTRON = Genome(
 )
 EPOCHS = 200
 PATIENCE = 20
+# One that is stopped sooner would make the graph look more useful than it is.
+FEWEST_EPOCHS = 30
 
 
 def majority(problem: Problem) -> Floats:
@@ -29,11 +31,11 @@ def majority(problem: Problem) -> Floats:
 
 
 def without_graph(problem: Problem, seed: int, deadline: float | None) -> Floats | None:
-    """A perceptron on the nodes' own features, or None if it diverges."""
+    """A perceptron on the nodes' own features, or None if it diverges or has too little time."""
     with threadpool_limits(1, "blas"):
         job = Job(0, PERCEPTRON, EPOCHS, patience=PATIENCE)
-        _, weights = Trainer(problem).train(job, seed, deadline=deadline)
-    if weights is None:
+        result, weights = Trainer(problem).train(job, seed, deadline=deadline)
+    if weights is None or (result.status == "stopped" and result.epochs < FEWEST_EPOCHS):
         return None
     return problem.task.probabilities(
         Member(PERCEPTRON, weights).logits(problem.graph, problem.task)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -98,7 +99,9 @@ def by_time(methods: dict[str, list[Run]]) -> Plot:
 
 
 def by_generation(methods: dict[str, list[Run]]) -> Plot:
-    return _best_so_far(methods, lambda trial: trial["generation"], "generation")
+    plot = _best_so_far(methods, lambda trial: trial["generation"], "generation")
+    whole = {tick: label for tick, label in plot.x.ticks.items() if tick == int(tick)}
+    return replace(plot, x=replace(plot.x, ticks=whole))
 
 
 def mean_best(runs: list[Run], place: Callable[[dict], float]) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from egnas.core.threads import one_torch_thread
+
 HIDDEN = 100
 TEMPERATURE, LOGIT_BOUND = 5.0, 2.5
 LEARNING_RATE, ENTROPY_WEIGHT, BASELINE_DECAY = 3.5e-4, 1e-4, 0.95
@@ -28,9 +30,10 @@ class Controller(nn.Module):
             for name, parameter in self.named_parameters():
                 is_heads_bias = name.startswith("heads") and name.endswith("bias")
                 nn.init.uniform_(parameter, *((0, 0) if is_heads_bias else (-0.1, 0.1)))
-        self._optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE)
+        self._optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)
         self._baseline: float | None = None
 
+    @one_torch_thread()
     @torch.no_grad()
     def sample(self, random: np.random.Generator) -> list[int]:
         def draw(_: int, log_chances: Tensor) -> int:
@@ -38,6 +41,7 @@ class Controller(nn.Module):
 
         return self._unrolled(draw)[0]
 
+    @one_torch_thread()
     def learn(self, picks: Sequence[int], score: float) -> None:
         _, log_chance, entropy = self._unrolled(lambda step, _: picks[step])
         reward = score + ENTROPY_WEIGHT * entropy

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from egnas.core.architecture import architecture, tuned
+from egnas.core.architecture import AGGREGATORS, architecture, tuned
 from egnas.core.genome import MAX_LAYERS, Genome
 from egnas.strategies.base import Trial
 from egnas.strategies.phased import Phase, Phased
@@ -10,6 +10,8 @@ from egnas.strategies.phased import Phase, Phased
 SEARCHES, TUNINGS, RETRAININGS = 5, 50, 5
 PLANNED = SEARCHES * (1 + TUNINGS + RETRAININGS)
 LAYERS, SUPERNET_EPOCHS = 3, 20
+# Of a time limit.
+SUPERNET_SHARE = 0.2
 WIDTHS, ACTIVATIONS = (16, 32, 64, 128, 256), ("relu", "elu")
 # TPE's first trials are random: ten of fifty, as Optuna has it.
 RANDOM_SHARE = 0.2
@@ -22,8 +24,9 @@ class Sane(Phased):
         # It stands for what the supernet will choose, in estimates of time and memory.
         stand_in = architecture(["gat"] * depth, [True] * depth, "lstm")
         searches, tunings, retrainings = self._sizes(stand_in)
+        epochs = self._supernet_epochs(stand_in)
         while True:
-            jobs = [self.job(stand_in, supernet_epochs=SUPERNET_EPOCHS) for _ in range(searches)]
+            jobs = [self.job(stand_in, supernet_epochs=epochs) for _ in range(searches)]
             best = yield jobs
             studies = [self._study(tunings) for _ in best]
             for _ in range(tunings):
@@ -38,6 +41,13 @@ class Sane(Phased):
         searches = max(round(share * SEARCHES), 2 if allowed >= 6 else 1)
         retrainings = max(round(share * RETRAININGS), 1)
         return searches, max(int(allowed / searches) - 1 - retrainings, 1), retrainings
+
+    def _supernet_epochs(self, stand_in: Genome) -> int:
+        if self.settings.time is None:
+            return SUPERNET_EPOCHS
+        # An epoch trains every aggregator, in two steps.
+        seconds = 2 * len(AGGREGATORS) * self.profile.epoch_seconds(stand_in)
+        return min(max(int(SUPERNET_SHARE * self.settings.time / seconds), 1), SUPERNET_EPOCHS)
 
     def _tune(self, best: list[Trial], studies: list[Any]) -> Phase[list[Trial]]:
         asked = [study.ask() for study in studies]

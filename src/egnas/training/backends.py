@@ -1,6 +1,7 @@
 """The choice between the CPU kernels and plain PyTorch."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Protocol
 
 from egnas.core.genome import Genome
@@ -9,7 +10,7 @@ from egnas.core.job import Weights
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
-from egnas.kernels.compiler import compile_kernels
+from egnas.kernels.compiler import compile_kernels, load_kernels
 from egnas.training.cpu import CpuBackend
 from egnas.training.objective import Pace, label_columns
 
@@ -55,6 +56,13 @@ def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None =
         from egnas.training.plain import check_device
 
         check_device(device)
+
+
+def warm_up(genome: Genome) -> None:
+    """Pay what only a process's first pass would, so that no timing and no deadline includes it."""
+    load_kernels()
+    if genome.needs_torch:
+        import_module("torch")
 
 
 def predict(

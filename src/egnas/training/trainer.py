@@ -15,7 +15,7 @@ from egnas.core.problem import Problem
 from egnas.nn.fast.supernet import Supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import count_parameters, first_values, layer_part, parameter_shapes
-from egnas.training.backends import backend_for
+from egnas.training.backends import backend_for, warm_up
 from egnas.training.objective import Pace
 from egnas.training.selection import RULES
 from egnas.training.supernet import train_supernet
@@ -39,6 +39,7 @@ class Trainer:
         deadline: float | None = None,
     ) -> tuple[Result, Weights | None]:
         """No epoch starts that would end after `deadline`, on the clock of `time.monotonic`."""
+        warm_up(job.genome)
         try:
             return self._train(job, run_seed, donors or {}, stopping_before(deadline))
         except MemoryError as error:

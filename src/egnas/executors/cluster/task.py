@@ -1,14 +1,10 @@
 """What a Ray worker runs. Ray gives each run its own workers, so they can keep its trainer."""
 
 import hashlib
-import os
-import tempfile
 import time
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from filelock import FileLock
 
 from egnas.core.job import Job, Result, Weights
 from egnas.executors.base import Setup
@@ -46,8 +42,6 @@ def _trainer_for(setup: Setup) -> "Trainer":
 
         # Ray shows a job one GPU, whatever its number on the node.
         device = "cuda" if setup.device.startswith("cuda") else setup.device
-        # The node's first worker compiles the kernels, and the others find them done.
-        with FileLock(Path(tempfile.gettempdir(), f"egnas-kernels-{os.getuid()}.lock")):
-            prepare(device)
+        prepare(device)
         _trainer = setup._replace(device=device).trainer()
     return _trainer

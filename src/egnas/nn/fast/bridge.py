@@ -1,12 +1,12 @@
 """An operator without a kernel runs its plain definition, as one step among the fast ones."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from egnas.core.threads import one_torch_thread
 from egnas.kernels.adam import Step
 from egnas.nn.fast.parameters import Parameter
 from egnas.nn.fast.tape import Tape, Value
@@ -24,13 +24,13 @@ def through_torch(
     arrays = [each.data for each in inputs] + [each.data for each in parameters.values()]
     leaves = [torch.from_numpy(array).requires_grad_(bool(tape.step)) for array in arrays]
     own = SimpleNamespace(**dict(zip(parameters, leaves[len(inputs) :], strict=True)))
-    with _one_thread(), torch.set_grad_enabled(bool(tape.step)):
+    with one_torch_thread(), torch.set_grad_enabled(bool(tape.step)):
         result = function(*leaves[: len(inputs)], own)
     out = Value(np.array(result.detach().numpy(), np.float32, order="C"))
 
     def backward(step: Step) -> None:
         if result.requires_grad:
-            with _one_thread():
+            with one_torch_thread():
                 result.backward(torch.from_numpy(out.gradient))
         gradients = [torch.zeros_like(leaf) if leaf.grad is None else leaf.grad for leaf in leaves]
         for value, gradient in zip(inputs, gradients, strict=False):
@@ -44,16 +44,3 @@ def through_torch(
 
 def starting_with(prefix: str, parameters: Mapping[str, Parameter]) -> dict[str, Parameter]:
     return {name: each for name, each in parameters.items() if name.startswith(prefix)}
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums then round alike in a worker and in the user's own process."""
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
