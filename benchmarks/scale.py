@@ -19,7 +19,7 @@ from egnas.training import Trainer, predict, prepare
 
 FORMATS = ("parquet", "csv")
 GCN = Genome(tuple(Layer("gcn", "sum", each, 1, 64, 0.2) for each in ("relu", "linear")), 0.01, 0.0)
-EPOCHS = 10
+EPOCHS, ROUNDS = 10, 2
 
 
 def generate(folder, nodes):
@@ -62,6 +62,12 @@ def in_new_process(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
+def least_costs(*arguments):
+    """Noise only ever adds time."""
+    rounds = [in_new_process(costs, *arguments) for _ in range(ROUNDS)]
+    return {name: np.min([each[name] for each in rounds], axis=0) for name in rounds[0]}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1_000_000)
@@ -73,7 +79,7 @@ def main():
     tiny, small, large = folders = [arguments.folder.absolute() / str(size) for size in sizes]
     options = [in_new_process(generate, *each) for each in zip(folders, sizes, strict=True)][-1]
     for suffix in FORMATS:
-        tenth, whole = (in_new_process(costs, folder, suffix, tiny) for folder in (small, large))
+        tenth, whole = (least_costs(folder, suffix, tiny) for folder in (small, large))
         for name, (seconds, size) in whole.items():
             slower, larger = whole[name] / tenth[name]
             print(

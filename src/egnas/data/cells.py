@@ -82,8 +82,22 @@ def positions_in(values: Cells, among: Cells) -> np.ndarray:
 
 def distinct(cells: Cells) -> tuple[Cells, np.ndarray]:
     """The distinct values as text, and each cell's position among them, or -1 for a null."""
+    if pa.types.is_integer(cells.type) and len(cells) and not cells.null_count:
+        numbers = cells.to_numpy()
+        if numbers.min() >= 0 and numbers.max() < len(numbers):
+            return _distinct_small_numbers(numbers)
     encoded = pc.dictionary_encode(as_text(cells) if is_list(cells) else cells)
     return as_text(encoded.dictionary), encoded.indices.fill_null(-1).to_numpy()
+
+
+def _distinct_small_numbers(numbers: np.ndarray) -> tuple[Cells, np.ndarray]:
+    """As `distinct` gives them. A table indexed by id stays in the cache, unlike a hash table."""
+    count = len(numbers)
+    first = np.full(int(numbers.max()) + 1, count, np.int32)
+    np.minimum.at(first, numbers, np.arange(count, dtype=np.int32))
+    values = numbers[np.sort(first[first < count])]
+    first[values] = np.arange(len(values))
+    return as_text(pa.array(values)), first[numbers]
 
 
 def spread(per_value: np.ndarray, codes: np.ndarray, missing: float) -> np.ndarray:

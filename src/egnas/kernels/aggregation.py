@@ -97,6 +97,7 @@ def aggregate_backward(
                 at, weight, share = (panel, senders[edge], 0), weights[edge, column], incoming
                 if take_max:
                     share = where(weight * load(z, at, lanes) == largest, incoming, 0.0)
+                prefetch_sender(z_gradient, panel, senders, edge, lanes)
                 store(z_gradient, at, load(z_gradient, at, lanes) + weight * share)
                 if len(weight_gradient):
                     prefetch_sender(z, panel, senders, edge, lanes)

@@ -1,6 +1,7 @@
 """One hop of propagation with fixed weights, from panels to panels."""
 
 from egnas.kernels.compiler import Indices, Matrix, PanelLanes, Panels, kernel
+from egnas.kernels.panels import prefetch_sender
 from egnas.kernels.vectors import filled, load, store
 
 
@@ -21,6 +22,7 @@ def hop(
         for receiver in range(out.shape[1]):
             summed = filled(0, lanes)
             for edge in range(starts[receiver], starts[receiver + 1]):
+                prefetch_sender(h, panel, senders, edge, lanes)
                 summed += weights[edge, 0] * load(h, (panel, senders[edge], 0), lanes)
             at = (panel, receiver, 0)
             store(out, at, summed * h_share + load(z, at, lanes) * z_share)
@@ -46,5 +48,6 @@ def hop_backward(
             store(z_gradient, at, load(z_gradient, at, lanes) + incoming * z_share)
             incoming *= h_share
             for edge in range(starts[receiver], starts[receiver + 1]):
+                prefetch_sender(h_gradient, panel, senders, edge, lanes)
                 at = (panel, senders[edge], 0)
                 store(h_gradient, at, load(h_gradient, at, lanes) + weights[edge, 0] * incoming)
