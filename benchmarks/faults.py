@@ -77,7 +77,8 @@ class Trouble:
                 earlier = now
             self._finish(run)
             assert all(record in records(run) for record in earlier), f"{struck} repeated a trial"
-            assert outcome(run) == self.expected, f"{struck} changed the result"
+            changed = [name for name, part in outcome(run).items() if part != self.expected[name]]
+            assert not changed, f"{struck} changed {changed}"
         return struck
 
     def _arguments(self, run):
@@ -95,7 +96,7 @@ class Trouble:
         program, patience = ["-m", "egnas"], self.draw.triangular(0, self.seconds, self.seconds / 2)
         if fault == "power cut":
             # A trial makes two writes, and the start and the end a few more.
-            writes = 2 * (len(self.expected[0]) - len(records(run))) + 6
+            writes = 2 * (len(self.expected["trials"]) - len(records(run))) + 6
             program = ["-c", POWER_CUT, str(self.draw.randrange(writes)), str(self.draw.random())]
             patience = None
         with subprocess.Popen(
@@ -127,12 +128,8 @@ def records(run):
 def outcome(run):
     lines = map(json.loads, (run / "trials.jsonl").read_text().splitlines())
     trials = [{**line, "seconds": None, "elapsed": None} for line in lines]
-    files = {path.name for path in run.iterdir()}
-    return (
-        trials,
-        files,
-        *((run / name).read_bytes() for name in ("predictions.csv", "model.egnas")),
-    )
+    results = {name: (run / name).read_bytes() for name in ("predictions.csv", "model.egnas")}
+    return {"trials": trials, "file names": {path.name for path in run.iterdir()}, **results}
 
 
 def inflict(count, seed, searches=tuple(SEARCHES)):

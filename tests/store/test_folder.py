@@ -46,8 +46,10 @@ def test_a_run_that_is_stopped_before_any_trial_can_go_on_or_be_replaced(tmp_pat
         raise KeyboardInterrupt
     with existing_run(tmp_path) as folder:
         assert folder.read(REQUEST)["seed"] == 1
+    (tmp_path / ".request.json.77.partial").touch()
     with new_run(tmp_path, "graph") as folder:
         folder.journal.path.write_text("{}")
+    assert not list(tmp_path.glob("*.partial"))
     with pytest.raises(InputError, match="holds a run"), new_run(tmp_path, "graph"):
         pass
 

@@ -36,6 +36,12 @@ class RunFolder:
         # Absolute, as workers do not follow the parent's changes of directory.
         self.weights = WeightStore(path.absolute() / WEIGHTS)
 
+    def make_ready(self) -> None:
+        """For the process that holds the lock: clear what a killed one left half written."""
+        for name in CONTENTS:
+            remove_scratch_of(self.path / name)
+        self.weights.folder.mkdir(exist_ok=True)
+
     def write(self, name: str, contents: dict[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, **contents}, indent=2, allow_nan=False)
         with replacing(self.path / name) as scratch:
@@ -82,7 +88,7 @@ def new_run(out: Path | None, name: str) -> Iterator[RunFolder]:
             folder = stack.enter_context(_locked(out))
             _check_free(out)
             folder.journal.path.touch()
-            folder.weights.folder.mkdir(exist_ok=True)
+            folder.make_ready()
         except OSError as error:
             raise InputError(
                 f"cannot create {error.filename} ({error.strerror}); give --out another folder"
@@ -105,9 +111,7 @@ def existing_run(path: Path) -> Iterator[RunFolder]:
     if not ((path / REQUEST).is_file() and (path / JOURNAL).is_file()):
         raise InputError(f"{path} holds no run that can go on; start one with egnas search")
     with _locked(path) as folder:
-        for name in CONTENTS:
-            remove_scratch_of(path / name)
-        folder.weights.folder.mkdir(exist_ok=True)
+        folder.make_ready()
         yield folder
 
 
