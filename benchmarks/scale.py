@@ -2,11 +2,10 @@
 
 import argparse
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from memory import in_fresh_process
 from memory_model import peak_growth
 from planted_graph import write_graph
 from search import measured_search
@@ -57,14 +56,9 @@ def training_costs(problem):
     return {"An epoch": training / [EPOCHS, 1], "Prediction": predicting}
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
-
-
 def least_costs(*arguments):
     """Noise only ever adds time."""
-    rounds = [in_new_process(costs, *arguments) for _ in range(ROUNDS)]
+    rounds = [in_fresh_process(costs, *arguments) for _ in range(ROUNDS)]
     return {name: np.min([each[name] for each in rounds], axis=0) for name in rounds[0]}
 
 
@@ -77,7 +71,7 @@ def main():
     prepare()
     sizes = (2000, arguments.nodes // 10, arguments.nodes)
     tiny, small, large = folders = [arguments.folder.absolute() / str(size) for size in sizes]
-    options = [in_new_process(generate, *each) for each in zip(folders, sizes, strict=True)][-1]
+    options = [in_fresh_process(generate, *each) for each in zip(folders, sizes, strict=True)][-1]
     for suffix in FORMATS:
         tenth, whole = (least_costs(folder, suffix, tiny) for folder in (small, large))
         for name, (seconds, size) in whole.items():

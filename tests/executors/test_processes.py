@@ -7,13 +7,14 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import process_cases
 import psutil
 import pytest
+from process_cases import is_gone, searching_endlessly
 from search_cases import QUICK, journal, tables, without_clock
 
 import egnas
@@ -45,11 +46,7 @@ def in_folder_with_tables(tmp_path, monkeypatch):
         table.to_csv(name, index=False)
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+wait_until = partial(process_cases.wait_until, seconds=120)
 
 
 def workers_of(process):
@@ -57,30 +54,11 @@ def workers_of(process):
     return [child for child in children if "egnas.executors.worker" in child.cmdline()]
 
 
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
 @pytest.fixture
 def endless_search():
-    command = "search --nodes nodes.csv --edges edges.csv --label topic --ignore part --out run"
-    command += " --strategy egnas-10 --trials 1000000 --epochs 20 --workers 2"
-    with subprocess.Popen(
-        [sys.executable, "-m", "egnas", *command.split()],
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        # A test runner in the background ignores Ctrl-C, and its children would too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            wait_until(lambda: len(workers_of(process)) == 2)
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    with searching_endlessly("--workers 2") as process:
+        wait_until(lambda: len(workers_of(process)) == 2)
+        yield process
 
 
 def wait_for_a_trial():

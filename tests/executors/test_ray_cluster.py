@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 from engine_cases import awkward_problem, genome
-from ray_cases import free_port, loopback_cluster, results, search, wait_until
+from process_cases import wait_until
+from ray_cases import free_port, loopback_cluster, results, search
 from search_cases import journal
 
 import egnas

@@ -6,13 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
 import pytest
-from ray_cases import is_gone, results, search, wait_until
+from process_cases import is_gone, searching_endlessly, wait_until
+from ray_cases import results, search
 from search_cases import tables
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
@@ -64,27 +63,13 @@ def test_it_neither_contacts_nor_listens_on_anything_but_loopback(finished):
 def test_it_ends_with_egnas(tmp_path, ending, status):
     for name, table in zip(("nodes.csv", "edges.csv"), tables(), strict=True):
         table.to_csv(tmp_path / name, index=False)
-    command = "search --nodes nodes.csv --edges edges.csv --label topic --ignore part --out run"
-    command += " --strategy egnas-10 --trials 1000000 --epochs 20 --workers 1 --executor ray"
     journal = tmp_path / "run/trials.jsonl"
-    with psutil.Popen(
-        [sys.executable, "-m", "egnas", *command.split()],
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        # A test runner in the background ignores Ctrl-C, and its children would too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            wait_until(lambda: journal.exists() and journal.stat().st_size, seconds=120)
-            family, scratch = process.children(recursive=True), Path(process.children()[0].cwd())
-            assert {"raylet", "gcs_server"} <= {each.name() for each in family}
-            os.killpg(process.pid, ending)
-            errors = process.communicate(timeout=60)[1]
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    with searching_endlessly("--workers 1 --executor ray", tmp_path) as process:
+        wait_until(lambda: journal.exists() and journal.stat().st_size, seconds=120)
+        family, scratch = process.children(recursive=True), Path(process.children()[0].cwd())
+        assert {"raylet", "gcs_server"} <= {each.name() for each in family}
+        os.killpg(process.pid, ending)
+        errors = process.communicate(timeout=60)[1]
     assert process.returncode == status
     assert "Traceback" not in errors and "Ray" not in errors
     assert (tmp_path / "run/model.egnas").exists() == (ending == signal.SIGINT)

@@ -192,8 +192,10 @@ class Genome:
         )
 
     def _merge_key(self, position: int) -> object:
-        is_plain = self.merge == "concat" and self.merged() == [position - 1]
-        return (self.merge, *self.merged()) if self.merges_at(position) and not is_plain else None
+        if not self.merges_at(position):
+            return None
+        key = self.merge, *self.merged()
+        return None if key == ("concat", position - 1) else key
 
 
 def _set_genes(genes: Any) -> dict[str, Any]:

@@ -6,12 +6,13 @@ to share it. `benchmarks/memory_model.py` checks the estimates.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 from egnas.core.errors import InputError
 from egnas.core.genes import plugged_in
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
-from egnas.core.profile import Profile, Reach
+from egnas.core.profile import Profile, Reach, reach_within
 
 MB = 10**6
 # Python with the libraries and the kernels loaded.
@@ -126,10 +127,7 @@ class MemoryPlan:
 
     def _pass_bytes(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool) -> int:
         """Training holds all layers' values and one's gradients; a plain pass one's values."""
-
-        def within(hops: int) -> Reach:
-            return reaches[min(hops, len(reaches) - 1)]
-
+        within = partial(reach_within, reaches)
         hops, layers, outputs = genome.reach, [], 0
         field = self._field_bytes(Reach(within(hops).nodes, within(max(hops - 1, 0)).edges), trains)
         groups = [] if trains else genome.head_groups()

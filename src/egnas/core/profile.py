@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,6 +33,10 @@ class Reach(NamedTuple):
 
     nodes: int
     edges: int
+
+
+def reach_within(reaches: tuple[Reach, ...], hops: int) -> Reach:
+    return reaches[min(hops, len(reaches) - 1)]
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,7 @@ class Profile:
 
     def _operations(self, genome: Genome, reaches: tuple[Reach, ...]) -> float:
         """Those of one forward pass."""
-
-        def within(hops: int) -> Reach:
-            return reaches[min(hops, len(reaches) - 1)]
-
+        within = partial(reach_within, reaches)
         total, hops = 0.0, genome.reach
         for position, layer in enumerate(genome.layers):
             units = self.classes if genome.is_last(position) else layer.units

@@ -35,9 +35,13 @@ def serve(parent: int, pipe: Connection) -> None:
             pipe.send(result)
 
 
-def _exit_with(parent: int) -> None:
+def wait_for_end_of(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(PARENT_CHECK_SECONDS)
+
+
+def _exit_with(parent: int) -> None:
+    wait_for_end_of(parent)
     os._exit(1)
 
 

@@ -21,7 +21,7 @@ import psutil
 from egnas.core.errors import EgnasError
 from egnas.executors.cluster.messages import Cluster, Forget, Outcome, Start, Train
 from egnas.executors.cluster.start import join, start_own
-from egnas.executors.worker import PARENT_CHECK_SECONDS
+from egnas.executors.worker import wait_for_end_of
 
 if TYPE_CHECKING:
     from egnas.executors.cluster.jobs import RayJobs
@@ -95,8 +95,7 @@ def _send(pipe: Connection, message: object) -> None:
 
 
 def _exit_with(parent: int, folder: Path) -> None:
-    while os.getppid() == parent:
-        time.sleep(PARENT_CHECK_SECONDS)
+    wait_for_end_of(parent)
     _clear_up(folder)
 
 
