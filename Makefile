@@ -8,7 +8,7 @@ GENOMES ?= $(wildcard $(DATA)/genomes.json)
 HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test lint format bench bench-accuracy bench-scale paper check-faults check-install
+.PHONY: setup demo test test-triton lint format bench bench-accuracy bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -23,9 +23,13 @@ $(READY): requirements-dev.txt pyproject.toml
 demo: $(READY)
 	$(BIN)/egnas search digits --time 45s
 
-test: lint
-	$(BIN)/python -c 'import egnas.training; egnas.training.prepare()'
+test: lint test-triton
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# On a GPU if there is one, else in Triton's interpreter.
+test-triton: $(READY)
+	$(BIN)/python -c 'import egnas.training; egnas.training.prepare()'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -81,14 +81,15 @@ class StockLayer(MessagePassing):
 
 
 class StockNetwork(nn.Module):
-    def __init__(self, genome, weights, graph):
+    def __init__(self, genome, weights, graph, device="cpu"):
         super().__init__()
         self.layers = nn.ModuleList(
             StockLayer(genes, layer_part(weights, position), position == len(genome.layers) - 1)
             for position, genes in enumerate(genome.layers)
         )
-        self.x = torch.from_numpy(graph.dense_features())
-        self.edges = gcn_edges(graph)
+        self.x = torch.from_numpy(graph.dense_features()).to(device)
+        self.edges = [each.to(device) for each in gcn_edges(graph)]
+        self.to(device)
 
     def forward(self):
         x = self.x
@@ -106,13 +107,13 @@ def first_weights(genome, problem):
 class Training:
     """The loop of every baseline. Called without arguments, a network gives all nodes' logits."""
 
-    def __init__(self, network, genome, problem):
+    def __init__(self, network, genome, problem, device="cpu"):
         self.network, self.genome, self.epochs = network, genome, 0
         self.optimiser = torch.optim.Adam(
             network.parameters(), genome.learning_rate, weight_decay=genome.weight_decay, fused=True
         )
         (self.train, self.train_labels), (self.validation, self.validation_labels) = (
-            (torch.tensor(part.nodes), torch.tensor(part.labels).long())
+            (torch.tensor(part.nodes).to(device), torch.tensor(part.labels).long().to(device))
             for part in (problem.train, problem.validation)
         )
         self.lowest_loss, self.best_score, self.kept = math.inf, -math.inf, None
@@ -151,6 +152,6 @@ class Training:
             self.kept = {name: each.clone() for name, each in self.network.state_dict().items()}
 
 
-def stock_training(genome, problem):
-    network = StockNetwork(genome, first_weights(genome, problem), problem.graph)
-    return Training(network, genome, problem)
+def stock_training(genome, problem, device="cpu"):
+    network = StockNetwork(genome, first_weights(genome, problem), problem.graph, device)
+    return Training(network, genome, problem, device)

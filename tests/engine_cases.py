@@ -1,11 +1,16 @@
 """Small, awkward graphs and genomes for the tests of the engine."""
 
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+from hypothesis import strategies as st
+
+from egnas.core import genes
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
+from egnas.nn.operators import NORMS
 from egnas.nn.shapes import parameter_shapes
 
 NODES, FEATURES, CLASSES = 60, 21, 3
@@ -49,3 +54,54 @@ def random_weights(genome, seed=0):
     return {
         name: abs(each) + 0.5 if name.endswith(factors) else each for name, each in weights.items()
     }
+
+
+def assert_close(actual, expected, name=""):
+    floor = 2e-5 * np.abs(expected).max() + 2e-7
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=floor, err_msg=name)
+
+
+problems = st.builds(
+    awkward_problem,
+    st.integers(0, 99),
+    sparse=st.booleans(),
+    weighted=st.booleans(),
+    directed=st.booleans(),
+    multi_label=st.booleans(),
+)
+
+
+WIDE_LAYER_GENES = [
+    {"attention": "none"},
+    *({"norm": norm} for norm in NORMS),
+    *({"residual": residual} for residual in genes.RESIDUALS),
+    {"residual": "initial", "attention": "none"},
+    {"self_weight": True},
+    {"hops": 1},
+    {"hops": 3, "teleport": 0.2, "attention": "none"},
+]
+WIDE_GENOME_GENES = [
+    {"jumping": True},
+    *({"scaling": scaling} for scaling in genes.SCALINGS),
+    {"structural": True},
+    {"label_input": True},
+    *({"direction": direction} for direction in genes.DIRECTIONS),
+    {"node_dropout": 0.4},
+    {"consistency": 1.5, "sharpening": 0.3},
+    *({"class_weights": weights} for weights in genes.CLASS_WEIGHTS),
+]
+
+
+def _merged(choices):
+    lists = st.lists(st.sampled_from(choices), max_size=5)
+    return lists.map(lambda parts: {name: part[name] for part in parts for name in part})
+
+
+@st.composite
+def _wide_genomes(draw):
+    stack = draw(st.lists(_merged(WIDE_LAYER_GENES), min_size=1, max_size=5))
+    layers = (replace(layer("gcn", heads=1, units=16, dropout=0.1), **each) for each in stack)
+    return replace(genome(*layers), **draw(_merged(WIDE_GENOME_GENES)))
+
+
+wide_genomes = _wide_genomes()

@@ -136,3 +136,16 @@ def test_a_wrong_token_is_refused(cluster, monkeypatch):
 def test_a_wrong_address_is_refused(address, message):
     with pytest.raises(egnas.InputError, match=message), executor_on(address.format(free_port())):
         pass
+
+
+def test_a_job_on_a_gpu_takes_a_share_of_the_card_that_ray_chose(cluster, tmp_path):
+    """The node only claims its cards, so the job ends by naming the one that it was given."""
+    node = cluster.add_node("--num-cpus=6", "--num-gpus=1", CUDA_VISIBLE_DEVICES="97")
+    setup = Setup(awkward_problem(), "cuda", 0)
+    try:
+        with RayExecutor(setup, None, None, cluster.address, Capacity(0, 0)) as executor:
+            assert executor.workers == 4
+        with pytest.raises(egnas.InputError, match="--device cuda:0 needs a GPU"):
+            search(tmp_path / "run", device="cuda", address=cluster.address)
+    finally:
+        node.remove()

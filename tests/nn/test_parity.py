@@ -5,7 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_cases import CLASSES, NODES, awkward_problem, genome, layer, random_weights
+from engine_cases import (
+    CLASSES,
+    NODES,
+    WIDE_GENOME_GENES,
+    WIDE_LAYER_GENES,
+    assert_close,
+    awkward_problem,
+    genome,
+    layer,
+    problems,
+    random_weights,
+    wide_genomes,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,11 +29,6 @@ from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
 from egnas.training.cpu import CpuBackend
 from egnas.training.objective import Pace, label_columns
 from egnas.training.plain import PlainBackend
-
-
-def assert_close(actual, expected, name=""):
-    floor = 2e-5 * np.abs(expected).max() + 2e-7
-    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=floor, err_msg=name)
 
 
 def assert_parity(problem, candidate):
@@ -47,6 +54,7 @@ def assert_parity(problem, candidate):
 def test_every_gene_value_has_an_operator():
     assert tuple(ATTENTIONS) == genes.ATTENTIONS
     assert tuple(AGGREGATIONS) == genes.AGGREGATIONS
+    assert None not in {each.gpu for each in (*ATTENTIONS.values(), *AGGREGATIONS.values())}
     assert tuple(MERGES) == genes.MERGES
     assert tuple(NORMS) == genes.NORMS
     assert tuple(ACTIVATIONS) == genes.ACTIVATIONS
@@ -85,40 +93,11 @@ layers = st.builds(
     st.integers(1, 70),
     st.sampled_from([0.0, 0.1, 0.6]),
 )
-problems = st.builds(
-    awkward_problem,
-    st.integers(0, 99),
-    sparse=st.booleans(),
-    weighted=st.booleans(),
-    directed=st.booleans(),
-    multi_label=st.booleans(),
-)
 
 
 @given(problems, st.lists(layers, min_size=1, max_size=4))
 def test_any_genome_on_any_kind_of_graph(problem, stack):
     assert_parity(problem, genome(*stack))
-
-
-WIDE_LAYER_GENES = [
-    {"attention": "none"},
-    *({"norm": norm} for norm in NORMS),
-    *({"residual": residual} for residual in genes.RESIDUALS),
-    {"residual": "initial", "attention": "none"},
-    {"self_weight": True},
-    {"hops": 1},
-    {"hops": 3, "teleport": 0.2, "attention": "none"},
-]
-WIDE_GENOME_GENES = [
-    {"jumping": True},
-    *({"scaling": scaling} for scaling in genes.SCALINGS),
-    {"structural": True},
-    {"label_input": True},
-    *({"direction": direction} for direction in genes.DIRECTIONS),
-    {"node_dropout": 0.4},
-    {"consistency": 1.5, "sharpening": 0.3},
-    *({"class_weights": weights} for weights in genes.CLASS_WEIGHTS),
-]
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -162,18 +141,10 @@ def test_plugged_in_operators(example_operators, own, sparse):
     assert_parity(awkward_problem(sparse=sparse, weighted=True), genome(each, each, each))
 
 
-def merged(choices):
-    lists = st.lists(st.sampled_from(choices), max_size=5)
-    return lists.map(lambda parts: {name: part[name] for part in parts for name in part})
-
-
 @settings(max_examples=100)
-@given(
-    problems, st.lists(merged(WIDE_LAYER_GENES), min_size=1, max_size=5), merged(WIDE_GENOME_GENES)
-)
-def test_the_wide_genes_in_any_mixture(problem, stack, own):
-    layers = (replace(layer("gcn", heads=1, units=16, dropout=0.1), **each) for each in stack)
-    assert_parity(problem, replace(genome(*layers), **own))
+@given(problems, wide_genomes)
+def test_the_wide_genes_in_any_mixture(problem, candidate):
+    assert_parity(problem, candidate)
 
 
 @pytest.mark.parametrize("attention", ATTENTIONS)

@@ -26,7 +26,7 @@ _QUICKEST = Genome((Layer("none", "sum", "linear", 1, 4, 0.0),) * 2, 0.01, 0.0)
 class Caps:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         """Refuse at once a latency that no network can meet."""
-        self._problem, self._device = problem, settings.device
+        self._problem = problem
         self._parameters = settings.max_parameters or math.inf
         self._latency = settings.max_latency or math.inf
         # By trial, its milliseconds.
@@ -61,13 +61,11 @@ class Caps:
     def _timed(self, genome: Genome, weights: Weights) -> tuple[Floats, float]:
         warm_up(genome)
         problem, seconds = self._problem, list[float]()
-        inputs = problem.graph, problem.task, self._device, problem.train
-        # On a CPU the thread's own clock leaves out the time that busy workers take from it.
-        clock = time.thread_time if self._device == "cpu" else time.perf_counter
         # Setting the limit takes as long as a small model's pass, so it stays off the clock.
         with threadpool_limits(1, "blas"):
             while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
-                began = clock()
-                logits = predict(genome, weights, *inputs)
-                seconds.append(clock() - began)
+                # The thread's own clock leaves out the time that busy workers take from it.
+                began = time.thread_time()
+                logits = predict(genome, weights, problem.graph, problem.task, known=problem.train)
+                seconds.append(time.thread_time() - began)
         return logits, round(1000 * min(seconds), 3)

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from egnas.api import stored_request
+from egnas.api.preparation import own_device
 from egnas.api.progress import PlainProgress, Progress
 from egnas.api.search import graph_name, resume_search, run_search
 from egnas.api.settings import Request, merged_options, read_request
@@ -58,7 +59,7 @@ def run_comparison(
     requests = _requests(graphs or [None], _methods(strategies), seeds, out, options)
     _check_free(out)
     # Compiling would otherwise count as the first method's time.
-    prepare(next(iter(requests.values()))[1].settings.device, progress.compiling)
+    prepare(own_device(next(iter(requests.values()))[1].settings), progress.compiling)
     cells: comparison.Cells = {}
     for number, ((graph, method, seed), (folder, request)) in enumerate(requests.items(), start=1):
         progress.note(f"Run {number} of {len(requests)}: {graph}, {method}, seed {seed}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from egnas.api.progress import Progress
+from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.model.model import Model
 from egnas.model.predictions import check_suffix, write_table, write_text
@@ -25,7 +26,7 @@ def predict_to_file(
         files = [source, graph, *(options.get(name) for name in ("nodes", "edges", "features"))]
         _check_writable(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
-    prepare(device, progress.compiling)
+    prepare(resolved(device), progress.compiling)
     table = model.predict(graph, device=device, **options)
     if out:
         write_table(table, out)

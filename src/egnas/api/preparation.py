@@ -10,12 +10,14 @@ from egnas.api.progress import Progress
 from egnas.api.settings import Request, Settings
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.dispatcher import Dispatcher
+from egnas.core.devices import is_cuda
 from egnas.core.errors import InputError
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.data import Dataset, load
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
+from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor, callers_cluster
 from egnas.executors.local import LocalExecutor
 from egnas.nn.plugins import ADDITIONS
 from egnas.store.weights import WeightStore
@@ -39,8 +41,14 @@ def load_and_prepare(request: Request, progress: Progress, budget: Budget | None
     dataset = load(request.graph, request.data, request.settings.seed)
     for line in dataset.summary.lines():
         progress.note(line)
-    prepare(request.settings.device, compiling)
+    prepare(own_device(request.settings), compiling)
     return dataset
+
+
+def own_device(settings: Settings) -> str:
+    """What this machine needs. On a cluster, the GPUs may all be in other machines."""
+    joins = settings.executor == "ray" and (settings.address or callers_cluster())
+    return "cpu" if joins and is_cuda(settings.device) else settings.device
 
 
 def too_short(for_what: str) -> InputError:
@@ -64,12 +72,12 @@ def dispatching(
 def _executor(
     setup: Setup, settings: Settings, plan: MemoryPlan, store: WeightStore | None
 ) -> AbstractContextManager[Executor]:
-    workers = min(settings.workers or machine.default_workers(settings.device), plan.most_workers)
+    workers = min(
+        settings.workers or machine.default_workers(own_device(settings)), plan.most_workers
+    )
     at_hand = min(plan.cap, machine.memory_at_hand())
     memory = at_hand - plan.fixed - workers * plan.idle_worker
     if settings.executor == "ray":
-        from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor
-
         own = Capacity(workers, memory - RAY_PROCESSES)
         return RayExecutor(setup, settings.workers, store, settings.address, own)
     return LocalExecutor(setup, workers, memory, store)

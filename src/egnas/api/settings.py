@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
+from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.core.memory import MB
 from egnas.data import DataOptions
@@ -55,6 +56,11 @@ class Settings(StrategySettings):
         held = STRATEGIES[self.strategy].planned(self, self.generations)
         return min(held, self.trials or held)
 
+    @field_validator("device")
+    @classmethod
+    def _resolved(cls, device: str) -> str:
+        return resolved(device)
+
     @field_validator("strategy")
     @classmethod
     def _known(cls, name: str) -> str:
@@ -92,6 +98,8 @@ class Settings(StrategySettings):
             given = {**method.defaults, **({} if has_limit else method.limit), **given}
         if "address" in given and given.setdefault("executor", "ray") != "ray":
             raise InputError("--address names a Ray cluster; give --executor ray, or leave it out")
+        if given.get("executor") == "ray" and resolved(given.get("device", "")).startswith("cuda:"):
+            raise InputError("Ray chooses each job's GPU; give --device cuda, without a number")
         has_budget = "time" in given or "trials" in given
         return {"generations": None, **given} if has_budget else given
 

@@ -96,7 +96,7 @@ MaxParameters = Annotated[int | None, _model("At most so many parameters.", "N")
 MaxLatency = Annotated[str | None, _model("At most so many ms for the whole graph.", "MS")]
 
 Workers = Annotated[int | None, _compute("Default: every core that may be used.", "N")]
-Device = Annotated[str | None, _compute("cpu (the default), or a torch device like cuda.", "NAME")]
+Device = Annotated[str | None, _compute("cpu (the default), cuda, cuda:N or auto.", "NAME")]
 Executor = Annotated[str | None, _compute("local (the default) or ray.", "NAME")]
 Address = Annotated[str | None, _compute("A running Ray cluster. Default: start one.", "HOST:PORT")]
 Memory = Annotated[

@@ -7,6 +7,7 @@ from egnas.core.task import Task
 
 # Without a bound, logits that get every node right would be scaled up for ever.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 30.0
+FLATTEST = 1e-12
 STEPS_TO_FIT = 12
 
 
@@ -28,7 +29,7 @@ class Calibrator:
         weighted = self._weights * logits
         slope = float(np.vdot(chances - self._true, weighted))
         curvature = float(np.vdot(chances * (logits - expected), weighted))
-        wanted = self._scale - slope / max(curvature, 1e-12)
+        wanted = self._scale - slope / max(curvature, FLATTEST)
         low, high = max(self._scale / 2, SMALLEST_SCALE), min(self._scale * 2, LARGEST_SCALE)
         self._scale = min(max(low, wanted), high)
         return self._scale

@@ -101,15 +101,17 @@ class Task:
                 np.hstack([predicted, never]),
                 np.hstack([probabilities, never]),
             )
-        elif self.metric in RANKING_METRICS and self.classes == 2 and not self.multi_label:
-            positive = [self._positive_class()]
-            true, probabilities = true[:, positive], probabilities[:, positive]
+        else:
+            columns = self.scored_classes()
+            true, probabilities = true[:, columns], probabilities[:, columns]
         return METRICS[self.metric](true, predicted, probabilities)
 
-    def _positive_class(self) -> int:
-        """Of two classes, the second, unless the weights show that the first is the rare one."""
+    def scored_classes(self) -> slice:
+        """A ranking of two classes reads the second, unless weights show the first to be rare."""
+        if self.metric not in RANKING_METRICS or self.classes != 2 or self.multi_label:
+            return slice(None)
         weights = self.class_weights
-        return 0 if weights and weights[0] > weights[1] else 1
+        return slice(0, 1) if weights and weights[0] > weights[1] else slice(1, 2)
 
     def loss_weights(self, labels: np.ndarray) -> Floats:
         by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)

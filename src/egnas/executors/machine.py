@@ -7,13 +7,18 @@ from pathlib import Path
 import loky
 import psutil
 
+from egnas.core.devices import JOBS_PER_GPU, is_cuda
+from egnas.training.devices import cards
+
 # The rest of a machine's memory is left to the system and to other programs.
 MACHINE_SHARE = 0.8
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def default_workers(device: str) -> int:
-    """Every core that affinity and container limits allow, or one process to feed a GPU."""
+    """Every core that affinity and container limits allow, or the jobs that fill the GPUs."""
+    if is_cuda(device):
+        return JOBS_PER_GPU * len(cards(device))
     return loky.cpu_count() if device == "cpu" else 1
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.core.graph import Graph
 from egnas.core.task import Task
@@ -55,7 +56,7 @@ class Model:
         Notes on the data, such as skipped rows, go to standard error unless `quiet`.
         """
         encoded, ids = self._encode(graph, options, quiet)
-        prepare(device)
+        prepare(device := resolved(device))
         known = self.known.found_in(encoded, ids, self.task) if self.known else None
         logits = [member.logits(encoded, self.task, device, known) for member in self.members]
         summed = combined([member.weight for member in self.members], logits)

@@ -1,4 +1,4 @@
-"""Every operator that a gene can name: its parameters, plain definition and fast path.
+"""Every operator that a gene can name: its parameters, plain definition and kernels.
 
 Plain definitions use tensor methods only, so that the CPU path never has to import PyTorch.
 """
@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from egnas.kernels import activation, node_scores
+from egnas.kernels.gpu.kinds import Reduction, Score
 from egnas.kernels.norms import EPSILON
 from egnas.nn.fast import aggregation, attention, norms
 from egnas.nn.fast.tape import Value
@@ -49,6 +50,8 @@ class Attention:
     by_head: tuple[str, ...] = ()
     # A receiver's weights sum to 1, so those of a sample of its edges need no correction.
     is_normalised: bool = False
+    # What the fused Triton kernel computes. Without it, a GPU runs the plain definition.
+    gpu: Score | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ class Aggregation:
     shapes: Callable[[int, int], Shapes] = _no_parameters
     # More edges give more, so a sampled edge has to count for those that it stands for.
     adds_up: bool = True
+    # How the fused Triton kernel reduces, and what follows that in PyTorch.
+    gpu: Reduction | None = None
+    then: Callable[[Tensor, Any], Tensor] = lambda reduced, _layer: reduced
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,10 @@ def _gat(z_v: Tensor, z_u: Tensor, p: Any) -> Tensor:
 
 
 def _scored(
-    score: Callable[[Tensor, Tensor, Any], Tensor], fast: Callable[..., Value], has_g: bool = False
+    score: Callable[[Tensor, Tensor, Any], Tensor],
+    fast: Callable[..., Value],
+    gpu: Score,
+    has_g: bool = False,
 ) -> Attention:
     """An attention from the score of a receiver's `z_v` and a sender's `z_u`."""
 
@@ -111,11 +120,11 @@ def _scored(
     def shapes(heads: int, units: int) -> Shapes:
         return {"a": (heads, units), "b": (heads, units), **({"g": (1, units)} if has_g else {})}
 
-    return Attention(plain, fast, shapes, by_head=("a", "b"), is_normalised=True)
+    return Attention(plain, fast, shapes, by_head=("a", "b"), is_normalised=True, gpu=gpu)
 
 
-def _mlp(edges: Edges, messages: Tensor, p: Any) -> Tensor:
-    return (edges.sum(messages) @ p.mlp_in + p.mlp_in_bias).relu() @ p.mlp_out + p.mlp_out_bias
+def _mlp(summed: Tensor, p: Any) -> Tensor:
+    return (summed @ p.mlp_in + p.mlp_in_bias).relu() @ p.mlp_out + p.mlp_out_bias
 
 
 def _mlp_shapes(heads: int, units: int) -> Shapes:
@@ -129,33 +138,58 @@ def _mlp_shapes(heads: int, units: int) -> Shapes:
 
 ATTENTIONS = {
     "const": Attention(
-        lambda edges, z, _: z.new_ones(len(edges.senders), z.shape[1]), attention.constant
+        lambda edges, z, _: z.new_ones(len(edges.senders), z.shape[1]),
+        attention.constant,
+        gpu=Score.FIXED,
     ),
-    "gcn": Attention(lambda edges, _z, _: edges.gcn_weights(), attention.by_degree, by_degree=True),
-    "gat": _scored(_gat, partial(attention.from_node_terms, node_scores.GAT)),
+    "gcn": Attention(
+        lambda edges, _z, _: edges.gcn_weights(),
+        attention.by_degree,
+        by_degree=True,
+        gpu=Score.FIXED,
+    ),
+    "gat": _scored(_gat, partial(attention.from_node_terms, node_scores.GAT), Score.GAT),
     "sym-gat": _scored(
         lambda z_v, z_u, p: _gat(z_v, z_u, p) + _gat(z_u, z_v, p),
         partial(attention.from_node_terms, node_scores.SYMMETRIC_GAT),
+        Score.SYMMETRIC_GAT,
     ),
-    "cos": _scored(lambda z_v, z_u, p: (p.a * z_v * p.b * z_u).sum(-1), attention.from_pairs),
+    "cos": _scored(
+        lambda z_v, z_u, p: (p.a * z_v * p.b * z_u).sum(-1), attention.from_pairs, Score.COSINE
+    ),
     "linear": _scored(
         lambda _, z_u, p: ((p.a + p.b) * z_u).sum(-1).tanh(),
         partial(attention.from_node_terms, node_scores.LINEAR),
+        Score.LINEAR,
     ),
     "gene-linear": _scored(
         lambda z_v, z_u, p: (p.g * (p.a * z_v + p.b * z_u).tanh()).sum(-1),
         attention.from_pairs,
+        Score.GENE_LINEAR,
         has_g=True,
     ),
 }
 
 AGGREGATIONS = {
-    "sum": Aggregation(lambda edges, messages, _: edges.sum(messages), aggregation.by_sum),
-    "mean": Aggregation(lambda edges, messages, _: edges.mean(messages), aggregation.by_mean),
-    "max": Aggregation(
-        lambda edges, messages, _: edges.max(messages), aggregation.by_max, adds_up=False
+    "sum": Aggregation(
+        lambda edges, messages, _: edges.sum(messages), aggregation.by_sum, gpu=Reduction.SUM
     ),
-    "mlp": Aggregation(_mlp, aggregation.by_mlp, _mlp_shapes),
+    "mean": Aggregation(
+        lambda edges, messages, _: edges.mean(messages), aggregation.by_mean, gpu=Reduction.MEAN
+    ),
+    "max": Aggregation(
+        lambda edges, messages, _: edges.max(messages),
+        aggregation.by_max,
+        adds_up=False,
+        gpu=Reduction.MAX,
+    ),
+    "mlp": Aggregation(
+        lambda edges, messages, p: _mlp(edges.sum(messages), p),
+        aggregation.by_mlp,
+        _mlp_shapes,
+        gpu=Reduction.SUM,
+        then=_mlp,
+    ),
 }
 
 NORMS = {

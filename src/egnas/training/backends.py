@@ -1,39 +1,33 @@
-"""The choice between the CPU kernels and plain PyTorch."""
+"""The choice between the CPU kernels, the Triton kernels and plain PyTorch."""
 
 from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol
 
+from egnas.core.devices import runs_triton
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
-from egnas.core.job import Weights
-from egnas.core.noise import Noise
+from egnas.core.job import Job, Weights
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.kernels.compiler import compile_kernels, load_kernels
 from egnas.training.cpu import CpuBackend
-from egnas.training.objective import Pace, label_columns
-
-
-class Learner(Protocol):
-    """One network in training."""
-
-    def step(self, noise: Noise, pace: Pace) -> None: ...
-
-    def validation_logits(self) -> Floats: ...
-
-    def keep(self) -> None:
-        """Remember the present weights."""
-
-    def kept(self) -> Weights: ...
+from egnas.training.devices import cards, check_device
+from egnas.training.epochs import Fitted, Steps
+from egnas.training.objective import label_columns
 
 
 class Backend(Protocol):
-    """Holds a graph in the form that its learners need."""
+    """Holds a graph in the form that its networks need."""
 
-    def learner(
-        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
-    ) -> Learner: ...
+    def fit(
+        self,
+        problem: Problem,
+        job: Job,
+        weights: Weights,
+        seed: int,
+        should_stop: Callable[[], bool],
+    ) -> Steps[Fitted]: ...
 
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
@@ -43,6 +37,10 @@ class Backend(Protocol):
 def backend_for(graph: Graph, device: str) -> Backend:
     if device == "cpu":
         return CpuBackend(graph)
+    if runs_triton(device):
+        from egnas.training.gpu.backend import GpuBackend
+
+        return GpuBackend(graph, cards(device)[0])
     from egnas.training.plain import PlainBackend
 
     return PlainBackend(graph, device)
@@ -50,12 +48,10 @@ def backend_for(graph: Graph, device: str) -> Backend:
 
 def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None = None) -> None:
     """Make `device` ready before workers start, or raise `InputError` if it is absent."""
-    if device == "cpu":
-        compile_kernels(on_compile)
-    else:
-        from egnas.training.plain import check_device
-
+    if device != "cpu":
         check_device(device)
+    # Whatever trains the candidates, the CPU scores the finalists.
+    compile_kernels(on_compile)
 
 
 def warm_up(genome: Genome) -> None:

@@ -20,12 +20,13 @@ from egnas.nn.fast.network import FastNetwork
 from egnas.nn.fast.pool import Pool
 from egnas.nn.fast.tape import Tape
 from egnas.nn.features import View
-from egnas.training.fields import receptive_field, starting_with
+from egnas.training.epochs import HostBackend
+from egnas.training.fields import receptive_field, rows_of, targets_of
 from egnas.training.objective import WHOLE, Batch, Objective, Pace
 from egnas.training.sampling import Sampler
 
 
-class CpuBackend:
+class CpuBackend(HostBackend):
     def __init__(self, graph: Graph) -> None:
         @lru_cache(KEPT_FIELDS if graph.nbytes <= CACHED_GRAPH_BYTES else 0)
         def cached_field(view: View, targets: bytes, depth: int) -> Field:
@@ -36,10 +37,7 @@ class CpuBackend:
     def learner(
         self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
     ) -> "CpuLearner":
-        train, network = problem.train.nodes, self._network(genome, weights)
-        if genome.trains_on_every_node:
-            train = starting_with(self._graph, train)
-        validated = train if genome.consistency else problem.validation.nodes
+        (train, validated), network = targets_of(problem, genome), self._network(genome, weights)
         validation = self._field(genome, weights, validated)
         if batch_nodes:
             graph = View.for_genome(genome, weights).of(self._graph)
@@ -69,9 +67,9 @@ class CpuLearner:
         self.network, self.keep, self.kept = network, network.keep, network.kept
         self._validation, self._updates = validation, 0
         self._objective, self._pool = Objective(problem, network.genome), Pool()
-        rows = np.empty(problem.graph.nodes, np.int64)
-        rows[validation.node_ids] = np.arange(len(validation.node_ids))
-        self._validation_rows = rows[problem.validation.nodes]
+        self._validation_rows = rows_of(
+            problem.validation.nodes, validation.node_ids, problem.graph
+        )
 
     def step(self, noise: Noise, pace: Pace) -> None:
         labels, decay = self._objective.shown_labels(noise), self.network.genome.weight_decay

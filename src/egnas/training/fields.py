@@ -6,8 +6,25 @@ This is exact, because degrees and dropout masks come from the whole graph.
 import numpy as np
 from scipy import sparse
 
+from egnas.core.genome import Genome
 from egnas.core.graph import Graph
+from egnas.core.problem import Problem
 from egnas.nn.fast.inputs import Block, EdgeTable, Field, SparseFeatures
+
+
+def targets_of(problem: Problem, genome: Genome) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes whose outputs a training step needs, and those that validation needs."""
+    train = problem.train.nodes
+    if genome.trains_on_every_node:
+        train = starting_with(problem.graph, train)
+    return train, train if genome.consistency else problem.validation.nodes
+
+
+def rows_of(nodes: np.ndarray, node_ids: np.ndarray, graph: Graph) -> np.ndarray:
+    """Where `nodes` lie in a field with these ids."""
+    rows = np.empty(graph.nodes, np.int64)
+    rows[node_ids] = np.arange(len(node_ids))
+    return rows[nodes]
 
 
 def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> Field:

@@ -23,6 +23,8 @@ CONSISTENCY_RAMP = 100
 ALIGNING_ROUNDS = 3
 # Every so many steps no label is shown, so that the network also works where none is known.
 BLIND_STEP = 4
+SCORED_SHARE = 0.5
+RAREST_SHARE = 1e-6
 
 
 class Pace(NamedTuple):
@@ -70,7 +72,7 @@ class Objective:
         """Per training node, whether this step learns from its label instead of showing it."""
         if not self.genome.label_input or noise.epoch % BLIND_STEP == 0:
             return np.ones(len(self.train.nodes), bool)
-        mask = noise.mask("labels", 0.5)
+        mask = noise.mask("labels", SCORED_SHARE)
         draws = mix(counter(self.train.nodes.astype(np.int64), 0) + mask.key)
         return draws <= max(mask.threshold, draws.min())
 
@@ -96,7 +98,7 @@ class Objective:
         for _ in range(ALIGNING_ROUNDS):
             self.targets = self._fast.probabilities(sharp + self._offsets)
             shares = ones @ self.targets / len(logits)
-            self._offsets += np.log(self._shares / shares.clip(1e-6))
+            self._offsets += np.log(self._shares / shares.clip(RAREST_SHARE))
 
     def gradient(self, logits: Floats, noise: Noise, pace: Pace, batch: Batch = WHOLE) -> Floats:
         labels = self.train.labels[batch.labelled]

@@ -1,4 +1,4 @@
-"""Training the plain model on the whole graph: the reference, and the way to other devices."""
+"""Training the plain model on the whole graph: the reference, and what MPS and the like run."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
@@ -14,17 +13,11 @@ from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.core.task import Task
 from egnas.nn.network import Network
+from egnas.training.epochs import HostBackend
 from egnas.training.objective import Objective, Pace
 
 
-def check_device(device: str) -> None:
-    try:
-        torch.ones(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"PyTorch finds no device {device!r} here; use --device cpu") from None
-
-
-class PlainBackend:
+class PlainBackend(HostBackend):
     def __init__(self, graph: Graph, device: str) -> None:
         self._width, self._device = graph.width, device
         arrays = (graph.dense_features(), *graph.edge_list())

@@ -45,7 +45,7 @@ class RayExecutor:
         own: Capacity,
     ) -> None:
         self._setup, self._store = setup, store and WeightStore(store.folder.absolute())
-        self._ray = Cluster(address, {}) if address else _callers_cluster() or own
+        self._ray = Cluster(address, {}) if address else callers_cluster() or own
         self._wanted = workers if isinstance(self._ray, Cluster) else own.workers
         self._running: dict[int, Future[Result]] = {}
         self._failure: Exception | None = None
@@ -140,7 +140,7 @@ class RayExecutor:
             return unreadable
 
 
-def _callers_cluster() -> Cluster | None:
+def callers_cluster() -> Cluster | None:
     ray = sys.modules.get("ray")
     if not (ray and ray.is_initialized()):
         return None

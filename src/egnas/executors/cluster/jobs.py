@@ -9,6 +9,7 @@ import ray
 from ray import exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from egnas.core.devices import is_cuda
 from egnas.core.errors import InputError
 from egnas.core.job import Job, Result
 from egnas.executors.base import Setup, WorkerLostError
@@ -24,6 +25,8 @@ LOSSES: dict[type[Exception], str] = {
     exceptions.ObjectLostError: "its weights were lost with a node",
     exceptions.TaskCancelledError: "the nodes with room for it went away",
 }
+# Each job is a process, and those on one card take turns, so few of them fill it.
+GPU_SHARE = 0.25
 RECHECK_SECONDS = 1.0
 NODE_CHECK_SECONDS = 20
 
@@ -33,9 +36,10 @@ class RayJobs:
 
     def __init__(self, setup: Setup, store: WeightStore | None) -> None:
         self._store, self._setup = store, ray.put(setup)
-        self._slot = "GPU" if setup.device.startswith("cuda") else "CPU"
-        # The dispatcher counts the attempts, so Ray must make none of its own.
-        as_task = ray.remote(max_retries=0, num_cpus=1, num_gpus=int(self._slot == "GPU"))
+        self._share = GPU_SHARE if is_cuda(setup.device) else 0
+        # The dispatcher counts the attempts, so Ray must make none of its own. And by default it
+        # would start a new process for every job on a GPU.
+        as_task = ray.remote(max_retries=0, max_calls=0, num_cpus=1)
         self._train: Any = as_task(train)
         self._donors: dict[int, ray.ObjectRef] = {}
         self._donors_lock = threading.Lock()
@@ -44,9 +48,8 @@ class RayJobs:
     def survey(self) -> Capacity:
         """Look again at which nodes can run jobs."""
         alive = [node for node in ray.nodes() if node["Alive"]]
-        self._nodes = [node for node in alive if {"CPU", self._slot} <= node["Resources"].keys()]
-        slots = sum(int(node["Resources"][self._slot]) for node in self._nodes)
-        return Capacity(slots, sum(self._memories()))
+        self._nodes = [node for node in alive if self._slots(node)]
+        return Capacity(sum(map(self._slots, self._nodes)), sum(self._memories()))
 
     def check_nodes(self) -> None:
         """Raise `InputError` for a node whose egnas is not ours. One that is silent passes."""
@@ -77,7 +80,10 @@ class RayJobs:
 
     def run(self, job: Job, deadline: float | None) -> Result:
         try:
-            result, weights = self._outcome(job, deadline)
+            result, weights = self._outcome(job, deadline, self._share)
+            if self._share and result.status == "too-large":
+                # The jobs beside it may have taken the memory.
+                result, weights = self._outcome(job, deadline, gpus=1)
         except exceptions.RayTaskError as error:
             # The cause may be a node that joined after the first check.
             self.check_nodes()
@@ -95,12 +101,12 @@ class RayJobs:
         for job_id in job_ids:
             self._donors.pop(job_id, None)
 
-    def _outcome(self, job: Job, deadline: float | None) -> Any:
+    def _outcome(self, job: Job, deadline: float | None, gpus: float) -> Any:
         donors = [self._donor(donor) for donor in sorted(job.donor_ids)]
         # Ray would hold a task for ever that asks for more than any node has.
         memory = int(min(job.memory, max(self._memories(), default=0)))
         seconds_left = None if deadline is None else deadline - time.monotonic()
-        task = self._train.options(memory=memory).remote(
+        task = self._train.options(memory=memory, num_gpus=gpus).remote(
             source_digest(), self._setup, job, seconds_left, *donors
         )
         while not ray.wait([task], timeout=RECHECK_SECONDS, fetch_local=False)[0]:
@@ -115,6 +121,10 @@ class RayJobs:
             if job_id not in self._donors:
                 self._donors[job_id] = ray.put(self._store.load(job_id))
             return self._donors[job_id]
+
+    def _slots(self, node: dict[str, Any]) -> int:
+        cores, gpus = (node["Resources"].get(name, 0) for name in ("CPU", "GPU"))
+        return int(min(cores, gpus / self._share) if self._share else cores)
 
     def _memories(self) -> list[float]:
         return [node["Resources"].get("memory", 0) for node in self._nodes]

@@ -29,6 +29,8 @@ IMPATIENT = {
     "RAY_gcs_server_request_timeout_seconds": "10",
     "RAY_gcs_rpc_server_reconnect_timeout_s": "20",
 }
+# Ray would hide all but a job's card, which has no effect on a worker that has used another.
+EVERY_GPU = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
 # Of the memory, this much holds weights in transit. More than that spills to the disk.
 WEIGHTS_SHARE, LEAST_MEMORY = 0.125, 100 * MB
 
@@ -80,7 +82,7 @@ def _init(address: str, runtime_env: dict[str, Any], **options: Any) -> None:
     quieten()
     import ray
 
-    variables = runtime_env.get("env_vars", {}) | ONE_THREAD
+    variables = runtime_env.get("env_vars", {}) | ONE_THREAD | EVERY_GPU
     ray.init(
         address,
         runtime_env=runtime_env | {"env_vars": variables},

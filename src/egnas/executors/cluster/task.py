@@ -1,18 +1,20 @@
 """What a Ray worker runs. Ray gives each run its own workers, so they can keep its trainer."""
 
 import hashlib
+import os
 import time
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from egnas.core.devices import is_cuda
 from egnas.core.job import Job, Result, Weights
 from egnas.executors.base import Setup
 
 if TYPE_CHECKING:
     from egnas.training import Trainer
 
-_trainer: "Trainer | None" = None
+_trainers: dict[str, "Trainer"] = {}
 
 
 @cache
@@ -36,12 +38,18 @@ def train(
 
 
 def _trainer_for(setup: Setup) -> "Trainer":
-    global _trainer
-    if _trainer is None:
+    device = assigned_gpu() if is_cuda(setup.device) else setup.device
+    if device not in _trainers:
         from egnas.training import prepare
 
-        # Ray shows a job one GPU, whatever its number on the node.
-        device = "cuda" if setup.device.startswith("cuda") else setup.device
         prepare(device)
-        _trainer = setup._replace(device=device).trainer()
-    return _trainer
+        _trainers[device] = setup._replace(device=device).trainer()
+    return _trainers[device]
+
+
+def assigned_gpu() -> str:
+    """The card of which Ray gave this job a share. The worker sees all of its node's."""
+    import ray
+
+    own, visible = str(ray.get_gpu_ids()[0]), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return f"cuda:{visible.split(',').index(own) if visible else own}"

@@ -1,0 +1,1 @@
+"""Triton kernels. One program sums each output, in a fixed order, so none needs atomics."""

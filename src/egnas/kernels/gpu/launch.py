@@ -1,0 +1,43 @@
+"""How kernels are declared and launched."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import triton
+import triton.language as tl
+
+# Inside a kernel: the address of a tensor's first element, and a block of values.
+Pointer: TypeAlias = tl.tensor
+Tile: TypeAlias = tl.tensor
+
+# The values that one program of an element-wise kernel takes.
+SPAN = 1024
+
+
+class Kernel:
+    """It is compiled once per tile shape, whatever the sizes and operators.
+
+    Triton would compile again for each size that is 1 or a multiple of 16, and a search meets
+    hundreds of such mixtures.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        hints = function.__annotations__
+        varying = [name for name, hint in hints.items() if hint not in (tl.constexpr, None)]
+        self.jitted = triton.jit(function, do_not_specialize=varying)
+
+    def __call__(self, grid: tuple[int, ...], *arguments: Any, **constants: int) -> None:
+        self.jitted[grid](*arguments, **constants)
+
+    def over(self, count: int, *arguments: Any) -> None:
+        """Launch a kernel whose programs each take a `span` of so many values."""
+        self((parts(count, SPAN),), count, *arguments, SPAN=SPAN)
+
+
+def parts(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+@triton.jit
+def span(SPAN: tl.constexpr) -> Tile:
+    return tl.program_id(0).to(tl.int64) * SPAN + tl.arange(0, SPAN)

@@ -1,0 +1,1 @@
+"""The network on the Triton kernels and PyTorch's autograd."""

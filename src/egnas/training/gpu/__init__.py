@@ -1,0 +1,1 @@
+"""Training on a GPU, in epochs that never wait for the host."""

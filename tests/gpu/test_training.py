@@ -1,0 +1,120 @@
+"""Whole trainings on the device, against those that the host takes through on the CPU kernels."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from engine_cases import awkward_problem, genome, layer, random_weights
+from gpu_cases import PERCEPTRON, SELF_TAUGHT, assert_identical, job
+from hypothesis import given
+from hypothesis import strategies as st
+
+from egnas.core.metrics import METRICS
+from egnas.core.task import Task
+from egnas.training import Trainer
+from egnas.training.epochs import together
+from egnas.training.gpu.backend import GpuBackend
+from egnas.training.gpu.task import GpuTask
+
+PROBLEM = awkward_problem(sparse=False)
+JOBS = {
+    "paper": job(),
+    "steady": job(rule="steady", warm_up=3),
+    "settled": job(settled=9),
+    "settled, steady": job(rule="steady", settled=7),
+    "patience": job(epochs=99, patience=3),
+    "hurdle missed": job(rule="steady", hurdle=(4, 5.0)),
+    "hurdle cleared": job(rule="steady", hurdle=(4, -5.0)),
+    "self-taught": job(SELF_TAUGHT, rule="steady"),
+    "weighted": job(replace(SELF_TAUGHT, class_weights="inverse"), settled=12),
+    "attention": job(genome(layer(heads=1, dropout=0.2)), epochs=4),
+    "one epoch": job(epochs=1),
+}
+
+
+def assert_alike(first, second):
+    (result, weights), (expected, expected_weights) = first, second
+    figures = dict.fromkeys(["score", "loss", "merit", "seconds"], 0)
+    assert replace(result, **figures) == replace(expected, **figures)
+    assert (result.score, result.loss, result.merit or 0) == pytest.approx(
+        (expected.score, expected.loss, expected.merit or 0), rel=1e-3
+    )
+    assert (result.merit is None) == (expected.merit is None)
+    assert weights.keys() == expected_weights.keys()
+    for name, values in weights.items():
+        np.testing.assert_allclose(values, expected_weights[name], atol=2e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("name", JOBS)
+def test_it_keeps_the_same_epoch_and_stops_at_the_same_one(device, name, multi_label):
+    problem = awkward_problem(sparse=False, multi_label=multi_label)
+    on_device, on_cpu = (Trainer(problem, each).train(JOBS[name], 7) for each in (device, "cpu"))
+    assert_alike(on_device, on_cpu)
+    assert (on_device[0].epochs < JOBS[name].epochs) == (name in ("patience", "hurdle missed"))
+
+
+def test_inherited_weights_are_trusted_at_once(device):
+    child, donors = job(SELF_TAUGHT, donors=(1, 1), settled=12), {1: random_weights(SELF_TAUGHT)}
+    assert_alike(*(Trainer(PROBLEM, each).train(child, 0, donors) for each in (device, "cpu")))
+
+
+def test_a_candidate_that_diverges_fails_at_the_same_epoch(device):
+    wild = job(genome(*[layer("none", activation="linear")] * 2, learning_rate=1e20))
+    on_device, on_cpu = (Trainer(PROBLEM, each).train(wild, 0) for each in (device, "cpu"))
+    assert on_device[0].status == "failed"
+    assert_identical(on_device, on_cpu)
+
+
+def test_epochs_after_the_end_change_nothing(device):
+    short = job(epochs=3, rule="steady")
+    learner = GpuBackend(PROBLEM.graph, device).learner(
+        PROBLEM, short, random_weights(PERCEPTRON), seed=0
+    )
+    seen = []
+    for _ in range(2):
+        for _ in range(3):
+            learner.epoch()
+        seen.append((learner.judge.progress(), learner.parameters.kept()))
+    np.testing.assert_equal(*seen)
+
+
+def test_a_result_depends_neither_on_the_polling_nor_on_the_other_jobs(device, monkeypatch):
+    names = ("patience", "attention", "self-taught")
+    jobs, outcomes = [replace(JOBS[name], id=at) for at, name in enumerate(names)], []
+    for seconds, at_once in [(0, 1), (1e6, 3)]:
+        monkeypatch.setattr("egnas.training.gpu.backend.POLL_SECONDS", seconds)
+        trainer = Trainer(PROBLEM, device)
+        outcomes.append(together((trainer.steps(each, 0) for each in jobs), at_once))
+    for alone, in_company in zip(*outcomes, strict=True):
+        assert_identical(alone, in_company)
+
+
+def test_a_stopped_job_has_the_weights_of_one_with_as_many_epochs(device):
+    trainer = Trainer(PROBLEM, device)
+    result, weights = trainer.train(job(epochs=10**9), 0, deadline=0)
+    assert result.status == "stopped"
+    again = trainer.train(job(epochs=result.epochs), 0)
+    assert_identical((replace(result, status="ok"), weights), again)
+
+
+def test_a_job_in_batches_trains_as_on_the_cpu(device):
+    sampled = job(genome(), batch_nodes=20)
+    assert_identical(*(Trainer(PROBLEM, each).train(sampled, 0) for each in (device, "cpu")))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@given(st.integers(0, 999), st.integers(2, 4), st.integers(1, 12), st.booleans(), st.booleans())
+def test_scores_and_losses_with_ties_and_absent_classes(
+    device, metric, seed, classes, nodes, multi_label, at_least_one
+):
+    random, place = np.random.default_rng(seed), "cpu" if device == "interpreter" else device
+    task = Task(classes, metric, multi_label, tuple(random.uniform(1, 3, classes)), at_least_one)
+    shape = nodes, classes
+    labels = random.random(shape) < 0.4 if multi_label else random.integers(classes, size=nodes)
+    logits = random.normal(size=shape).astype(np.float32)[random.integers(nodes, size=nodes)]
+    on_device, tensor = GpuTask(task, labels, place), torch.tensor(logits, device=place)
+    expected = task.score(task.probabilities(logits), labels)
+    assert on_device.score(tensor).item() == pytest.approx(expected, abs=1e-12)
+    assert on_device.loss(tensor).item() == pytest.approx(task.loss(logits, labels), rel=1e-5)
