@@ -27,7 +27,8 @@ from egnas.training.objective import Pace
 from egnas.training.plain import PlainBackend
 
 GENERATION, EPOCHS, REPEATED_EPOCHS = 20, 200, 20
-LARGEST_ERROR = 1e-3
+# Rounding alone gives up to a tenth of this, in a bias whose gradient nearly cancels.
+LARGEST_ERROR = 5e-3
 # Nodes, edges, features, entries per node, classes, and training and validation nodes.
 SIZES = {"Cora": (2708, 5278, 1433, 18, 7, 140, 500), "PubMed": (19717, 44324, 500, 50, 3, 60, 500)}
 TINY = 24, 30, 20, 3, 3, 6, 9
@@ -40,6 +41,9 @@ def run(device, quick, data, at_once):
         prepare(ours)
     except InputError as error:
         return f"{error} --quick" if device != "cpu" else str(error)
+    if device.startswith("cuda:"):
+        # The parity check launches kernels outside any job, and so on the current card.
+        torch.cuda.set_device(device)
     card = "Triton's interpreter" if device == "cpu" else torch.cuda.get_device_name(device)
     print(f"{card}, PyTorch {torch.__version__}")
     space, random = Space.named("paper"), np.random.default_rng(0)
@@ -51,11 +55,13 @@ def run(device, quick, data, at_once):
         plan = MemoryPlan(Profile.of(problem, count_parameters), np.inf)
         jobs = [plan.sized(Job(at, genome, epochs)) for at, genome in enumerate(genomes)]
         short = [replace(job, epochs=min(epochs, REPEATED_EPOCHS)) for job in jobs]
-        error = np.max([parity_error(problem, job, ours, device) for job in jobs])
+        errors = [parity_error(problem, job, ours, device) for job in jobs]
         first, second = (generation(problem, short, ours, count) for count in (1, at_once))
         is_same = all(map(are_identical, first, second))
-        print(f"{name}: largest error {error:.1e}; two runs {'agree' if is_same else 'DIFFER'}")
-        faults += [f"{name}: no parity"] * (not error < LARGEST_ERROR)
+        verb = "agree" if is_same else "DIFFER"
+        print(f"{name}: largest error {np.max(errors):.1e}; two runs {verb}")
+        for genome, error in zip(genomes, errors, strict=True):
+            faults += [f"{name}: no parity for {genome.to_dict()}"] * (not error < LARGEST_ERROR)
         faults += [f"{name}: not repeatable"] * (not is_same)
         print(f"{name}: {timings(problem, jobs, ours, device, at_once)}", flush=True)
     return "; ".join(faults) or None

@@ -21,7 +21,9 @@ def three_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
 
 
-@pytest.mark.parametrize("given, meant", [("auto", "cpu"), (" CUDA:1", "cuda:1"), ("CPU", "cpu")])
+@pytest.mark.parametrize(
+    "given, meant", [("auto", "cpu"), (" CUDA:1", "cuda:1"), (torch.device("cuda"), "cuda")]
+)
 def test_names_are_read_as_people_type_them(three_gpus, given, meant):
     assert read_request("digits", {"device": given}).settings.device == meant
 

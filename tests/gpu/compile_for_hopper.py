@@ -20,6 +20,7 @@ def only_compile(kernel, grid, *arguments, **constants):
     binary = kernel.jitted.warmup(*arguments, grid=grid, **constants)
     compiled[binary.hash] = {
         "name": binary.name,
+        "count_type": binary.src.signature.get("count"),
         "tile": str(constants),
         "cubin_bytes": len(binary.asm["cubin"]),
         "shared_bytes": binary.metadata.shared,

@@ -83,6 +83,17 @@ def test_a_job_that_never_fits_is_too_large_and_the_others_go_on(monkeypatch, er
     assert (weights, other.status) == (None, "ok")
 
 
+def test_a_card_that_others_have_filled_ends_neither_a_search_nor_a_prediction(monkeypatch):
+    def no_context(_):
+        raise RuntimeError("CUDA error: out of memory")
+
+    MockCuda(monkeypatch)
+    monkeypatch.setattr(torch.cuda, "Stream", no_context)
+    assert [result.status for result, _ in trained([job(), job(id=1)])] == ["too-large"] * 2
+    inputs = genome(), random_weights(genome()), PROBLEM.graph, PROBLEM.task
+    np.testing.assert_array_equal(predict(*inputs, "interpreter"), predict(*inputs))
+
+
 def test_any_other_error_is_not_taken_for_a_shortage(monkeypatch):
     fail_when(monkeypatch, lambda _: True, RuntimeError("an illegal memory access"))
     with pytest.raises(RuntimeError, match="illegal"):

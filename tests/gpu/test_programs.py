@@ -53,6 +53,7 @@ def test_every_kernel_compiles_for_sm_90_once_per_tile_and_without_atomics(tmp_p
     assert max(Counter((each["name"], each["tile"]) for each in binaries).values()) == 1
     for binary in binaries:
         assert binary["cubin_bytes"] and not binary["has_atomics"]
+        assert binary["count_type"] in (None, "i64")
         # Any card grants this much without being asked.
         assert binary["shared_bytes"] <= 48 * 1024
 
@@ -75,6 +76,9 @@ def test_a_search_gives_one_result_however_many_jobs_share_the_device(device, tm
     alone, shared = (tmp_path / name for name in "13")
     assert without_clock(journal(alone)) == without_clock(journal(shared))
     assert (alone / "model.egnas").read_bytes() == (shared / "model.egnas").read_bytes()
+
+    extended = egnas.resume(alone, trials=6, device="cpu", quiet=True, **DATA)
+    assert extended.summary["trials"] == 6
 
     model = egnas.load(shared / "model.egnas")
     on_device, on_cpu = (model.predict(**DATA, device=each) for each in (device, "cpu"))

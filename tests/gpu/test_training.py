@@ -1,6 +1,8 @@
 """Whole trainings on the device, against those that the host takes through on the CPU kernels."""
 
 from dataclasses import replace
+from itertools import chain, repeat
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -97,6 +99,12 @@ def test_a_stopped_job_has_the_weights_of_one_with_as_many_epochs(device):
     assert result.status == "stopped"
     again = trainer.train(job(epochs=result.epochs), 0)
     assert_identical((replace(result, status="ok"), weights), again)
+
+
+def test_a_long_wait_is_not_taken_for_a_long_epoch(device, monkeypatch):
+    clock = SimpleNamespace(monotonic=chain([0], repeat(60)).__next__)
+    monkeypatch.setattr("egnas.training.gpu.backend.time", clock)
+    assert Trainer(PROBLEM, device).train(job(epochs=3), 0, deadline=100)[0].status == "ok"
 
 
 def test_a_job_in_batches_trains_as_on_the_cpu(device):

@@ -104,8 +104,8 @@ def test_a_candidate_that_diverges_fails():
 
 def test_a_stopped_candidate_keeps_its_best_epoch_so_far(monkeypatch):
     # Each epoch takes four seconds, so a fourth would end too late.
-    clock = SimpleNamespace(monotonic=count(0, 4).__next__, perf_counter=float)
-    monkeypatch.setattr("egnas.training.trainer.time", clock)
+    clock = SimpleNamespace(monotonic=count(0, 4).__next__)
+    monkeypatch.setattr("egnas.training.epochs.time", clock)
     result, weights = train(Job(0, GENOME, 50), deadline=15)
     assert (result.status, result.epochs) == ("stopped", 3)
     assert same(weights, train(Job(0, GENOME, 3))[1])

@@ -56,9 +56,9 @@ class Settings(StrategySettings):
         held = STRATEGIES[self.strategy].planned(self, self.generations)
         return min(held, self.trials or held)
 
-    @field_validator("device")
+    @field_validator("device", mode="before")
     @classmethod
-    def _resolved(cls, device: str) -> str:
+    def _resolved(cls, device: object) -> str:
         return resolved(device)
 
     @field_validator("strategy")

@@ -55,7 +55,8 @@ class StoredRequest(BaseModel):
         request = _request({**self.options, **given})
         for name, value in _options_of(request).items():
             was = self.options.get(name)
-            if name in given and name not in (*SOURCES, *PLACEMENT) and value != was:
+            # Another device rounds differently, but a run must outlive the card that it began on.
+            if name in given and name not in (*SOURCES, *PLACEMENT, "device") and value != was:
                 remedy = "leave it out, or start a new search"
                 raise InputError(f"{self._cannot_change(name)}; {remedy}")
         if not limits:

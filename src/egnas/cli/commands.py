@@ -130,6 +130,7 @@ def resume(
     ] = None,
     quiet: option.Quiet = None,
     workers: option.Workers = None,
+    device: option.Device = None,
     executor: option.Executor = None,
     address: option.Address = None,
 ) -> None:

@@ -6,10 +6,10 @@ INTERPRETER = "interpreter"
 JOBS_PER_GPU = 8
 
 
-def resolved(device: str) -> str:
+def resolved(device: object) -> str:
     """`auto` keeps to the CPU until the CUDA path has been checked on a card."""
     name = str(device).strip().lower()
-    return "cpu" if name == "auto" else name
+    return "cpu" if device is None or name == "auto" else name
 
 
 def is_cuda(device: str) -> bool:

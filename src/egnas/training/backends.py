@@ -26,7 +26,7 @@ class Backend(Protocol):
         job: Job,
         weights: Weights,
         seed: int,
-        should_stop: Callable[[], bool],
+        deadline: float | None,
     ) -> Steps[Fitted]: ...
 
     def logits(

@@ -1,5 +1,6 @@
 """The epochs of one training, from the host: when it stops, and which epoch it keeps."""
 
+import time
 from collections.abc import Callable, Generator, Iterable
 from itertools import islice
 from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -58,12 +59,12 @@ class HostBackend:
         job: Job,
         weights: Weights,
         seed: int,
-        should_stop: Callable[[], bool],
+        deadline: float | None,
     ) -> Steps[Fitted]:
         learner = self.learner(problem, job.genome, weights, job.batch_nodes)
         del weights
         yield
-        return _fit(learner, problem, job, seed, should_stop)
+        return _fit(learner, problem, job, seed, stopping_before(deadline))
 
 
 @np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
@@ -87,6 +88,18 @@ def _fit(
         if epoch < job.epochs and should_stop():
             return Fitted("stopped", epoch, rule.best, learner.kept())
     return Fitted("ok", epoch, rule.best, learner.kept())
+
+
+def stopping_before(deadline: float | None) -> Callable[[], bool]:
+    """Says yes once another epoch as long as the latest would end too late."""
+    latest = time.monotonic()
+
+    def should_stop() -> bool:
+        nonlocal latest
+        before, latest = latest, time.monotonic()
+        return deadline is not None and latest + (latest - before) >= deadline
+
+    return should_stop
 
 
 def together(works: Iterable[Steps[T]], at_once: int) -> list[T]:

@@ -14,7 +14,7 @@ from egnas.nn.fast.supernet import Supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import count_parameters, first_values, layer_part, parameter_shapes
 from egnas.training.backends import backend_for, warm_up
-from egnas.training.epochs import Steps, finished
+from egnas.training.epochs import Steps, finished, stopping_before
 from egnas.training.supernet import train_supernet
 
 
@@ -45,12 +45,13 @@ class Trainer:
         """`train`, in steps that can take turns with those of other jobs."""
         warm_up(job.genome)
         started, seed = time.perf_counter(), job.seed(run_seed)
-        should_stop = stopping_before(deadline)
         try:
             if job.supernet_epochs:
-                job = replace(job, genome=self._chosen_by_supernet(job, seed, should_stop))
+                job = replace(
+                    job, genome=self._chosen_by_supernet(job, seed, stopping_before(deadline))
+                )
             status, epochs, best, kept = yield from self._backend.fit(
-                self.problem, job, self._first_weights(job, seed, donors or {}), seed, should_stop
+                self.problem, job, self._first_weights(job, seed, donors or {}), seed, deadline
             )
         except MemoryError as error:
             cause = str(error) or "memory ran out"
@@ -98,15 +99,3 @@ class Trainer:
             name: inherited[name] if name in inherited else first_values(name, shape, random)
             for name, shape in shapes.items()
         }
-
-
-def stopping_before(deadline: float | None) -> Callable[[], bool]:
-    """Says yes once another epoch as long as the latest would end too late."""
-    latest = time.monotonic()
-
-    def should_stop() -> bool:
-        nonlocal latest
-        before, latest = latest, time.monotonic()
-        return deadline is not None and latest + (latest - before) >= deadline
-
-    return should_stop

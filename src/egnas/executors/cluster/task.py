@@ -34,7 +34,13 @@ def train(
     if digest != source_digest():
         raise ImportError("this node has another version of egnas")
     by_id = dict(zip(sorted(job.donor_ids), donors, strict=True))
-    return _trainer_for(setup).train(job, setup.seed, by_id, deadline)
+    outcome = _trainer_for(setup).train(job, setup.seed, by_id, deadline)
+    if is_cuda(setup.device):
+        import torch
+
+        # Other workers' jobs share the card, and cannot use what this one has cached.
+        torch.cuda.empty_cache()
+    return outcome
 
 
 def _trainer_for(setup: Setup) -> "Trainer":

@@ -4,7 +4,7 @@ import triton.language as tl
 
 from egnas.kernels.gpu.dropout import mix
 from egnas.kernels.gpu.launch import Kernel, Pointer
-from egnas.kernels.gpu.updates import MEAN_DECAY, SQUARE_DECAY
+from egnas.kernels.gpu.updates import MEAN_DECAY, SQUARE_DECAY, decayed
 
 # Positions in a training's record, and in its limits. Both are float64.
 STATUS, EPOCHS, BEST_EPOCH, SCORE, LOSS, MERIT, RECORD, PROGRESSED_AT, IS_BEST = (
@@ -38,8 +38,8 @@ def tick(
     tl.debug_barrier()
     tl.store(counter, epoch)
     tl.store(step, learning_rate * tl.minimum(epoch.to(tl.float32) / (warm_up + 1), 1.0))
-    tl.store(step + 1, MEAN_DECAY * mean_share + (1 - MEAN_DECAY))
-    tl.store(step + 2, SQUARE_DECAY * square_share + (1 - SQUARE_DECAY))
+    tl.store(step + 1, decayed(mean_share, 1.0, MEAN_DECAY))
+    tl.store(step + 2, decayed(square_share, 1.0, SQUARE_DECAY))
 
     bit = tl.arange(0, CRC_BITS)
     is_set = ((mix(tl.load(seed) + epoch).to(tl.int64) >> bit) & 1) != 0

@@ -24,7 +24,7 @@ def is_kept(mask: Pointer, counters: Tile) -> Tile:
 
 @Kernel
 def drop(
-    count: int,
+    count: tl.int64,
     values: Pointer,
     row_counters: Pointer,
     width: int,

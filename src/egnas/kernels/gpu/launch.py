@@ -30,7 +30,10 @@ class Kernel:
         self.jitted[grid](*arguments, **constants)
 
     def over(self, count: int, *arguments: Any) -> None:
-        """Launch a kernel whose programs each take a `span` of so many values."""
+        """Launch a kernel whose programs each take a `span` of so many values.
+
+        It must declare `count` as `tl.int64`, since Triton cuts an `int` down to 32 bits.
+        """
         self((parts(count, SPAN),), count, *arguments, SPAN=SPAN)
 
 

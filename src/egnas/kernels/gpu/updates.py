@@ -1,17 +1,24 @@
 """Changes to the weights: Adam's step, and the copy of those that are kept."""
 
+import triton
 import triton.language as tl
 
 from egnas.kernels import adam as on_cpu
-from egnas.kernels.gpu.launch import Kernel, Pointer, span
+from egnas.kernels.gpu.launch import Kernel, Pointer, Tile, span
 
 MEAN_DECAY, SQUARE_DECAY = tl.constexpr(on_cpu.MEAN_DECAY), tl.constexpr(on_cpu.SQUARE_DECAY)
 EPSILON = tl.constexpr(on_cpu.EPSILON)
 
 
+@triton.jit
+def decayed(old: Tile, new: Tile, DECAY: tl.constexpr) -> Tile:
+    # The interpreter of Triton 3.7 takes no constant on the left of a tensor.
+    return old * DECAY + new * (1 - DECAY)
+
+
 @Kernel
 def adam(
-    count: int,
+    count: tl.int64,
     weights: Pointer,
     gradients: Pointer,
     means: Pointer,
@@ -24,9 +31,8 @@ def adam(
     at = span(SPAN)
     weight = tl.load(weights + at, at < count, 0.0)
     gradient = tl.load(gradients + at, at < count, 0.0) + weight_decay * weight
-    mean = MEAN_DECAY * tl.load(means + at, at < count, 0.0) + (1 - MEAN_DECAY) * gradient
-    square = SQUARE_DECAY * tl.load(squares + at, at < count, 0.0)
-    square += (1 - SQUARE_DECAY) * gradient * gradient
+    mean = decayed(tl.load(means + at, at < count, 0.0), gradient, MEAN_DECAY)
+    square = decayed(tl.load(squares + at, at < count, 0.0), gradient * gradient, SQUARE_DECAY)
     spread = tl.sqrt(square / tl.load(step + 2)) + EPSILON
     tl.store(weights + at, weight - tl.load(step) / tl.load(step + 1) * mean / spread, at < count)
     tl.store(means + at, mean, at < count)
@@ -35,7 +41,7 @@ def adam(
 
 @Kernel
 def copy_if(
-    count: int, condition: Pointer, source: Pointer, target: Pointer, SPAN: tl.constexpr
+    count: tl.int64, condition: Pointer, source: Pointer, target: Pointer, SPAN: tl.constexpr
 ) -> None:
     if tl.load(condition) != 0:
         at = span(SPAN)

@@ -1,7 +1,6 @@
 """Training and prediction on the Triton kernels."""
 
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 
@@ -33,12 +32,13 @@ MEMORY_FACTOR = 2
 
 class GpuBackend:
     def __init__(self, graph: Graph, device: str) -> None:
-        self._graph, self._device = graph, "cpu" if device == INTERPRETER else device
+        device = "cpu" if device == INTERPRETER else device
+        self._graph, self._device = graph, device
 
         @lru_cache(KEPT_FIELDS)
         def cached_field(view: View, targets: bytes, depth: int, trains: bool) -> Field:
             field = receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth)
-            return Field.of(field, self._device, trains)
+            return Field.of(field, device, trains)
 
         self._cached_field, self._on_cpu = cached_field, CpuBackend(graph)
         self._card = Card(self._device, cached_field.cache_clear)
@@ -49,12 +49,12 @@ class GpuBackend:
         job: Job,
         weights: Weights,
         seed: int,
-        should_stop: Callable[[], bool],
+        deadline: float | None,
     ) -> Steps[Fitted]:
         if job.batch_nodes:
             # Samples differ in shape, and drawing them is the CPU's work.
-            return self._on_cpu.fit(problem, job, weights, seed, should_stop)
-        work = partial(self._fit, problem, job, weights, seed, should_stop)
+            return self._on_cpu.fit(problem, job, weights, seed, deadline)
+        work = partial(self._fit, problem, job, weights, seed, deadline)
         return self._card.run(MEMORY_FACTOR * job.memory, work)
 
     def learner(self, problem: Problem, job: Job, weights: Weights, seed: int) -> GpuLearner:
@@ -80,7 +80,7 @@ class GpuBackend:
         job: Job,
         weights: Weights,
         seed: int,
-        should_stop: Callable[[], bool],
+        deadline: float | None,
         lane: Lane,
     ) -> Steps[Fitted]:
         began, launched = time.monotonic(), 1
@@ -97,10 +97,12 @@ class GpuBackend:
                 progress = learner.judge.progress()
                 if progress.has_diverged:
                     return Fitted("failed", progress.epochs, progress.best, None)
-                if not progress.is_running or should_stop():
+                before, began = began, time.monotonic()
+                # The time since the last look says little about an epoch: it includes other jobs.
+                is_late = deadline is not None and began + POLL_SECONDS >= deadline
+                if not progress.is_running or is_late:
                     status: Status = "stopped" if progress.is_running else "ok"
                     return Fitted(status, progress.epochs, progress.best, learner.parameters.kept())
-                before, began = began, time.monotonic()
                 in_time = int(launched * POLL_SECONDS / max(began - before, 1e-6))
                 launched = min(max(in_time, 1), progress.due)
                 for _ in range(launched):

@@ -3,7 +3,8 @@
 import gc
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -12,7 +13,7 @@ from egnas.training.epochs import Steps, T
 from egnas.training.gpu.lanes import CudaLane, Lane, card_memory
 
 # How PyTorch, the driver and the matrix library say that memory ran out.
-SHORTAGES = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
+SHORTAGES = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED")
 # PyTorch has so many streams per card, and then hands out the same ones again.
 MOST_LANES = 32
 
@@ -45,22 +46,29 @@ class Card:
             self._drop_caches()
             gc.collect()
             torch.cuda.empty_cache()
-        lane = self._idle.pop() if self._idle else self._new_lane()
         self._claims.append(share)
         try:
-            return (yield from work(lane))
+            with self._lane() as lane:
+                return (yield from work(lane))
         except RuntimeError as error:
             if not any(words in str(error) for words in SHORTAGES):
                 raise
         finally:
-            lane.clear()
-            self._idle.append(lane)
             self._claims.remove(share)
         # Out here, the failed work's tensors are no longer held by its error.
         raise _ShortageError
 
-    def _new_lane(self) -> Lane:
-        return CudaLane(self._device) if is_cuda(self._device) else Lane()
+    @contextmanager
+    def _lane(self) -> Iterator[Lane]:
+        """The first one opens the card, for which there may be no room either."""
+        if not self._idle:
+            self._idle.append(CudaLane(self._device) if is_cuda(self._device) else Lane())
+        lane = self._idle.pop()
+        try:
+            yield lane
+        finally:
+            lane.clear()
+            self._idle.append(lane)
 
 
 class _ShortageError(Exception):
