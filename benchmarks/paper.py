@@ -4,19 +4,19 @@ Run it again to go on where it stopped.
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
 import egnas
+from egnas.api.compare import ABLATIONS
 from egnas.api.settings import Settings
 from egnas.report import comparison
 from egnas.report.records import Run
 from egnas.store.folder import SUMMARY, RunFolder
 
 GRAPHS = ("cora", "citeseer", "pubmed")
-METHODS = ("gcn", "gat", "graphnas", "sane", "genetic-gnn", "egnas", "egnas-10")
-ABLATIONS = ("separate", "no-sharing", "full-sharing")
 # For each graph. The paper gives no time for GCN and GAT, and `separate` ran out of memory once.
 ACCURACY = {
     "gcn": (81.18, 72.04, 78.82),
@@ -39,6 +39,7 @@ MINUTES = {
     "separate": (476.0, None, 1299.9),
     "no-sharing": (50.2, 67.5, 149.0),
     "full-sharing": (28.0, 33.7, 90.8),
+    "no-half-epochs": (41.2, None, None),
 }
 # The winner's millions of parameters, and its milliseconds for an epoch and for inference.
 COSTS = {
@@ -50,95 +51,104 @@ COSTS = {
     "egnas": ((0.10, 5.32, 1.45), (5.71, 21.74, 8.49), (0.20, 11.45, 3.83)),
     "egnas-10": ((0.38, 5.27, 1.52), (0.48, 7.78, 1.93), (0.52, 21.12, 8.13)),
 }
-# On Cora, with half epochs and without.
-FIGURE_MINUTES = {"egnas": 33.3, "no-half-epochs": 41.2}
+METHODS = (*ACCURACY, "no-half-epochs")
 
 
 def full_trials(method):
-    return Settings(strategy="egnas" if method.endswith("sharing") else method).trial_limit
+    return Settings(**ABLATIONS.get(method, {"strategy": method})).trial_limit
 
 
-def run_cell(graph, method, arguments):
-    most = arguments.cora_trials if graph == "cora" else arguments.other_trials
-    most = arguments.egnas_trials if method == "egnas" else most
-    limit = {"trials": most} if most and most < full_trials(method) else {}
-    # The standard GAT has eight output heads on PubMed.
-    heads = {"output_heads": 8} if (graph, method) == ("pubmed", "gat") else {}
-    out = arguments.out / f"{graph}-{method}"
-    options = {"seeds": arguments.seeds, "epochs": arguments.epochs, **limit, **heads}
-    return egnas.compare(graph, strategies=[method], out=out, **options).to_dict("records")[0]
+def comparisons(graph, arguments):
+    """Each as the name of its folder, its methods and its options."""
+    trials, seeds = arguments.other_trials, arguments.other_seeds
+    if graph == "cora":
+        trials, seeds = arguments.cora_trials, arguments.cora_seeds
+    groups = defaultdict(list)
+    for method in arguments.methods:
+        if method != "no-half-epochs" or graph == "cora":
+            limit = trials if 0 < trials < full_trials(method) else None
+            # The standard GAT has eight output heads on PubMed.
+            heads = 8 if (graph, method) == ("pubmed", "gat") else None
+            own_seeds = min(seeds, arguments.sane_seeds) if method == "sane" else seeds
+            groups[limit, heads, own_seeds].append(method)
+    # A folder's page shows its latest comparison, so the largest comes last.
+    for (limit, heads, count), methods in sorted(groups.items(), key=lambda each: len(each[1])):
+        name = f"{graph}-{limit or 'full'}" + (f"-{heads}" if heads else "")
+        yield name, methods, {"trials": limit, "seeds": count, "output_heads": heads}
+    if arguments.full_seeds and "egnas" in groups.get((trials, None, seeds), []):
+        yield f"{graph}-full", ["egnas"], {"seeds": arguments.full_seeds}
 
 
 def beside(ours, theirs):
-    return f"{ours} ({'–' if theirs is None else theirs})"
+    return ours if theirs is None else f"{ours} ({theirs})"
 
 
 def in_words(row):
     def theirs(table):
         return table.get(row["method"], [None] * 3)[GRAPHS.index(row["graph"])]
 
-    minutes, share = row["seconds"] / 60, row["candidates"] / full_trials(row["method"])
+    minutes, in_full = row["seconds"] / 60, full_trials(row["method"])
+    share = row["candidates"] / in_full
     millions, epoch, latency = theirs(COSTS) or [None] * 3
-    five = comparison.percent(row["top_five"], row["top_five_deviation"])
-    in_full = f"{minutes:.1f}" if share == 1 else f"{minutes / share:.0f}, extrapolated"
     return {
-        "Graph": row["graph"],
         "Method": row["method"],
-        "Trainings": f"{row['candidates']:,.0f} of {full_trials(row['method']):,}",
+        "Trainings": f"{row['candidates']:,.0f} of {in_full:,}",
         "Seeds": str(row["seeds"]),
+        "Validation": comparison.percent(row["validation"]),
         "Test": comparison.percent(row["test"], row["test_deviation"]),
-        "Top five": beside(five, theirs(ACCURACY)),
+        "Top five": beside(comparison.percent(row["top_five"]), theirs(ACCURACY)),
         "Minutes": f"{minutes:.1f}",
-        "Minutes in full": beside(in_full, theirs(MINUTES)),
+        "In full": beside(
+            f"{minutes:.1f}" if share == 1 else f"≈{minutes / share:,.0f}", theirs(MINUTES)
+        ),
         "Parameters, M": beside(f"{row['parameters'] / 1e6:.2f}", millions),
         "Epoch, ms": beside(f"{row['epoch_ms']:.1f}", epoch),
         "Latency, ms": beside(f"{row['latency_ms']:.1f}", latency),
     }
 
 
-def half_epochs_figure(arguments):
-    out, methods = arguments.out / "half-epochs", [*FIGURE_MINUTES]
-    limits = {"generations": arguments.figure_generations, "epochs": arguments.epochs}
-    table = egnas.compare(
-        "cora", strategies=methods, seeds=arguments.figure_seeds, out=out, **limits
-    )
-    for row in table.to_dict("records"):
-        seeds = (f"seed-{seed}" for seed in range(arguments.figure_seeds))
-        folders = (RunFolder(out / "cora" / row["method"] / seed) for seed in seeds)
-        runs = [Run(folder.read(SUMMARY), folder.journal.records()) for folder in folders]
-        _, scores = comparison.mean_best(runs, lambda trial: trial["generation"])
-        yield {
-            "Method": row["method"],
-            "Budget": row["budget"],
-            "Seeds": str(row["seeds"]),
-            "Test": comparison.percent(row["test"], row["test_deviation"]),
-            "Minutes (the paper's 50 generations)": beside(
-                f"{row['seconds'] / 60:.1f}", FIGURE_MINUTES[row["method"]]
-            ),
-            "Best validation score by generation": " ".join(map(comparison.percent, scores)),
+def half_epochs_figure(folder, seeds):
+    for method in ("egnas", "no-half-epochs"):
+        folders = (RunFolder(folder / "cora" / method / f"seed-{seed}") for seed in range(seeds))
+        runs = [Run(each.read(SUMMARY), each.journal.records()) for each in folders]
+        generations, scores = comparison.mean_best(runs, lambda trial: trial["generation"])
+        best = {
+            f"{at:.0f}": comparison.percent(score)
+            for at, score in zip(generations, scores, strict=True)
         }
+        epochs = sum(run.summary["epochs"] for run in runs) / seeds
+        yield {"Generation": method, **best, "Epochs": f"{epochs:,.0f}"}
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, epilog="0 trials: the paper's number.")
     parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
-    parser.add_argument("--methods", nargs="+", choices=ACCURACY, default=METHODS + ABLATIONS)
-    parser.add_argument("--egnas-trials", type=int, default=0)
-    parser.add_argument("--cora-trials", type=int, default=1020, help="for the other methods")
-    parser.add_argument("--other-trials", type=int, default=60, help="on the other graphs")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--cora-trials", type=int, default=180)
+    parser.add_argument("--cora-seeds", type=int, default=3)
+    parser.add_argument("--other-trials", type=int, default=60, help="on CiteSeer and PubMed")
+    parser.add_argument("--other-seeds", type=int, default=1)
+    parser.add_argument("--sane-seeds", type=int, default=1, help="at most; it is the costliest")
+    parser.add_argument("--full-seeds", type=int, default=1, help="further runs of egnas, in full")
     parser.add_argument("--epochs", type=int, help="in place of each method's own")
-    parser.add_argument("--figure-generations", type=int, default=5, help="the paper has 50")
-    parser.add_argument("--figure-seeds", type=int, default=3, help="the paper has 10")
+    parser.add_argument("--workers", type=int, default=1, help="the times depend on it")
     parser.add_argument("--out", type=Path, default=Path("runs/paper"))
     arguments = parser.parse_args(argv)
-    cells = ((graph, method) for graph in arguments.graphs for method in arguments.methods)
-    rows = [in_words(run_cell(*cell, arguments)) for cell in cells]
-    figure = [*half_epochs_figure(arguments)]
-    print("Tables 4 to 8. The paper's figures, from a GPU, are in brackets.\n")
-    print(comparison.markdown(pd.DataFrame(rows)))
-    print(f"\nFigure 5, drawn in {arguments.out / 'half-epochs' / comparison.PAGE}\n")
-    print(comparison.markdown(pd.DataFrame(figure)))
+    shared, printed = {"epochs": arguments.epochs, "workers": arguments.workers}, []
+    for graph in arguments.graphs:
+        rows, figure = [], []
+        for name, methods, options in comparisons(graph, arguments):
+            out = arguments.out / name
+            table = egnas.compare(graph, strategies=methods, out=out, **options, **shared)
+            rows += map(in_words, table.to_dict("records"))
+            if {"egnas", "no-half-epochs"} <= {*methods}:
+                curves = pd.DataFrame(half_epochs_figure(out, options["seeds"]))
+                title = f"Figure 5: the best validation score, drawn in {out / comparison.PAGE}"
+                figure = [title, comparison.markdown(curves)]
+        rows.sort(key=lambda row: METHODS.index(row["Method"]))
+        printed += [graph, comparison.markdown(pd.DataFrame(rows)), *figure]
+    print("The paper's figures, from a GPU, are in brackets. ≈ marks an extrapolated time.")
+    print("", *printed, sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Comparisons: their tables, their page, and going on with one."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -114,7 +115,8 @@ def test_the_command_takes_graphs_then_the_options_of_search(planetoid, tmp_path
 
 
 def test_the_papers_tables_stand_beside_ours(planetoid, tmp_path, capsys):
-    small = "--graphs cora --methods genetic-gnn --cora-trials 2 --epochs 1"
-    paper.main([*small.split(), "--figure-generations=0", "--figure-seeds=1", f"--out={tmp_path}"])
+    small = "--graphs cora --methods genetic-gnn egnas no-half-epochs --cora-trials 2 --epochs 1"
+    paper.main([*small.split(), "--cora-seeds=1", "--full-seeds=0", f"--out={tmp_path}"])
     printed = capsys.readouterr().out
-    assert "2 of 23,420" in printed and "extrapolated (862.9)" in printed and "(41.2)" in printed
+    assert re.search(r"genetic-gnn \| 2 of 23,420 .*≈[\d,]+ \(862.9\)", printed)
+    assert "(41.2)" in printed and "| Generation | 0 | Epochs |" in printed
