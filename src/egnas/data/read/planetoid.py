@@ -1,7 +1,8 @@
-"""Cora, CiteSeer and PubMed with their public split, from the files that PyG downloads."""
+"""Cora, CiteSeer and PubMed with their public split, from the files that Planetoid publishes."""
 
 import os
 import pickle
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from scipy import sparse
 from egnas.core.errors import InputError
 from egnas.data.cells import as_text
 from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION, RawGraph, RawLabels
+from egnas.data.read.download import DownloadError, download
 
 FOLDERS = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 PICKLES = ("allx", "tx", "y", "ally", "ty", "graph")
 ORIGIN = "https://github.com/kimiyoung/planetoid/tree/master/data"
+SOURCE = "https://github.com/kimiyoung/planetoid/raw/master/data"
 VALIDATION_NODES = 500
 
 
@@ -34,6 +37,8 @@ def read_planetoid(name: str) -> RawGraph:
 def _assemble(name: str, folder: Path) -> RawGraph:
     allx, tx, y, ally, ty, neighbours = (_unpickle(folder / f"ind.{name}.{p}") for p in PICKLES)
     test = np.loadtxt(folder / f"ind.{name}.test.index", dtype=np.int64)
+    if len(np.union1d(np.arange(len(ally)), test)) != len(ally) + len(ty):
+        raise ValueError("the test index does not give each test row a node of its own")
     # Test rows are stored shuffled, and some of CiteSeer's nodes have no row at all.
     node_of_row = np.concatenate([np.arange(len(ally)), test])
     nodes = int(node_of_row.max()) + 1
@@ -65,26 +70,38 @@ def _find_or_download(name: str) -> Path:
     given = os.environ.get("EGNAS_DATA")
     folders = [Path(root, FOLDERS[name], "raw") for root in (given, cache) if root]
     for folder in folders:
-        if all((folder / f"ind.{name}.{part}").is_file() for part in (*PICKLES, "test.index")):
+        if all((folder / file).is_file() for file in _files(name)):
             return folder
     try:
-        _download(cache, FOLDERS[name])
-    except Exception as error:  # PyG passes on whatever its HTTP client raises
+        _download(name, folders[-1])
+    except (DownloadError, OSError) as error:
         raise InputError(
-            f"could not download {name} ({type(error).__name__}). Put the files ind.{name}.* from "
+            f"could not download {name} ({error}). Put the files ind.{name}.* from "
             f"{ORIGIN} into {folders[0]}, or set EGNAS_DATA to the folder that holds "
             f"{FOLDERS[name]}/raw. The graph 'digits' needs no download."
         ) from None
     return folders[-1]
 
 
-def _download(root: Path, name: str) -> None:
-    from torch_geometric.datasets import Planetoid
+def _files(name: str) -> list[str]:
+    return [f"ind.{name}.{part}" for part in (*PICKLES, "test.index")]
 
-    # Left to itself, PyG would go on to unpickle what it fetched, without restriction.
-    fetcher = Planetoid.__new__(Planetoid)
-    fetcher.root, fetcher.name, fetcher.split = str(root), name, "public"
-    fetcher.download()
+
+def _download(name: str, folder: Path) -> None:
+    """The files enter `folder` only once they have been read as a graph.
+
+    A transfer without a stated length can end early unnoticed, and a proxy can answer with a page.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        for file in _files(name):
+            download(f"{SOURCE}/{file}", Path(scratch, file))
+        try:
+            _assemble(name, Path(scratch))
+        except Exception:  # a damaged pickle can raise anything
+            raise DownloadError("what arrived is damaged") from None
+        for file in _files(name):
+            Path(scratch, file).replace(folder / file)
 
 
 class _StoredMatrix:
