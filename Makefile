@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .venv-lowest
 
 # The benchmarks' data, if it lies beside the checkout. Set these to use other copies.
 DATA ?= ../shared/data
@@ -8,7 +9,7 @@ GENOMES ?= $(wildcard $(DATA)/genomes.json)
 HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-triton lint format bench bench-accuracy bench-scale paper check-faults check-install
+.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -30,6 +31,27 @@ test: lint test-triton
 test-triton: $(READY)
 	$(BIN)/python -c 'import egnas.training; egnas.training.prepare()'
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
+
+# Tests with each direct dependency at its lower bound in pyproject.toml. ARGS go to pytest.
+# PyTorch alone keeps its pin in requirements-dev.txt, since another version takes gigabytes.
+test-lowest: $(LOWEST)/.ready
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(ARGS)
+
+define LOWER_BOUNDS
+import re, tomllib
+project = tomllib.load(open("pyproject.toml", "rb"))["project"]
+for each in sum(project["optional-dependencies"].values(), project["dependencies"]):
+    if re.match(r"[\w.-]+", each)[0] not in ("torch", project["name"]):
+        print(re.sub("[>~]=", "==", each, count=1))
+endef
+export LOWER_BOUNDS
+
+$(LOWEST)/.ready: requirements-dev.txt pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) -c "$$LOWER_BOUNDS" >$(LOWEST)/pins.txt
+	grep -E '^(torch|pytest|pytest-xdist|hypothesis)==' requirements-dev.txt >>$(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/pins.txt --editable .
+	touch $@
 
 lint: $(READY)
 	$(BIN)/ruff check .
