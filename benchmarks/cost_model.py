@@ -23,7 +23,7 @@ def ratios(genome, profile, trainer):
     started = time.process_time()
     _, weights = trainer.train(Job(0, genome, EPOCHS, rule="steady"), run_seed=0)
     trained = time.process_time()
-    predict(genome, weights, problem.graph, problem.task, known=problem.train)
+    predict(genome, weights, problem.graph, problem.task)
     return (
         (trained - started) / EPOCHS / profile.epoch_seconds(genome),
         (time.process_time() - trained) / profile.inference_seconds(genome),

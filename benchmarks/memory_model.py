@@ -34,7 +34,7 @@ def peak_growth(work):
 
 def train_and_predict(problem, job):
     if weights := Trainer(problem).train(job, run_seed=0)[1]:
-        predict(job.genome, weights, problem.graph, problem.task, known=problem.train)
+        predict(job.genome, weights, problem.graph, problem.task)
 
 
 def main():

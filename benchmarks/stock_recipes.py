@@ -147,8 +147,12 @@ class RecipeTraining(Training):
         if self.genome.consistency:
             # Classes × nodes, as a softmax along short rows is slow.
             sharp = logits.T.contiguous() / self.genome.sharpening
+            shares, pull = self.shares, self.genome.alignment
+            if pull < 1:
+                shares = sharp.softmax(0).mean(1).clamp(1e-6) ** (1 - pull) * shares**pull
+                shares /= shares.sum()
             for _ in range(ALIGNING_ROUNDS):
                 targets = (sharp + self.offsets[:, None]).softmax(0)
-                self.offsets += (self.shares / targets.mean(1).clamp(1e-6)).log()
+                self.offsets += (shares / targets.mean(1).clamp(1e-6)).log()
             self.targets = targets.T
         return logits

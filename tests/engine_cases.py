@@ -84,10 +84,12 @@ WIDE_GENOME_GENES = [
     {"jumping": True},
     *({"scaling": scaling} for scaling in genes.SCALINGS),
     {"structural": True},
+    {"positional": True},
     {"label_input": True},
     *({"direction": direction} for direction in genes.DIRECTIONS),
     {"node_dropout": 0.4},
     {"consistency": 1.5, "sharpening": 0.3},
+    {"consistency": 1.0, "alignment": 0.5},
     *({"class_weights": weights} for weights in genes.CLASS_WEIGHTS),
 ]
 

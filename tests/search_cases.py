@@ -104,3 +104,16 @@ def journal(folder):
 
 def without_clock(records):
     return [{**record, "seconds": None, "elapsed": None} for record in records]
+
+
+def planted(size=900, shares=(0.34, 0.33, 0.33), signal=0.5, alike=0.7, seed=0, first_id=1):
+    """Classes that the column `a` hints at, and a share of the edges joins."""
+    random = np.random.default_rng(seed)
+    classes, ids = random.choice(len(shares), size, p=shares), first_id + np.arange(size)
+    sources, targets = random.integers(size, size=(2, 3 * size))
+    for number in range(len(shares)):
+        rows = (classes[sources] == number) & (random.random(len(sources)) < alike)
+        targets[rows] = random.choice(np.flatnonzero(classes == number), rows.sum())
+    a, b = (random.normal(size=(2, size)) + np.outer([signal, 0], classes)).round(2)
+    nodes = pd.DataFrame({"id": ids, "a": a, "b": b, "label": [f"c{each}" for each in classes]})
+    return nodes, pd.DataFrame({"source": ids[sources], "target": ids[targets]})

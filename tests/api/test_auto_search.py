@@ -42,7 +42,7 @@ def assert_the_file_reproduces(run):
 
 def test_it_delivers_an_ensemble_whose_file_reproduces_its_scores(run):
     members = [run.trials[member["trial"]] for member in run.summary["members"]]
-    assert len(members) == len(run.model.members) > 1
+    assert len(members) == np.count_nonzero(run.model.ensembles[0].weights) > 1
     assert run.summary["parameters"] == sum(member["parameters"] for member in members)
     assert f"This ensemble of {len(members)}" in (run.folder / "report.html").read_text()
     assert_the_file_reproduces(run)
@@ -71,7 +71,10 @@ def test_a_single_model_that_reads_labels_reproduces_its_trials_score(tmp_path):
     run = search(tmp_path, single=True, trials=5, genes={"label_input": [True]})
     (member,) = run.model.members
     assert member.genome.label_input
-    assert run.summary["validation"] == run.trials[run.summary["best_trial"]]["score"]
+    assert (
+        run.summary["best_single"]["validation"] == run.trials[run.summary["best_trial"]]["score"]
+    )
+    assert [each["needs"] for each in run.summary["fallbacks"]] == [[]]
     assert_the_file_reproduces(run)
 
 

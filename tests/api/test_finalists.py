@@ -42,7 +42,7 @@ def delivered(due=math.inf, room=math.inf, **options):
     latency = caps.timing(store.load)
     admitted = [trial for trial in TRIALS if caps.hold(10, latency(trial) or 0)]
     ran = finalists.run_finalists(admitted, caps, store, due, room)
-    return [each.trial.id for each in finalists.choose_members(ran, PROBLEM, settings, caps)]
+    return [each.trial.id for each in finalists.choose_ensembles(ran, PROBLEM, settings, caps)[0]]
 
 
 def test_only_auto_blends_and_not_if_asked_for_a_single_model():

@@ -1,6 +1,7 @@
 """Whole searches through the Python interface."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,10 @@ import pytest
 from search_cases import QUICK, TOPICS, accuracy, journal, tables, without_clock
 
 import egnas
+from egnas.api import preparation
+from egnas.api.progress import Progress
+from egnas.api.settings import read_request
+from egnas.coordinator.budget import Budget
 
 NODES, EDGES = tables()
 FILES = {"summary.json", "trials.jsonl", "predictions.csv", "model.egnas", "report.html"}
@@ -30,7 +35,7 @@ def test_the_folder_holds_the_results_and_no_scratch_files(run):
     summary, records = json.loads((run.folder / "summary.json").read_text()), journal(run.folder)
     assert [record["id"] for record in records] == list(range(12))
     assert any(all(record["inherited"]) for record in records)
-    assert (summary["format"], summary["nodes"], summary["trials"]) == (1, 120, 12)
+    assert (summary["format"], summary["nodes"], summary["trials"]) == (2, 120, 12)
     assert summary["epochs"] == sum(record["epochs"] for record in records)
     assert summary["genome"] == records[summary["best_trial"]]["genome"]
     assert summary["validation"] == max(record["score"] for record in records)
@@ -79,7 +84,7 @@ def test_scrambled_test_labels_change_nothing_but_the_test_score(run, tmp_path):
 
 def test_a_single_new_node_is_scored(run):
     node = pd.DataFrame({"colour": ["mauve"], "width": [0.1], "id": ["new"], "height": [2.0]})
-    scored = run.model.predict(nodes=node, edges=EDGES[:0])
+    scored = run.model.predict(nodes=node, edges=EDGES[:0], anyway=True)
     assert scored["id"].tolist() == ["new"]
     assert scored.filter(regex="^p_").sum(axis=1)[0] == pytest.approx(1)
 
@@ -139,3 +144,12 @@ def test_a_run_is_never_overwritten(run):
     with pytest.raises(egnas.InputError, match="already holds a run"):
         search(run.folder)
     assert journal(run.folder) == before
+
+
+def test_compiling_does_not_count_against_the_time(monkeypatch):
+    budget = Budget(seconds=60)
+    clock = iter([1000.0, 1040.0])
+    monkeypatch.setattr(preparation, "time", SimpleNamespace(monotonic=clock.__next__))
+    deadline = budget.deadline
+    preparation.load_and_prepare(read_request("digits", {}), Progress(), budget)
+    assert budget.deadline == pytest.approx(deadline + 40)

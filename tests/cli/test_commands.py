@@ -85,7 +85,10 @@ def test_a_terminal_gets_one_line_that_redraws_itself(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     with showing_progress(quiet=False) as progress:
         progress.searching(Status(3, 70, 1020, "accuracy", 0.8125, 125))
-    assert "generation 3  trials 70/1020  best accuracy 0.8125  2:05 left" in terminal.getvalue()
+    assert (
+        "generation 3  trials 70/1020  best validation accuracy 0.8125  2:05 left"
+        in terminal.getvalue()
+    )
     assert "\x1b[2K" in terminal.getvalue()
 
 
@@ -112,8 +115,10 @@ def test_predict_writes_to_stdout_or_parquet(egnas):
 
 
 def test_predict_prints_notes_on_the_data_unless_quiet(egnas):
-    assert "Note: The graph has no edges" in egnas("predict run --nodes nodes.csv").err
-    assert not egnas("predict run --nodes nodes.csv --quiet").err
+    stopped, done = (egnas(f"predict run --nodes nodes.csv {more}") for more in ("", "--anyway"))
+    assert (stopped.code, stopped.out, done.code) == (2, "", 0)
+    assert "Note: nodes.csv: none of its nodes is on an edge" in done.err
+    assert not egnas("predict run --nodes nodes.csv --anyway --quiet").err
 
 
 def test_predict_names_a_missing_column(egnas):

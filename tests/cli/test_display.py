@@ -22,7 +22,11 @@ def test_one_network_is_described_with_equal_layers_folded():
 def test_an_ensemble_is_described_with_its_best_single_model():
     text = described(members=MEMBERS)
     assert "an ensemble of 2 networks" in text
-    assert "Best single trial 0: validation 0.8110, test 0.8020 4,321 parameters" in text
+    assert "Best single trial 0: test 0.8020 4,321 parameters" in text
+
+
+def test_the_test_score_leads_and_the_validation_score_is_called_optimistic():
+    assert described().startswith("Test accuracy") and "so it is optimistic" in described()
 
 
 def test_without_test_nodes_no_test_score_is_shown():

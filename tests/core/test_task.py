@@ -49,7 +49,8 @@ def test_a_class_that_the_model_never_saw_is_a_miss():
 
 def test_a_rare_class_counts_as_much_as_a_dominant_one():
     task = Task.for_labels(np.array([0] * 400 + [1]), 2)
-    assert (task.metric, task.class_weights) == ("balanced-accuracy", (1, 400))
+    assert (task.metric, task.class_weights) == ("average-precision", (1, 400))
+    assert Task.for_labels(np.array([0] * 87 + [1] * 13), 2).metric == "balanced-accuracy"
     assert Task.for_labels(np.array([0, 0, 0, 1]), 2) == Task(2, "accuracy")
 
 

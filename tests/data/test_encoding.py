@@ -29,7 +29,8 @@ def trained():
 
 def encode(dataset, nodes=None, edges=None, **options):
     stored = json.loads(json.dumps(dataset.encoding.to_dict(), allow_nan=False))
-    return Encoding.from_dict(stored).encode(None, DataOptions(nodes=nodes, edges=edges, **options))
+    graph, raw = Encoding.from_dict(stored).encode(None, DataOptions(nodes, edges, **options))
+    return graph, raw.ids
 
 
 def test_the_training_data_gives_the_training_graph(trained):
@@ -154,11 +155,10 @@ def test_no_remedy_is_to_ignore_a_column_that_the_model_needs(trained, column):
 
 def test_what_would_spoil_predictions_is_noted(trained):
     def notes(nodes, edges):
-        found = []
-        trained.encoding.encode(None, DataOptions(nodes=nodes, edges=edges), found)
-        return " ".join(found)
+        _, raw = trained.encoding.encode(None, DataOptions(nodes=nodes, edges=edges))
+        return " ".join(raw.notes + raw.drift)
 
     assert not notes(NODE_TABLE, EDGE_TABLE)
-    assert "no edges" in notes(NODE_TABLE, None)
+    assert "none of its nodes is on an edge" in notes(NODE_TABLE, None)
     assert "1 endpoint(s) missing" in notes(NODE_TABLE, EDGE_TABLE.assign(target="stray"))
-    assert "'town': the model knows none" in notes(NODE_TABLE.assign(town="ZH"), EDGE_TABLE)
+    assert "'town': the model knows none" in notes(NODE_TABLE[:2].assign(town="ZH"), EDGE_TABLE)

@@ -202,9 +202,9 @@ def test_structural_features_place_new_nodes_in_their_community():
     train = dataset.problem.train
     centres = np.stack([features(dataset)[train.nodes[train.labels == c]].mean(0) for c in (0, 1)])
 
-    graph, ids = dataset.encoding.encode(None, DataOptions(nodes=nodes[["id"]][::-1], edges=edges))
+    graph, raw = dataset.encoding.encode(None, DataOptions(nodes=nodes[["id"]][::-1], edges=edges))
     distances = np.linalg.norm(graph.dense_features()[:, None] - centres, axis=2)
-    assert (distances.argmin(axis=1) == groups[ids])[ids >= 160].mean() > 0.85
+    assert (distances.argmin(axis=1) == groups[raw.ids])[raw.ids >= 160].mean() > 0.85
 
 
 def test_structural_features_tell_hubs_from_leaves():
@@ -278,3 +278,17 @@ def test_an_index_left_by_pandas_is_not_the_id_of_the_features(write):
     ):
         dataset = tables(nodes[["id", "label"]], edges, features=table)
         assert_same_problem(dataset, tables(nodes, edges))
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [("sales_rank", "feature"), ("seniority", "feature"), ("row", "unused"), ("No.", "unused")],
+)
+@pytest.mark.parametrize("order", [np.arange(40), np.random.default_rng(0).permutation(40)])
+def test_only_its_name_makes_a_rank_an_id(name, role, order):
+    assert roles(tables(node_frame(**{name: order + 1})))[name].startswith(role)
+
+
+def test_a_count_of_rows_that_were_sorted_by_label_is_left_out():
+    nodes = node_frame(label=["a"] * 20 + ["b"] * 20, entry=np.arange(40))
+    assert roles(tables(nodes))["entry"].startswith("unused")

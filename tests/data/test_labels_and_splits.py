@@ -191,7 +191,7 @@ def test_test_labels_change_nothing_but_the_holdout(replacement, multi_label):
 def test_a_rare_class_is_not_scored_by_accuracy():
     nodes = pd.DataFrame({"x": np.arange(4010) % 7, "label": [0] * 4000 + [1] * 10})
     problem = tables(nodes, edge_frame()).problem
-    assert problem.task.metric == "balanced-accuracy"
+    assert problem.task.metric == "average-precision"
     assert problem.task.class_weights == (1, 400)
     assert problem.validation.labels.sum() == 2
 

@@ -1,11 +1,13 @@
 """Runs and models as each format stored them. A folder here is added, and never changed.
 
-Each holds its data, a run of `egnas-10` that can go on, and the results of a run of `auto`.
+Each format has its data, a run of `egnas-10`, and the results of a run of `auto`. Format 1 also has
+a run with its own data, whose model holds labels, and which today's defaults would read otherwise.
 """
 
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -15,18 +17,28 @@ from egnas.model import file
 from egnas.store import folder
 
 HERE = Path(__file__).parent
-DATA = {"nodes": "nodes.csv", "edges": "edges.csv", "quiet": True}
+FORMATS = range(1, max(folder.FORMAT, file.FORMAT) + 1)
+LABELLED = "1/stored-labels"
+RUNS = [*(f"{number}/{run}" for number in FORMATS for run in ("egnas-10", "auto")), LABELLED]
 
 
-@pytest.fixture(params=range(1, max(folder.FORMAT, file.FORMAT) + 1), autouse=True)
-def in_a_copy(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(HERE / str(request.param), tmp_path, dirs_exist_ok=True))
+@pytest.fixture(autouse=True)
+def in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE, tmp_path, dirs_exist_ok=True))
 
 
-@pytest.mark.parametrize("run", ["egnas-10", "auto"])
-def test_its_models_predict_what_they_did(run):
+def data_of(run):
+    place = run if run == LABELLED else "1"
+    return {"nodes": f"{place}/nodes.csv", "edges": f"{place}/edges.csv", "quiet": True}
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("run", RUNS)
+def test_its_models_predict_what_they_did(run, saved_again):
     stored = pd.read_csv(f"{run}/predictions.csv", dtype={"id": str}).drop(columns="split")
-    scored = egnas.load(f"{run}/model.egnas").predict(**DATA)
+    if saved_again:
+        egnas.load(f"{run}/model.egnas").save(f"{run}/model.egnas")
+    scored = egnas.load(f"{run}/model.egnas").predict(**data_of(run))
     assert scored["id"].tolist() == stored["id"].tolist()
     assert scored["prediction"].tolist() == stored["prediction"].str.lstrip("'").tolist()
     pd.testing.assert_frame_equal(
@@ -34,13 +46,41 @@ def test_its_models_predict_what_they_did(run):
     )
 
 
-@pytest.mark.parametrize("run", ["egnas-10", "auto"])
+@pytest.mark.parametrize("run", RUNS)
 def test_its_runs_give_a_report(run):
     assert "Leaderboard" in rewrite_report(Path(run)).read_text()
 
 
-def test_its_run_goes_on():
-    before = folder.RunFolder(Path("egnas-10")).journal.records()
-    run = egnas.resume("egnas-10", **DATA, trials=len(before) + 4)
-    assert run.trials[:-4] == before
-    assert run.summary["validation"] >= max(trial["score"] for trial in before)
+@pytest.mark.parametrize("run", RUNS)
+def test_its_runs_go_on_twice(run):
+    before, summary = folder.RunFolder(Path(run)).journal.records(), Path(run, "summary.json")
+    metric = pd.read_json(summary, typ="series")["metric"]
+    for more in (2, 4):
+        resumed = egnas.resume(run, **data_of(run), trials=len(before) + more, workers=1)
+        assert resumed.trials[:-more] == before
+        assert resumed.summary["metric"] == metric
+        assert not resumed.model.stored_labels
+
+
+def test_a_run_that_was_killed_before_its_model_goes_on():
+    for name in ("model.egnas", "summary.json", "predictions.csv"):
+        Path(LABELLED, name).unlink()
+    resumed = egnas.resume(LABELLED, **data_of(LABELLED), workers=1)
+    assert (resumed.summary["features"], resumed.summary["metric"]) == (1, "balanced-accuracy")
+
+
+def shown_labels(nodes, edges):
+    data = egnas.load(f"{LABELLED}/model.egnas").encode(nodes=nodes, edges=edges, quiet=True)
+    return int(data.x[:, -2:].sum())
+
+
+def test_stored_labels_serve_a_refreshed_table_and_no_other_graph():
+    nodes, edges = (pd.read_csv(f"{LABELLED}/{name}.csv") for name in ("nodes", "edges"))
+    nodes = nodes.drop(columns="flag")
+    trained = (pd.read_csv(f"{LABELLED}/predictions.csv")["split"] == "train").sum()
+    assert shown_labels(nodes.assign(amount=nodes["amount"] + 0.05), edges) == trained
+    for seed in range(5):
+        renamed = dict(
+            zip(nodes["id"], np.random.default_rng(seed).permutation(nodes["id"]), strict=True)
+        )
+        assert shown_labels(nodes.assign(id=nodes["id"].map(renamed)), edges.map(renamed.get)) == 0

@@ -1,85 +1,106 @@
-"""Training labels as input: finding their nodes again, and hiding them where they are scored."""
+"""Known labels and known ids are input: what a model does with them, and without."""
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from engine_cases import awkward_problem, genome
-from search_cases import tables
+from search_cases import planted
 
 import egnas
 from egnas.core.noise import Noise
-from egnas.data import DataOptions, load
-from egnas.model.ensemble import Member
-from egnas.model.known_labels import KnownLabels
-from egnas.nn.shapes import parameter_shapes
+from egnas.model.known_labels import label_scale
 from egnas.training.objective import Objective
 
-NODES, EDGES = tables()
-NUMBERED, NUMBERED_EDGES = NODES.astype({"id": int}), EDGES.astype(int)
-READS_LABELS = replace(genome(), label_input=True)
+TRUTH, EDGES = planted(signal=0.3)
+IS_BLANK = TRUTH.index % 4 == 0
+NODES = TRUTH.assign(label=TRUTH["label"].mask(IS_BLANK))
+QUICK = {"trials": 16, "epochs": 60, "workers": 1, "quiet": True}
 
 
-def untrained(nodes, edges):
-    """An ensemble of which only one member reads labels."""
-    dataset = load(None, DataOptions(nodes, edges, label="topic", split_column="part"), 0)
-    problem, encoding, random = dataset.problem, dataset.encoding, np.random.default_rng(0)
-    members = []
-    for genes in (READS_LABELS, genome()):
-        shapes = parameter_shapes(genes, encoding.width, 3)
-        weights = {n: random.normal(0, 0.3, s).astype(np.float32) for n, s in shapes.items()}
-        members.append(Member(genes, weights))
-    labels = problem.task, problem.train
-    known = KnownLabels.of(problem.graph, dataset.ids, *labels, encoding.has_own_features)
-    return egnas.Model(members, problem.task, dataset.classes, encoding, known)
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return egnas.search(nodes=NODES, edges=EDGES, out=tmp_path_factory.mktemp("run"), **QUICK)
 
 
-def shown(model, nodes, edges):
-    """By id, the labels that the model is given."""
-    data = model.encode(nodes=nodes, edges=edges)
-    return {data.ids[row]: model.classes[at] for row, at in data.x[:, -3:].nonzero().tolist()}
+def scored(model, nodes=NODES, edges=EDGES):
+    return model.predict(nodes=nodes, edges=edges, quiet=True)
 
 
-def training_labels(nodes):
-    return nodes[nodes["part"] == "train"].set_index("id")["topic"].to_dict()
+def right(table, rows=IS_BLANK):
+    return (table["prediction"] == TRUTH["label"])[rows].mean()
 
 
-def grown(nodes, edges, new_id):
-    """With one more node and edge, and the rows in another order."""
-    node = nodes[:1].assign(id=new_id)
-    edge = pd.DataFrame({"source": [new_id], "target": [nodes["id"][0]]})
-    return pd.concat([nodes, node])[::-1].reset_index(drop=True), pd.concat([edges, edge])
+def test_the_file_holds_no_label_and_gets_them_from_the_table(run):
+    model = egnas.load(run.folder / "model.egnas")
+    assert "labels" in run.summary["needs"]
+    assert not model.encode(nodes=NODES.drop(columns="label"), edges=EDGES).x[:, -3:].any()
+    assert right(scored(model)) > right(run.predictions) - 0.02
+    assert right(scored(model, NODES.assign(b=NODES["b"] + 0.02))) > right(run.predictions) - 0.02
 
 
-def test_a_saved_model_reads_its_labels_on_a_changed_graph_as_the_torch_module_does(tmp_path):
-    model, (nodes, edges) = untrained(NODES, EDGES), grown(NODES, EDGES, "new")
-    model.save(tmp_path / "model.egnas")
-    loaded = egnas.load(tmp_path / "model.egnas")
-    table, data = loaded.predict(nodes=nodes, edges=edges), loaded.encode(nodes=nodes, edges=edges)
-    assert shown(loaded, nodes, edges) == training_labels(NODES)
-    assert table.equals(model.predict(nodes=nodes, edges=edges))
-    assert not table.equals(replace(model, known=None).predict(nodes=nodes, edges=edges))
-    logits = loaded.to_torch()(data.x, data.edge_index, data.edge_weight).detach()
-    np.testing.assert_allclose(logits.softmax(1), table.filter(regex="^p_"), atol=1e-5)
+def test_a_node_never_gets_its_own_label_back(run):
+    before = scored(run.model)
+    for row in (1, 2, 3):
+        nodes = NODES.copy()
+        nodes.loc[row, "label"] = "c0" if nodes.loc[row, "label"] != "c0" else "c1"
+        after = scored(run.model, nodes)
+        assert after.loc[row].equals(before.loc[row])
+        assert not after.equals(before)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("features", [["height", "width"], ["colour"], []])
-def test_row_numbers_carry_labels_to_a_grown_graph_but_not_to_another(features, order):
-    nodes = NUMBERED[["id", "topic", "part", *features]]
-    model = untrained(nodes[::order].reset_index(drop=True), NUMBERED_EDGES)
-    assert shown(model, *grown(nodes, NUMBERED_EDGES, 120)) == training_labels(nodes)
-    renumbered = np.random.default_rng(0).permutation(120)
-    other = nodes.assign(id=renumbered), NUMBERED_EDGES.map(renumbered.__getitem__)
-    assert shown(model, *other) == {}
-    assert len(model.predict(nodes=other[0], edges=other[1])) == 120
+@pytest.mark.parametrize("label", [None, "c0", "no class", TRUTH["label"].where(TRUTH.index < 30)])
+def test_without_real_labels_members_that_trained_without_any_answer(run, label, capsys):
+    table = run.model.predict(nodes=NODES.assign(label=label), edges=EDGES)
+    assert "without their neighbours' labels" in capsys.readouterr().err
+    assert table.equals(scored(run.model, NODES.drop(columns="label")))
+    fallback = next(each for each in run.summary["fallbacks"] if "labels" not in each["needs"])
+    assert right(table, run.predictions["split"] == "test") == fallback["test"]
+    assert not any(run.trials[m["trial"]]["genome"].get("label_input") for m in fallback["members"])
+
+
+def test_the_order_of_the_rows_and_the_spelling_of_the_labels_do_not_matter(run):
+    nodes = NODES.assign(label=NODES["label"].str.upper())[::-1].reset_index(drop=True)
+    after, before = scored(run.model, nodes)[::-1], scored(run.model)
+    np.testing.assert_allclose(after.filter(regex="^p_"), before.filter(regex="^p_"), atol=1e-4)
+
+
+def test_another_graph_is_scored_alike_whatever_its_ids(run):
+    same, other = (planted(signal=0.3, seed=5, first_id=first) for first in (1, 50_001))
+    a, b = (scored(run.model, nodes.drop(columns="label"), edges) for nodes, edges in (same, other))
+    assert a.drop(columns="id").equals(b.drop(columns="id"))
+
+
+@pytest.mark.parametrize("labels", [True, False])
+@pytest.mark.parametrize("first_id", [1, 50_001])
+def test_the_torch_module_takes_the_same_ensemble(run, labels, first_id):
+    nodes = NODES.assign(id=NODES["id"] + first_id - 1, label=NODES["label"] if labels else None)
+    graph = {"nodes": nodes, "edges": EDGES + first_id - 1}
+    data = run.model.encode(**graph)
+    logits = run.model.to_torch()(data.x, data.edge_index, data.edge_weight).detach()
+    table = scored(run.model, **graph)
+    np.testing.assert_allclose(logits.softmax(1), table.filter(regex="^p_"), atol=1e-4)
+
+
+def test_a_noise_column_leaves_the_structure_to_the_search(tmp_path):
+    nodes = NODES[["id", "b", "label"]]
+    run = egnas.search(
+        nodes=nodes, edges=EDGES, out=tmp_path, genes={"label_input": [False]}, **QUICK
+    )
+    assert run.summary["needs"] == ["ids"]
+    assert run.summary["test"] > 0.7 > run.summary["fallbacks"][0]["test"]
+
+
+def test_labels_are_scaled_to_sum_as_in_training():
+    scales = [label_scale(share, 0.5) for share in (1, 0.55, 0.45, 0.25, 0.2, 0.1)]
+    assert scales == [0.5, 1, 1, 2, 2, None]
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_a_node_never_sees_its_own_label_when_it_is_scored(multi_label):
     problem = awkward_problem(multi_label=multi_label)
-    objective, train = Objective(problem, READS_LABELS), problem.train.nodes
+    objective = Objective(problem, replace(genome(), label_input=True))
+    train = problem.train.nodes
     assert not np.delete(objective.shown_labels(None), train, axis=0).any()
     steps = [Noise(0, epoch) for epoch in range(1, 30)]
     for noise in steps:

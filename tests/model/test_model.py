@@ -17,7 +17,7 @@ from egnas.core.space import Space
 from egnas.core.task import Task
 from egnas.data import DataOptions, load
 from egnas.model import file
-from egnas.model.ensemble import Member
+from egnas.model.ensemble import Ensemble, Member
 from egnas.nn.shapes import parameter_shapes
 
 NODES, EDGES = tables()
@@ -29,12 +29,15 @@ def untrained(members=1, multi_label=False):
     dataset, random = load(None, options, 0), np.random.default_rng(1)
     space = Space.named("paper").with_choices({"units": [4], "heads": [2], "activation": ["elu"]})
     made = []
-    for position in range(members):
+    for _ in range(members):
         genome = space.sample(random)
         shapes = parameter_shapes(genome, dataset.encoding.width, 3)
         weights = {n: random.normal(0, 0.3, s).astype(np.float32) for n, s in shapes.items()}
-        made.append(Member(genome, weights, position + 1.0))
-    return egnas.Model(made, Task(3, multi_label=multi_label), dataset.classes, dataset.encoding)
+        made.append(Member(genome, weights))
+    ensemble = Ensemble(frozenset(), (1.0, 2.0, 3.0)[:members], (0.5, 0.0, -1.0), (0.0, 1.0, 0.0))
+    return egnas.Model(
+        made, [ensemble], Task(3, multi_label=multi_label), dataset.classes, dataset.encoding
+    )
 
 
 @pytest.fixture(scope="module")
@@ -97,9 +100,10 @@ def test_files_of_other_kinds_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda h: h.update(format=2), "newer format 2.*upgrade"),
+        (lambda h: h.update(format=3), "newer format 3.*upgrade"),
         (lambda h: h["model"]["members"][0]["genome"]["layers"][0].update(units=9), "do not fit"),
-        (lambda h: h["model"]["members"][0].update(weight=-1), "not positive"),
+        (lambda h: h["model"]["ensembles"][0].update(weights=[-1, 1]), "weight is unfit"),
+        (lambda h: h["model"]["ensembles"][0].update(bias=[0]), "ensemble does not fit"),
         (lambda h: h["model"].update(members=[]), "no members"),
         (lambda h: h["model"]["classes"].pop(), "classes"),
         (lambda h: h["model"].update(encoding=None), "damaged"),

@@ -3,13 +3,17 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from egnas.core.errors import InputError
 from egnas.core.task import Task
-from egnas.model.predictions import prediction_table, write_table
+from egnas.data import DataOptions, load
+from egnas.model.predictions import check_writable, prediction_table, write_table
 
-FORMULAS = ["=1+1", "+1", "-1+2", "@cmd", "\t=1", "\r=1", " =1", "-", "-inf"]
-HARMLESS = ["-5", "-0.5", "-1e-3", -7, "007", "a=b", "a\r=b", "NA", 2**63 + 1, 'é,"x"\n']
+FORMULAS = ["=1+1", "+A1", "-1+2", "@SUM(A1)", "\t=1", "\r=1", " =1", "-inf", "'=1", "@a|b!c"]
+HARMLESS = ["+4917612", "@name", "-", "'tis"]
+HARMLESS += ["-5", "-0.5", "-1e-3", -7, "007", "a=b", "a\r=b", "NA", 2**63 + 1, 'é,"x"\n']
 
 
 def table_of(ids, classes=("=a", -1)):
@@ -43,6 +47,13 @@ def test_ids_without_a_common_type_stay_exact_and_reach_parquet_as_text(tmp_path
     assert pd.read_parquet(tmp_path / "out.parquet")["id"].tolist() == [*map(str, ids)]
 
 
+@given(st.lists(st.text("'=+-@1a(", min_size=1, max_size=4), min_size=8, max_size=20, unique=True))
+def test_ids_come_back_through_egnass_own_reader(tmp_path_factory, ids):
+    write_table(table_of([*ids, "text"]), path := tmp_path_factory.mktemp("ids") / "out.csv")
+    edges = pd.DataFrame({"source": ids, "target": "text"})
+    assert load(None, DataOptions(path, edges, label="prediction")).ids.tolist() == [*ids, "text"]
+
+
 def test_several_labels_are_joined():
     probabilities = np.array([[0.9, 0.1, 0.8], [0.1, 0.2, 0.3]], np.float32)
     table = prediction_table(np.arange(2), probabilities, Task(3, multi_label=True), ["a", "b", 3])
@@ -53,4 +64,4 @@ def test_the_name_chooses_the_format(tmp_path):
     write_table(table_of(["a", "b"]), tmp_path / "out.tsv.gz")
     assert pd.read_csv(tmp_path / "out.tsv.gz", sep="\t")["p_-1"].tolist() == [0.25, 0.75]
     with pytest.raises(InputError, match=r"\.parquet"):
-        write_table(table_of(["a"]), tmp_path / "out.xlsx")
+        check_writable(tmp_path / "out.xlsx")

@@ -118,8 +118,13 @@ def summary(trials, classes=TOPICS, **fields):
             "no_graph": {"validation": 0.59, "test": 0.584},
         },
         "confusion": {"on": "test", "cells": cells},
+        "decision": {"offsets": [0.0] * len(classes)},
+        "needs": [],
+        "fallbacks": [],
         "calibration": {
             "on": "test",
+            "stated": [100.5] * len(classes),
+            "real": [100] * len(classes),
             "bins": [
                 {"confidence": 0.35, "accuracy": 0.45, "count": 100},
                 {"confidence": 0.65, "accuracy": 0.7, "count": 200},

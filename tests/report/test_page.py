@@ -51,7 +51,7 @@ def test_an_ensemble_is_shown_beside_its_best_single_model():
     trials = [trial(0, genome=genome(*[layer(attention="none")] * 2)), trial(1, 0.7)]
     members = [{"trial": 0, "weight": 1.25}, {"trial": 1, "weight": 0.5}]
     page = render(summary(trials, members=members), trials)
-    for words in ("This ensemble of 2", "0.811 on validation and 0.802 on test", "<b>dense</b>"):
+    for words in ("This ensemble of 2", "0.811 on validation (it chose the model", "<b>dense</b>"):
         assert words in page
     assert "1 head" not in page
     assert "Best single model" not in render(summary(trials), trials)

@@ -70,7 +70,7 @@ def test_a_transposed_tensor_survives_the_store(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("{", "damaged"), ("[]", "damaged"), ('{"format": 2}', "upgrade")]
+    ("text", "message"), [("{", "damaged"), ("[]", "damaged"), ('{"format": 3}', "upgrade")]
 )
 def test_an_unreadable_summary_is_explained(tmp_path, text, message):
     (tmp_path / "summary.json").write_text(text)

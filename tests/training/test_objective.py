@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_cases import CLASSES, NODES, awkward_problem, genome
+from engine_cases import CLASSES, NODES, WIDE_GENOME_GENES, awkward_problem, genome, random_weights
 
 from egnas.core.noise import Noise
-from egnas.training.objective import Objective
+from egnas.core.problem import Labelled
+from egnas.training import backends
+from egnas.training.objective import Objective, Pace
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -16,6 +18,25 @@ def test_consistency_targets_keep_the_known_shares_of_the_classes(multi_label):
     for _ in range(10):
         objective.observe_clean(lopsided.astype(np.float32))
     np.testing.assert_allclose(objective.targets.mean(axis=0), problem.class_shares(), atol=0.01)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("genes", WIDE_GENOME_GENES, ids=str)
+def test_validation_labels_reach_no_gradient(genes, multi_label):
+    problem, genes = awkward_problem(multi_label=multi_label), replace(genome(), **genes)
+    nodes, labels = problem.validation.nodes, problem.validation.labels
+    skewed = np.where(np.arange(len(labels)) < 12, labels[0].T[..., None], labels[::-1].T).T
+    trained = []
+    for each in (problem, replace(problem, validation=Labelled(nodes, skewed))):
+        learner = backends.backend_for(each.graph, "cpu").learner(
+            each, genes, random_weights(genes)
+        )
+        for epoch in range(1, 6):
+            learner.step(Noise(0, epoch), Pace(0.01, genes.consistency))
+            learner.validation_logits()
+        learner.keep()
+        trained.append(learner.kept())
+    np.testing.assert_equal(*trained)
 
 
 def test_a_step_never_learns_from_a_label_that_it_shows():

@@ -13,6 +13,7 @@ from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats
 from egnas.core.job import Weights
 from egnas.core.problem import Problem
+from egnas.model.known_labels import FOLDS, KnownLabels
 from egnas.nn.shapes import parameter_shapes
 from egnas.strategies.base import Trial
 from egnas.training import predict, warm_up
@@ -27,6 +28,7 @@ class Caps:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         """Refuse at once a latency that no network can meet."""
         self._problem = problem
+        self.known = KnownLabels.of(problem.graph, problem.task, problem.train)
         self._parameters = settings.max_parameters or math.inf
         self._latency = settings.max_latency or math.inf
         # By trial, its milliseconds.
@@ -52,7 +54,7 @@ class Caps:
         return latency
 
     def run(self, trial: Trial, weights: Weights) -> Floats:
-        """Every node's logits. The time that they took goes into `latencies`."""
+        """Every node's logits, given all training labels. It fills `latencies`."""
         logits, latency = self._timed(trial.job.genome, weights)
         # The first timing stands, so that a model comes out the same each time it is delivered.
         self.latencies.setdefault(trial.id, latency)
@@ -60,12 +62,12 @@ class Caps:
 
     def _timed(self, genome: Genome, weights: Weights) -> tuple[Floats, float]:
         warm_up(genome)
-        problem, seconds = self._problem, list[float]()
+        problem, labels, seconds = self._problem, self.known.columns, list[float]()
         # Setting the limit takes as long as a small model's pass, so it stays off the clock.
         with threadpool_limits(1, "blas"):
             while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
                 # The thread's own clock leaves out the time that busy workers take from it.
                 began = time.thread_time()
-                logits = predict(genome, weights, problem.graph, problem.task, known=problem.train)
+                logits = predict(genome, weights, problem.graph, problem.task, labels=labels)
                 seconds.append(time.thread_time() - began)
-        return logits, round(1000 * min(seconds), 3)
+        return logits, round(1000 * min(seconds) * (1 + FOLDS * genome.label_input), 3)

@@ -106,6 +106,7 @@ def _check_free(out: Path) -> None:
     for name in () if is_a_comparison else comparison.FILES:
         if (out / name).exists():
             raise InputError(f"a comparison would overwrite {out / name}; give --out a new folder")
+    comparison.check_writable(out)
 
 
 def _finish(folder: RunFolder, request: Request, progress: Progress) -> None:
@@ -115,8 +116,9 @@ def _finish(folder: RunFolder, request: Request, progress: Progress) -> None:
         stored = stored_request.read(folder)
         stored.check_settings(request, folder.path)
         if (folder.path / REPORT).exists() and not folder.read(SUMMARY)["interrupted"]:
-            dataset = load(request.graph, request.data, request.settings.seed)
-            stored.check_data(stored_request.fingerprint(dataset), request)
+            earlier = stored.earlier_encoding(folder, request)
+            dataset = load(request.graph, request.data, request.settings.seed, earlier)
+            stored.check_data(dataset, request)
             return
         given = stored_request.changeable(request)
         summary = resume_search(folder.path, None, given, progress, time.monotonic()).summary

@@ -87,6 +87,7 @@ def _explore(
         timed = caps.timing(folder.weights.load)
         coordinator = Coordinator(agenda, dispatcher, folder, budget, standings, timed)
         coordinator.replay(entries, progress.note)
+        progress.note("Validation scores choose the model, so they are optimistic.")
         began, metric = time.monotonic(), problem.task.metric
         for done, trial in enumerate(coordinator.run(), start=1):
             # This process is idle now, and will be short of time when it delivers.

@@ -9,28 +9,44 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
+from egnas import report
 from egnas.api.caps import Caps
-from egnas.api.finalists import Finalist, choose_members, run_finalists
+from egnas.api.finalists import Finalist, choose_ensembles, run_finalists
 from egnas.api.run import Run
 from egnas.api.settings import Settings
 from egnas.coordinator.budget import Budget
 from egnas.coordinator.standings import Standings
+from egnas.core.genome import LABELS
 from egnas.core.graph import Floats
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
+from egnas.core.task import Task
 from egnas.data import Dataset
 from egnas.model import baselines, scoring
-from egnas.model.ensemble import Member, combined
-from egnas.model.known_labels import KnownLabels
+from egnas.model import file as model_file
+from egnas.model import predictions as prediction_file
+from egnas.model.ensemble import Ensemble
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
-from egnas.report import write_report
-from egnas.store.folder import MODEL, PREDICTIONS, SUMMARY, RunFolder
+from egnas.store.files import check_replaceable
+from egnas.store.folder import MODEL, PREDICTIONS, REPORT, SUMMARY, RunFolder
 from egnas.training import warm_up
 
 # The shares of a time limit that running the finalists and the no-graph baseline may take.
 FINALISTS_SHARE, BASELINE_SHARE = 0.06, 0.05
+
+
+def check_writable(folder: RunFolder) -> None:
+    """A resumed run replaces its results, unless a user has since put files in their place."""
+    model_file.check_writable(folder.path / MODEL)
+    prediction_file.check_writable(folder.path / PREDICTIONS)
+    report.check_writable(folder.path / REPORT)
+    check_replaceable(
+        folder.path / SUMMARY, lambda _: "best_trial" in folder.read(SUMMARY), "a summary"
+    )
 
 
 def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
@@ -58,12 +74,14 @@ def deliver(
     no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
     room = MemoryPlan(profile, settings.memory_cap).spare
     finalists = run_finalists(standings.finalists, caps, folder.weights, due, room)
-    best, chosen = finalists[0], choose_members(finalists, problem, settings, caps)
-    model = _model([each.member for each in chosen], dataset)
+    with threadpool_limits(1, "blas"):
+        best, (held, ensembles) = finalists[0], choose_ensembles(finalists, problem, settings, caps)
+    members, share = [each.member for each in held], profile.label_rate
+    model = Model(members, ensembles, problem.task, dataset.classes, dataset.encoding, share)
     model.save(folder.path / MODEL)
-    logits = combined([each.member.weight for each in chosen], [each.logits for each in chosen])
-    probabilities = problem.task.probabilities(logits)
-    predictions = prediction_table(dataset.ids, probabilities, problem.task, dataset.classes)
+    task, at_hand = ensembles[0].deciding(problem.task), dict(enumerate(e.logits for e in held))
+    probabilities = model.probabilities(problem.graph, ensembles[0], caps.known, at_hand=at_hand)
+    predictions = prediction_table(dataset.ids, probabilities, task, dataset.classes)
     predictions.insert(1, "split", dataset.split)
     write_table(predictions, folder.path / PREDICTIONS)
     folder.write(
@@ -73,8 +91,9 @@ def deliver(
             "name": dataset.summary.name,
             "strategy": settings.strategy,
             "metric": problem.task.metric,
-            "validation": scoring.score(problem.task, probabilities, problem.validation),
-            **_test_results(probabilities, dataset),
+            "validation": scoring.score(task, probabilities, problem.validation),
+            **_test_results(task, probabilities, dataset),
+            "decision": _decision(task, dataset.classes),
             "nodes": problem.graph.nodes,
             "features": problem.graph.width,
             "classes": dataset.classes,
@@ -88,9 +107,8 @@ def deliver(
                 "parameters": best.trial.result.parameters,
                 "latency_ms": best.latency_ms,
             },
-            "parameters": sum(each.trial.result.parameters for each in chosen),
-            "latency_ms": round(sum(each.latency_ms for each in chosen), 3),
-            "members": [{"trial": each.trial.id, "weight": each.member.weight} for each in chosen],
+            **_makeup(ensembles[0], held),
+            "fallbacks": [_fallback(model, each, held, dataset) for each in ensembles[1:]],
             "top_five": _top_five(finalists[:5], dataset),
             "latencies": {str(each.trial.id): each.latency_ms for each in finalists},
             "baselines": {
@@ -102,7 +120,7 @@ def deliver(
             "seconds": round(budget.elapsed(), 3),
         },
     )
-    write_report(folder.path)
+    report.write_report(folder.path)
     return Run.finished(folder, model, predictions)
 
 
@@ -124,16 +142,43 @@ def _no_graph_baseline(
     return baselines.without_graph(dataset.problem, seed, time.monotonic() + seconds)
 
 
-def _model(members: list[Member], dataset: Dataset) -> Model:
-    problem, encoding, known = dataset.problem, dataset.encoding, None
-    if any(member.genome.label_input for member in members):
-        labels = problem.task, problem.train
-        known = KnownLabels.of(problem.graph, dataset.ids, *labels, encoding.has_own_features)
-    return Model(members, problem.task, dataset.classes, encoding, known)
+def _makeup(ensemble: Ensemble, held: list[Finalist]) -> dict[str, Any]:
+    used = [(each, weight) for each, weight in zip(held, ensemble.weights, strict=True) if weight]
+    return {
+        "parameters": sum(each.trial.result.parameters for each, _ in used),
+        "latency_ms": round(sum(each.latency_ms for each, _ in used), 3),
+        "members": [{"trial": each.trial.id, "weight": weight} for each, weight in used],
+        "needs": sorted(ensemble.needs),
+    }
 
 
-def _test_results(probabilities: Floats, dataset: Dataset) -> dict[str, Any]:
-    task, holdout = dataset.problem.task, dataset.holdout
+def _fallback(
+    model: Model, ensemble: Ensemble, held: list[Finalist], dataset: Dataset
+) -> dict[str, Any]:
+    def logits_of(position: int) -> Floats:
+        member = model.members[position]
+        is_blind = member.genome.label_input and LABELS not in ensemble.needs
+        return (
+            member.logits(dataset.problem.graph, model.task) if is_blind else held[position].logits
+        )
+
+    probabilities = ensemble.probabilities(model.task, logits_of)
+    scores = _scores(probabilities, dataset, ensemble.deciding(model.task))
+    return {**scores, **_makeup(ensemble, held)}
+
+
+def _decision(task: Task, classes: list[Any]) -> dict[str, Any]:
+    offsets = np.array(task.offsets)
+    if task.is_binary:
+        threshold = expit(offsets[1 - task.positive] - offsets[task.positive])
+        return {"positive": classes[task.positive], "threshold": float(threshold)}
+    if task.multi_label:
+        return {"thresholds": expit(-offsets).tolist()}
+    return {"offsets": (offsets - offsets.min()).tolist()}
+
+
+def _test_results(task: Task, probabilities: Floats, dataset: Dataset) -> dict[str, Any]:
+    holdout = dataset.holdout
     name, nodes = (
         ("test", holdout) if len(holdout.nodes) else ("validation", dataset.problem.validation)
     )
@@ -145,8 +190,10 @@ def _test_results(probabilities: Floats, dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _scores(probabilities: Floats, dataset: Dataset) -> dict[str, float | None]:
-    task = dataset.problem.task
+def _scores(
+    probabilities: Floats, dataset: Dataset, task: Task | None = None
+) -> dict[str, float | None]:
+    task = task or dataset.problem.task
     return {
         "validation": scoring.score(task, probabilities, dataset.problem.validation),
         "test": scoring.score(task, probabilities, dataset.holdout),

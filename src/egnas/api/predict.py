@@ -8,7 +8,7 @@ from egnas.api.progress import Progress
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.model.model import Model
-from egnas.model.predictions import check_suffix, write_table, write_text
+from egnas.model.predictions import check_writable, write_table, write_text
 from egnas.store.folder import MODEL, belongs_to_a_run
 from egnas.training import prepare
 
@@ -24,7 +24,7 @@ def predict_to_file(
     """`source` is a model file or a run's folder. Without `out`, CSV goes to standard output."""
     if out:
         files = [source, graph, *(options.get(name) for name in ("nodes", "edges", "features"))]
-        _check_writable(out, [Path(file) for file in files if file])
+        _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
     prepare(resolved(device), progress.compiling)
     table = model.predict(graph, device=device, **options)
@@ -35,11 +35,11 @@ def predict_to_file(
         write_text(table, sys.stdout)
 
 
-def _check_writable(out: Path, inputs: list[Path]) -> None:
+def _check_out(out: Path, inputs: list[Path]) -> None:
     if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
         raise InputError(f"{out} is one of the inputs; give --out another file")
     if belongs_to_a_run(out.resolve()):
         raise InputError(f"{out} belongs to a run; give --out another file")
-    check_suffix(out)
+    check_writable(out)
     if not out.parent.is_dir():
         raise InputError(f"the folder {out.parent} does not exist; create it, or change --out")

@@ -1,5 +1,6 @@
 """What a search and a plain training both need first: data, kernels and workers."""
 
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
@@ -14,7 +15,7 @@ from egnas.core.devices import is_cuda
 from egnas.core.errors import InputError
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
-from egnas.data import Dataset, load
+from egnas.data import Dataset, Encoding, load
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
 from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor, callers_cluster
@@ -28,20 +29,23 @@ def with_memory_cap(settings: Settings) -> Settings:
     return settings.model_copy(update={"memory": settings.memory or machine.allowed_memory()})
 
 
-def load_and_prepare(request: Request, progress: Progress, budget: Budget | None = None) -> Dataset:
+def load_and_prepare(
+    request: Request,
+    progress: Progress,
+    budget: Budget | None = None,
+    earlier: Encoding | None = None,
+) -> Dataset:
     """Read the data, say what was understood, and get the device ready."""
-
-    def compiling(done: int, total: int) -> None:
-        progress.compiling(done, total)
-        if budget and budget.is_spent():
-            raise too_short("to compile the kernels, which happens only once")
-
     if request.settings.executor == "ray" and not find_spec("ray"):
         raise InputError('--executor ray needs Ray; in a clone of egnas, run: pip install ".[ray]"')
-    dataset = load(request.graph, request.data, request.settings.seed)
+    dataset = load(request.graph, request.data, request.settings.seed, earlier)
     for line in dataset.summary.lines():
         progress.note(line)
-    prepare(own_device(request.settings), compiling)
+    began = time.monotonic()
+    prepare(own_device(request.settings), progress.compiling)
+    if budget:
+        # Compiling happens once on a machine, and should not make that one search a worse one.
+        budget.started += time.monotonic() - began
     return dataset
 
 

@@ -23,7 +23,7 @@ class Status:
         minutes, seconds = divmod(round(self.seconds_left), 60)
         return (
             f"generation {self.generation}  trials {trials}  "
-            f"best {self.metric} {best}  {minutes}:{seconds:02} left"
+            f"best validation {self.metric} {best}  {minutes}:{seconds:02} left"
         )
 
 

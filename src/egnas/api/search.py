@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from egnas.api import stored_request
+from egnas.api import delivery, migration, stored_request
 from egnas.api.conduct import conduct
 from egnas.api.preparation import load_and_prepare, with_memory_cap
 from egnas.api.progress import PlainProgress, Progress
@@ -44,9 +44,9 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     budget = Budget(request.settings.time, request.settings.trial_limit, started)
     with new_run(request.settings.out, graph_name(request)) as folder:
         # Already now, so that a run that is killed while it loads can be resumed too.
-        stored_request.write(folder, request, budget, fingerprint=None)
+        stored_request.write(folder, request, budget, dataset=None)
         dataset = load_and_prepare(request, progress, budget)
-        stored_request.write(folder, request, budget, stored_request.fingerprint(dataset))
+        stored_request.write(folder, request, budget, dataset)
         return conduct(request.settings, dataset, folder, budget, [], progress)
 
 
@@ -61,9 +61,13 @@ def resume_search(
         request, budget = stored.continued(graph, options, reached, spent)
         budget.started, budget.resumed = started - spent, bool(entries)
         stored_request.check_files(request)
-        dataset = load_and_prepare(request, progress)
-        stored.check_data(fingerprint := stored_request.fingerprint(dataset), request)
-        stored_request.write(folder, request, budget, fingerprint)
+        delivery.check_writable(folder)
+        earlier = stored.earlier_encoding(folder, request)
+        dataset = load_and_prepare(request, progress, budget, earlier)
+        stored.check_data(dataset, request)
+        if stored.format == 1:
+            request, dataset = migration.with_task_of_format_1(request, dataset)
+        stored_request.write(folder, request, budget, dataset)
         folder.journal.tidy()
         progress.note(f"Resuming {path} after {len(entries):,} trial(s).")
         return conduct(request.settings, dataset, folder, budget, entries, progress)

@@ -35,7 +35,7 @@ TRAINING_SETTINGS = (
     "memory",
     "quiet",
 )
-SWITCHES = ("multi_label", "directed")
+SWITCHES = ("multi_label", "directed", "keep_leaks")
 
 
 class Settings(StrategySettings):
@@ -172,6 +172,8 @@ def _suits(name: str, value: object) -> bool:
     """Whether a config file's value has the type that the data option takes."""
     if name in SWITCHES:
         return type(value) is bool
+    if name == "positive":
+        return isinstance(value, str | int | float)
     if name == "split":
         return type(value) is int
     if name in ("ignore", "edge_filter") and isinstance(value, list):

@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from scipy import sparse
 
+from egnas.api import migration
 from egnas.api.settings import Request, merged_options, read_request
 from egnas.coordinator.budget import Budget
 from egnas.core.errors import InputError
 from egnas.core.memory import in_words
-from egnas.data import Dataset
+from egnas.data import Dataset, Encoding
 from egnas.data.read.sources import NAMES
-from egnas.store.folder import REQUEST, RunFolder
+from egnas.store.folder import FORMAT, REQUEST, RunFolder
 
 # Where the data is may change, as the fingerprint checks what it holds.
 SOURCES = ("graph", "nodes", "edges", "features")
@@ -29,6 +30,7 @@ _FORGOTTEN = {"out", "executor", "address", "quiet"}
 
 
 class StoredRequest(BaseModel):
+    format: int = FORMAT
     # As `egnas.search` takes them, with the limits that the run began with.
     options: dict[str, Any]
     # The sources that were Python objects.
@@ -38,6 +40,7 @@ class StoredRequest(BaseModel):
     trials: int | None
     # None until the data has been read.
     fingerprint: dict[str, str] | None
+    encoding: Encoding | None = None
 
     def continued(
         self, graph: Any, options: dict[str, Any], trials: int, seconds: float
@@ -52,6 +55,8 @@ class StoredRequest(BaseModel):
                 "the run's data came from Python objects, so give them again: "
                 f"egnas.resume(folder, {arguments})"
             )
+        if self.format == 1 and "genes" in given:
+            given["genes"] = {**self.options["genes"], **given["genes"]}
         request = _request({**self.options, **given})
         for name, value in _options_of(request).items():
             was = self.options.get(name)
@@ -72,6 +77,8 @@ class StoredRequest(BaseModel):
     def check_settings(self, request: Request, folder: Path) -> None:
         """Raise `InputError` unless `request` would start this very run, limits included."""
         options = {"memory": self.options.get("memory"), **_options_of(request)}
+        if self.format == 1:
+            options = migration.options_of_format_1(options)
         for name in {**self.options, **options}:
             if name not in (*SOURCES, *PLACEMENT) and options.get(name) != self.options.get(name):
                 raise InputError(f"{folder}: {self._cannot_change(name)}; give --out a new folder")
@@ -82,9 +89,13 @@ class StoredRequest(BaseModel):
         began = "without it" if was is None else f"with {was!r}"
         return f"--{name.replace('_', '-')} cannot change: the run began {began}"
 
-    def check_data(self, fingerprint: dict[str, str], request: Request) -> None:
-        before = self.fingerprint or fingerprint
-        if changed := [part for part in fingerprint if fingerprint[part] != before.get(part)]:
+    def earlier_encoding(self, folder: RunFolder, request: Request) -> Encoding | None:
+        is_lost = self.format == 1 and self.fingerprint
+        return migration.encoding_of_format_1(folder, request) if is_lost else self.encoding
+
+    def check_data(self, dataset: Dataset, request: Request) -> None:
+        now = fingerprint(dataset)
+        if changed := [part for part in now if now[part] != (self.fingerprint or now).get(part)]:
             options = _options_of(request)
             files = ", ".join(options[name] for name in SOURCES if name in options)
             raise InputError(
@@ -93,24 +104,25 @@ class StoredRequest(BaseModel):
             )
 
 
-def write(
-    folder: RunFolder, request: Request, budget: Budget, fingerprint: dict[str, str] | None
-) -> None:
+def write(folder: RunFolder, request: Request, budget: Budget, dataset: Dataset | None) -> None:
     options, sources = _options_of(request), _sources(request)
     stored = StoredRequest(
         options=options,
         in_memory=[name for name in SOURCES if sources[name] is not None and name not in options],
         seconds=budget.seconds,
         trials=budget.trials,
-        fingerprint=fingerprint,
+        fingerprint=fingerprint(dataset) if dataset else None,
+        encoding=dataset.encoding if dataset else None,
     )
-    folder.write(REQUEST, stored.model_dump())
+    folder.write(REQUEST, stored.model_dump(mode="json"))
 
 
 def read(folder: RunFolder) -> StoredRequest:
     path, contents = folder.path / REQUEST, folder.read(REQUEST)
     try:
         stored = StoredRequest.model_validate(contents)
+        if stored.format == 1:
+            stored.options = migration.options_of_format_1(stored.options)
         _request({**stored.options})
     except ValidationError:
         raise InputError(f"{path} is damaged; restore it, or search again") from None

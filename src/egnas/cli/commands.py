@@ -83,6 +83,8 @@ def search(
     edge_filter: option.EdgeFilter = None,
     split: option.Split = None,
     metric: option.Metric = None,
+    positive: option.Positive = None,
+    keep_leaks: option.KeepLeaks = None,
     strategy: option.Strategy = None,
     time: option.Time = None,
     trials: option.Trials = None,
@@ -96,6 +98,7 @@ def search(
     space: option.Space = None,
     sharing: option.Sharing = None,
     half_epochs: option.HalfEpochs = None,
+    fallback_share: option.FallbackShare = None,
     output_heads: option.OutputHeads = None,
     single: option.Single = None,
     max_parameters: option.MaxParameters = None,
@@ -206,6 +209,8 @@ def train(
     edge_filter: option.EdgeFilter = None,
     split: option.Split = None,
     metric: option.Metric = None,
+    positive: option.Positive = None,
+    keep_leaks: option.KeepLeaks = None,
     epochs: option.Epochs = None,
     seed: option.Seed = None,
     workers: option.Workers = None,
@@ -224,6 +229,7 @@ def train(
     with showing_progress(request.settings.quiet) as progress:
         for result in train_genomes(request, genomes, progress):
             print(describe_result(result), flush=True)
+        progress.note("These validation scores chose each genome's epoch, so they are optimistic.")
 
 
 @app.command()
@@ -238,7 +244,14 @@ def predict(
     quiet: option.Quiet = None,
     nodes: option.Nodes = None,
     edges: option.Edges = None,
+    anyway: Annotated[
+        bool | None, typer.Option("--anyway", help="Score data that is unlike the training data.")
+    ] = None,
     features: option.Features = None,
+    label: Annotated[
+        str | None,
+        typer.Option(help="The known labels, if their column has a new name.", metavar="COLUMN"),
+    ] = None,
     id: option.Id = None,
     source: option.Source = None,
     target: option.Target = None,

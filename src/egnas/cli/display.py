@@ -13,7 +13,9 @@ from rich.text import Text
 
 from egnas.api.progress import PlainProgress, Progress, printable
 from egnas.core.job import Result
+from egnas.core.metrics import RANKING_METRICS
 from egnas.report import genomes
+from egnas.report.text import OPTIMISTIC, without
 from egnas.store.folder import REPORT
 
 
@@ -56,12 +58,18 @@ def showing_progress(quiet: bool) -> Iterator[Progress]:
 
 def describe_run(summary: dict[str, Any], folder: Path) -> str:
     members, genome = len(summary["members"]), summary["genome"]
-    rows = [
+    metric, decision = summary["metric"], summary["decision"]
+    if "positive" in decision and metric in RANKING_METRICS:
+        metric += f" of {decision['positive']!r}"
+    rows = [] if summary["test"] is None else _test_rows(summary, metric)
+    rows += [
+        ("Validation", f"{metric} {summary['validation']:.4f} ({OPTIMISTIC})"),
         ("Model", f"an ensemble of {members} networks" if members > 1 else "one network"),
-        ("Validation", f"{summary['metric']} {summary['validation']:.4f}"),
     ]
-    if summary["test"] is not None:
-        rows += _test_rows(summary)
+    if "positive" in decision:
+        rule = "{positive!r} where its probability is above {threshold:.3g}"
+        rows.append(("Predicts", rule.format(**decision)))
+    rows += [("Fallback", _fallback(each, summary["needs"])) for each in summary["fallbacks"]]
     rows.append(("Size", _size(summary)))
     if members > 1:
         rows += _best_single_rows(summary)
@@ -69,10 +77,10 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     rows += [
         ("Training", genomes.global_line(genome)),
         ("Search", "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)),
-        ("Folder", printable(str(folder))),
-        ("Report", printable(str(folder / REPORT))),
+        ("Folder", str(folder)),
+        ("Report", str(folder / REPORT)),
     ]
-    return "\n".join(f"{name:<13}{text}" for name, text in rows)
+    return "\n".join(f"{name:<13}{printable(text)}" for name, text in rows)
 
 
 def describe_result(result: Result) -> str:
@@ -83,14 +91,14 @@ def describe_result(result: Result) -> str:
     )
 
 
-def _test_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+def _test_rows(summary: dict[str, Any], metric: str) -> list[tuple[str, str]]:
     low, high = summary["test_interval"]
     top = summary["top_five"]
     baselines = {
         name: f"{scores['test']:.4f}" for name, scores in summary["baselines"].items() if scores
     }
     return [
-        ("Test", f"{summary['metric']} {summary['test']:.4f} (95%: {low:.4f} to {high:.4f})"),
+        ("Test", f"{metric} {summary['test']:.4f} (95%: {low:.4f} to {high:.4f})"),
         (f"Top {len(top['trials'])}", f"{top['test_mean']:.4f} +/- {top['test_deviation']:.4f}"),
         ("Baselines", _listed(baselines)),
     ]
@@ -98,8 +106,17 @@ def _test_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _best_single_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     best = summary["best_single"]
-    scores = {on: f"{best[on]:.4f}" for on in ("validation", "test") if best[on] is not None}
-    return [("Best single", f"trial {summary['best_trial']}: {_listed(scores)}"), ("", _size(best))]
+    return [("Best single", f"trial {summary['best_trial']}: {_score(best)}"), ("", _size(best))]
+
+
+def _fallback(ensemble: dict[str, Any], needs: list[str]) -> str:
+    return f"{without(ensemble, needs)}: {_score(ensemble)}"
+
+
+def _score(scores: dict[str, Any]) -> str:
+    if scores["test"] is None:
+        return f"validation {scores['validation']:.4f} ({OPTIMISTIC})"
+    return f"test {scores['test']:.4f}"
 
 
 def _size(model: dict[str, Any]) -> str:

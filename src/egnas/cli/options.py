@@ -59,6 +59,13 @@ Metric = Annotated[
     ),
 ]
 
+Positive = Annotated[
+    str | None, _data("Of two classes, the one to find. Default: the rarer one.", "CLASS")
+]
+KeepLeaks = Annotated[
+    bool | None, _data("Keep columns and edges that give the label away.", None, "--keep-leaks")
+]
+
 Strategy = Annotated[
     str | None,
     _search(
@@ -87,6 +94,9 @@ Sharing = Annotated[
 ]
 HalfEpochs = Annotated[
     bool | None, _search("Halve the epochs of a child that inherits every layer. Default: on.")
+]
+FallbackShare = Annotated[
+    float | None, _search("Of auto's jobs, for graphs without labels or ids. Default: 0.15.", "P")
 ]
 OutputHeads = Annotated[int | None, _search("Of the strategy gat. Default: 1.", "N")]
 Seed = Annotated[int | None, _search("Fixes the split and the search. Default: 0.", "N")]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from egnas.core.genome import LACKS
 from egnas.strategies.base import Trial
 
 FINALISTS = 5
@@ -27,7 +28,8 @@ class Standings:
         self.epochs = 0
         self.generation = 0
         # The best trial of each of the best structures, best first. So that an ensemble has a
-        # choice, one family takes at most `FINALISTS` places.
+        # choice, one family takes at most `FINALISTS` places. The best that do without labels
+        # or ids stay too, however they rank.
         self.finalists: list[Trial] = []
 
     def add(self, trial: Trial, latency_ms: float | None = None) -> None:
@@ -46,4 +48,8 @@ class Standings:
         for rival in by_structure.values():
             by_family[rival.job.genome.family()].append(rival)
         placed = (rival for family in by_family.values() for rival in family[:FINALISTS])
-        self.finalists = sorted(placed, key=Trial.merit, reverse=True)[: self._places]
+        ranked, kept = sorted(placed, key=Trial.merit, reverse=True), set[int]()
+        for lacking in LACKS:
+            able = [rival.id for rival in ranked if not rival.job.genome.needs & lacking]
+            kept.update(able[: min(self._places, FINALISTS) if lacking else self._places])
+        self.finalists = [rival for rival in ranked if rival.id in kept]

@@ -64,11 +64,13 @@ _RULES = {
     "merge": _one_of(*MERGES),
     "scaling": _one_of(*SCALINGS),
     "structural": _SWITCH,
+    "positional": _SWITCH,
     "label_input": _SWITCH,
     "direction": _one_of(*DIRECTIONS),
     "node_dropout": _SHARE,
     "consistency": _NOT_NEGATIVE,
     "sharpening": _POSITIVE,
+    "alignment": _number("from 0 to 1", lambda value: 0 <= value <= 1),
     "class_weights": _one_of(*CLASS_WEIGHTS),
 }
 

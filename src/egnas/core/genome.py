@@ -14,6 +14,9 @@ from egnas.core.genes import check_gene, plugged_in
 MAX_LAYERS = 66
 # So many columns of a small graph's nodes fit the processor's cache.
 GROUP_COLUMNS = 256
+# What a graph to be scored may lack of the one in training: known labels, and the same ids.
+LABELS, IDS = "labels", "ids"
+LACKS = tuple(map(frozenset, [(), [IDS], [LABELS], [IDS, LABELS]]))
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Genome:
     sharpening: float = 0.5
     class_weights: str = "metric"
     merge: str = "concat"
+    positional: bool = False
+    alignment: float = 1.0
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.layers) <= MAX_LAYERS:
@@ -101,6 +106,10 @@ class Genome:
     def trains_on_every_node(self) -> bool:
         """Pruning is not exact where a batch norm or the loss reads the whole graph."""
         return bool(self.consistency) or any(layer.norm == "batch" for layer in self.layers)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset([LABELS] * self.label_input + [IDS] * self.positional)
 
     @property
     def needs_torch(self) -> bool:
@@ -170,14 +179,14 @@ class Genome:
         """Equal for structures that use the graph in much the same way, and so err alike."""
         layers = {(layer.attention, bool(layer.hops), layer.norm) for layer in self.layers[1:]}
         first = self.layers[0]
-        return first.attention, bool(first.hops), frozenset(layers), self.scaling, self.label_input
+        return first.attention, bool(first.hops), frozenset(layers), self.scaling, self.needs
 
     def layer_key(self, position: int) -> tuple[object, ...]:
         """Equal for two layers exactly when one can take over the other's tensors."""
         if position >= len(self.layers):
             return ()
         layer = self.layers[position]
-        features = (self.scaling, self.structural, self.label_input)
+        features = (self.scaling, self.structural, self.needs)
         return (
             position,
             self.hidden_input(position) if position else features,

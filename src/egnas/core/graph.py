@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from egnas.core.structure import hashed, structure_features
+
 Floats: TypeAlias = NDArray[np.float32]
 Features: TypeAlias = Floats | sparse.csr_array
 
@@ -23,6 +25,10 @@ class Graph:
     features: Features
     adjacency: sparse.csr_array
     directed: bool = False
+    # Per node, a hash of the user's id. None: the ids are the row numbers.
+    id_hashes: NDArray[np.uint64] | None = None
+    # Whether `features` came from the structure, for lack of any others.
+    is_featureless: bool = False
 
     @classmethod
     def from_edges(
@@ -82,6 +88,22 @@ class Graph:
         if not self.is_weighted:
             return np.diff(starts).astype(np.float64)
         return np.add.reduceat(self.adjacency.data, starts[:-1], dtype=np.float64)
+
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        """A random number for each node, which it keeps in any graph where it keeps its id."""
+        return hashed(np.arange(self.nodes)) if self.id_hashes is None else self.id_hashes
+
+    @cached_property
+    def positional_features(self) -> Floats:
+        """What the gene `positional` adds. A measure is a logarithm, mostly from 0 to 4."""
+        hashes = self.keys, hashed(self.keys)
+        return structure_features(self.adjacency, hashes, lambda _, values: values / 2 - 1)
+
+    def is_linked(self) -> NDArray[np.bool_]:
+        """Per node, whether it is on any edge but its self-loop."""
+        receives = np.diff(self.adjacency.indptr) > 1
+        return receives | (np.bincount(self.adjacency.indices) > 1) if self.directed else receives
 
     def edge_list(self) -> tuple[NDArray[np.int64], Floats]:
         """Every message as PyG writes it, senders above receivers, and its weight."""

@@ -94,6 +94,9 @@ class MemoryPlan:
 
     def need(self, genome: Genome, batch_nodes: int | None = None) -> int:
         """Bytes to train a genome, or to score the whole graph with it if that takes more."""
+        return replace(self, profile=self.profile.seen_by(genome))._need(genome, batch_nodes)
+
+    def _need(self, genome: Genome, batch_nodes: int | None) -> int:
         profile, whole = self.profile, self.profile.whole
         train, validation = profile.reaches(genome)
         if batch_nodes:
@@ -105,7 +108,8 @@ class MemoryPlan:
         changes_graph = genome.scaling != "none" or genome.structural or genome.direction != "given"
         # Logits, probabilities, targets and shown labels, and positions in the graph.
         per_node = 24 * profile.classes * (bool(genome.consistency) + genome.label_input) + 32
-        shared = 2 * changes_graph * self._graph_bytes(whole) + per_node * whole.nodes
+        copies = 3 if genome.positional else 2 * changes_graph
+        shared = copies * self._graph_bytes(whole) + per_node * whole.nodes
         return max(training, scoring) + shared + TORCH * genome.needs_torch
 
     def _least_need(self, genome: Genome) -> int:

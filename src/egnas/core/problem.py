@@ -25,12 +25,11 @@ class Problem:
     validation: Labelled
 
     def class_shares(self) -> Floats:
-        """How often each class occurs among the training and validation nodes; never 0."""
-        labels = np.concatenate([self.train.labels, self.validation.labels])
-        counts = self.task.indicators(labels).sum(axis=0).clip(0.5)
-        return (counts / (len(labels) if self.task.multi_label else counts.sum())).astype(
-            np.float32
-        )
+        """How often each class occurs among the training nodes; never 0 or 1."""
+        labels = self.train.labels
+        counts = self.task.indicators(labels).sum(axis=0).clip(0.5, len(labels) - 0.5)
+        total = len(labels) if self.task.multi_label else counts.sum()
+        return (counts / total).astype(np.float32)
 
     def blind_loss(self) -> float:
         """The validation loss of the best guess that is the same for every node."""

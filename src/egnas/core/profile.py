@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from egnas.core import structure
 from egnas.core.genome import Genome
 from egnas.core.problem import Problem
 
@@ -54,6 +55,7 @@ class Profile:
     # By hops, up to where no further node is reached.
     around_train: tuple[Reach, ...]
     around_validation: tuple[Reach, ...]
+    is_featureless: bool = False
 
     @classmethod
     def of(cls, problem: Problem, count_parameters: Callable[[Genome, int, int], int]) -> Self:
@@ -69,7 +71,15 @@ class Profile:
             whole=Reach(graph.nodes, graph.adjacency.nnz),
             around_train=_reaches(graph.adjacency, problem.train.nodes),
             around_validation=_reaches(graph.adjacency, problem.validation.nodes),
+            is_featureless=graph.is_featureless,
         )
+
+    def seen_by(self, genome: Genome) -> Self:
+        """With the features that the genome adds."""
+        if not genome.positional:
+            return self
+        entries = None if self.entries is None else self.entries + structure.WIDTH
+        return replace(self, features=self.features + structure.WIDTH, entries=entries)
 
     def inference_seconds(self, genome: Genome) -> float:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
@@ -84,22 +94,22 @@ class Profile:
 
     def epoch_seconds(self, genome: Genome) -> float:
         train, validation = self.reaches(genome)
-        first = genome.layers[0]
-        update = PARAMETER * self.features * first.heads * first.units * (1 + first.self_weight)
+        first, features = genome.layers[0], self.seen_by(genome).features
+        update = PARAMETER * features * first.heads * first.units * (1 + first.self_weight)
         passes = 3 * self._operations(genome, train) + self._operations(genome, validation)
         return (passes + update) / OPERATIONS_PER_SECOND
 
     def _operations(self, genome: Genome, reaches: tuple[Reach, ...]) -> float:
         """Those of one forward pass."""
         within = partial(reach_within, reaches)
-        total, hops = 0.0, genome.reach
+        total, hops, seen = 0.0, genome.reach, self.seen_by(genome)
         for position, layer in enumerate(genome.layers):
             units = self.classes if genome.is_last(position) else layer.units
             width, nodes = layer.heads * 16 * math.ceil(units / 16), within(hops).nodes
-            if position == 0 and self.entries is not None:
-                product = self.entries * (GATHERED_VALUE * width + SPARSE_ENTRY) * 0.7
+            if position == 0 and seen.entries is not None:
+                product = seen.entries * (GATHERED_VALUE * width + SPARSE_ENTRY) * 0.7
             else:
-                inputs = genome.hidden_input(position) if position else self.features
+                inputs = genome.hidden_input(position) if position else seen.features
                 product = inputs * (max(layer.heads * units, 32) + ELEMENTWISE_VALUE / 2)
             if genome.merges_at(position) and genome.merge == "lstm":
                 product += len(genome.merged()) * inputs * (6 * inputs + 30 * ELEMENTWISE_VALUE)

@@ -1,7 +1,7 @@
 """The genomes that a search may try."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -38,14 +38,18 @@ WIDE: Choices = {
     "jumping": (False, True),
     "scaling": genes.SCALINGS,
     "structural": (False, True),
+    "positional": (False, True),
     "label_input": (False, True),
     "direction": genes.DIRECTIONS,
     "node_dropout": (0.0, 0.1, 0.3, 0.5, 0.7),
     "consistency": (0.0, 0.3, 0.7, 1.0, 1.5, 2.5, 4.0),
     "sharpening": (0.1, 0.2, 0.3, 0.5, 0.7),
+    "alignment": (0.0, 0.15, 0.5, 1.0),
     "class_weights": genes.CLASS_WEIGHTS,
 }
 SPACES = {"paper": PAPER, "wide": WIDE}
+# Held at these values, a gene has no locus. Runs of format 1 lack them, and so cross as they did.
+OPTIONAL_GENES = {"positional": (False,), "alignment": (1.0,)}
 
 _PAPER_LAYER = ("attention", "aggregation", "activation", "heads", "units")
 _OPTIMISER = (Locus("learning_rate"), Locus("weight_decay"))
@@ -84,7 +88,12 @@ class Space:
         # New middle layers copy the first, so it carries a link that the choices allow.
         link = _closest("none", narrowed.get("residual", genes.RESIDUALS))
         blank = LayerLocus("residual", 0, 1).write(self.blank, link)
-        return replace(self, choices=narrowed, blank=blank)
+        absent = {name for name, values in OPTIONAL_GENES.items() if narrowed.get(name) == values}
+        structure, hyperparameters = (
+            tuple(locus for locus in loci if locus.name not in absent)
+            for loci in (self.structure_loci, self.hyperparameter_loci)
+        )
+        return type(self)(narrowed, structure, hyperparameters, blank)
 
     def free_loci(self, genome: Genome, loci: Sequence[Locus]) -> list[Locus]:
         """Those of `loci` that have a choice, and where another value would make a difference."""
@@ -126,7 +135,7 @@ def _wide_space(layers: int | None) -> Space:
         return tuple(LayerLocus(name, start, stop) for name in names.split())
 
     structure = (
-        *map(Locus, ["scaling", "structural", "label_input", "direction"]),
+        *map(Locus, ["scaling", "structural", "positional", "label_input", "direction"]),
         *loci("attention aggregation activation heads norm self_weight hops", 0, 1),
         Depth(),
         # Equal widths are what residual links need.
@@ -140,7 +149,7 @@ def _wide_space(layers: int | None) -> Space:
         *loci("dropout", 1, -1),
         *loci("dropout teleport", -1, None),
         *_OPTIMISER,
-        *map(Locus, ["node_dropout", "consistency", "sharpening", "class_weights"]),
+        *map(Locus, ["node_dropout", "consistency", "sharpening", "alignment", "class_weights"]),
     )
     choices = WIDE if layers is None else {**WIDE, "depth": (layers - 2,)}
     return Space(choices, structure, hyperparameters, _paper_space(2).blank)
@@ -151,7 +160,7 @@ def _closest(wanted: Any, values: Sequence[Any]) -> Any:
 
 
 def _has_effect(locus: Locus, genome: Genome) -> bool:
-    if locus.name == "sharpening":
+    if locus.name in ("sharpening", "alignment"):
         return bool(genome.consistency)
     if locus.name == "jumping":
         return len(genome.layers) > 2

@@ -11,6 +11,8 @@ from egnas.core.metrics import METRICS, RANKING_METRICS
 
 # When one class holds this share of the labels, always naming it is hard to beat on accuracy.
 DOMINANT_SHARE = 0.85
+# Below this share, one of two classes is what a user is looking for.
+RARE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,24 +30,46 @@ class Task:
     class_weights: tuple[float, ...] | None = None
     # With several labels: every training node has one, so the likeliest is always predicted.
     at_least_one: bool = False
+    # Of two classes, the one that a ranking and the threshold are about.
+    positive: int = 1
+    # Added to the log-probabilities, or with several labels the log-odds, for the decision alone.
+    offsets: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.metric not in METRICS:
             raise InputError(f"unknown metric {self.metric!r}; choose from {', '.join(METRICS)}")
 
     @classmethod
-    def for_labels(cls, train_labels: np.ndarray, classes: int, metric: str | None = None) -> Self:
-        """Choose the metric, unless given, and the class weights from the training labels."""
+    def for_labels(
+        cls,
+        train_labels: np.ndarray,
+        classes: int,
+        metric: str | None = None,
+        positive: int | None = None,
+    ) -> Self:
+        """Choose from the training labels the class weights, and what is not given."""
+        metric = metric and metric.strip().lower().replace("_", "-")
         if train_labels.ndim == 2:
             at_least_one = bool(train_labels.any(axis=1).all())
             task = cls(classes, metric or "micro-f1", multi_label=True, at_least_one=at_least_one)
             # F1 is best at a threshold below one half; the root of the odds moves it there.
             return task.reweighted(train_labels, "root")
-        dominated = np.bincount(train_labels).max() >= DOMINANT_SHARE * len(train_labels)
+        counts = np.bincount(train_labels, minlength=classes)
+        dominated = counts.max() >= DOMINANT_SHARE * len(train_labels)
         task = cls(classes, metric or ("balanced-accuracy" if dominated else "accuracy"))
+        if classes == 2:
+            task = replace(
+                task, positive=int(counts[1] <= counts[0]) if positive is None else positive
+            )
+            if not metric and counts[task.positive] < RARE_SHARE * len(train_labels):
+                task = replace(task, metric="average-precision")
         if task.metric == "balanced-accuracy" or (dominated and task.metric in RANKING_METRICS):
             return task.reweighted(train_labels, "inverse")
         return task.reweighted(train_labels, "root") if task.metric == "macro-f1" else task
+
+    @property
+    def is_binary(self) -> bool:
+        return self.classes == 2 and not self.multi_label
 
     def reweighted(self, train_labels: np.ndarray, class_weights: str) -> Self:
         """This task with the weights that a genome's `class_weights` gene names."""
@@ -78,6 +102,11 @@ class Task:
 
     def decide(self, probabilities: Floats) -> np.ndarray:
         """The predicted labels."""
+        if self.offsets:
+            shifted = probabilities * np.exp(self.offsets)
+            probabilities = (
+                shifted / (shifted + (1 - probabilities)) if self.multi_label else shifted
+            )
         likeliest = probabilities.argmax(axis=1)
         if not self.multi_label:
             return likeliest
@@ -93,7 +122,8 @@ class Task:
         if self.metric == "accuracy" and not self.multi_label:
             return float(np.count_nonzero(self.decide(probabilities) == labels) / len(labels))
         true, predicted = self.indicators(labels), self.indicators(self.decide(probabilities))
-        if not self.multi_label and (labels < 0).any():
+        columns = self.scored_classes()
+        if columns == slice(None) and not self.multi_label and (labels < 0).any():
             # Classes that the model never saw count as one more, which it always misses.
             never = np.zeros((len(labels), 1), bool)
             true = np.column_stack([true, labels < 0])
@@ -102,16 +132,13 @@ class Task:
                 np.hstack([probabilities, never]),
             )
         else:
-            columns = self.scored_classes()
             true, probabilities = true[:, columns], probabilities[:, columns]
         return METRICS[self.metric](true, predicted, probabilities)
 
     def scored_classes(self) -> slice:
-        """A ranking of two classes reads the second, unless weights show the first to be rare."""
-        if self.metric not in RANKING_METRICS or self.classes != 2 or self.multi_label:
-            return slice(None)
-        weights = self.class_weights
-        return slice(0, 1) if weights and weights[0] > weights[1] else slice(1, 2)
+        if self.is_binary and self.metric in RANKING_METRICS:
+            return slice(self.positive, self.positive + 1)
+        return slice(None)
 
     def loss_weights(self, labels: np.ndarray) -> Floats:
         by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
+from egnas.core.task import Task
 from egnas.data import limits
 from egnas.data.cells import (
     MISSING_WORDS,
@@ -25,8 +26,9 @@ from egnas.data.cells import (
     replace,
     spread,
     tidied,
+    tidy,
 )
-from egnas.data.raw import TEST, VALIDATION, RawLabels
+from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph, RawLabels
 
 # With more classes than this, of which most have one member, the column holds names or amounts.
 PLAUSIBLE_CLASSES = 20
@@ -91,9 +93,7 @@ def read_classes(
         _check_spellings(raw, sorted(seen), bool(has_blanks), notes)
     ordered, classes = _in_order(sorted(seen), raw.kind)
 
-    number = {name.casefold(): code for code, name in enumerate(ordered)}
-    number |= {name: code for code, name in enumerate(ordered)}
-    numbers = np.array([number.get(n, number.get(str(n).casefold(), -1)) for n in names], int)
+    numbers = _class_numbers(names, ordered)
     # A test node marked "?" is unlabelled, not a member of a class that the model must miss.
     withheld = np.array([_means_missing(str(name), seen) for name in names], bool) & (numbers < 0)
     nodes, codes = nodes[~withheld[codes]], numbers[codes[~withheld[codes]]]
@@ -103,6 +103,49 @@ def read_classes(
     if not raw.several and sum("|" in name for name in seen) > 1:
         notes.append("Labels with '|' count as one class each; --multi-label would split them.")
     return Labels(classes, nodes, codes, is_labelled, raw.several is not None)
+
+
+def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
+    """What a graph to be scored shows of a model's classes. Of a split, only its training part."""
+    given, count = raw.labels, len(raw.ids)
+    nodes, values = (given.nodes, given.values) if given else (np.zeros(0, int), pa.array([], TEXT))
+    if given and given.several == "cells":
+        nodes, values = _split_cells(nodes, values, np.ones(len(nodes), bool))
+    text, codes = distinct(values)
+    numbers = _class_numbers(tidied(text).to_pylist(), classes)
+    numbers = spread(numbers, codes, -1)
+    chosen = (numbers >= 0) & (True if raw.parts is None else raw.parts[nodes] == TRAIN)
+    # One value throughout is a placeholder, or a list of one class's members.
+    chosen &= len(np.unique(numbers[chosen])) > 1
+    nodes, numbers = nodes[chosen], numbers[chosen]
+    labels = Labels(classes, nodes, numbers, np.zeros(count, bool), task.multi_label)
+    return labels.of(np.unique(nodes))
+
+
+def positive_class(labels: Labels, positive: object) -> int | None:
+    if positive is None:
+        return None
+    if labels.several or len(labels.classes) != 2:
+        raise InputError("--positive is for a label with two classes; leave it out")
+    if (number := _class_numbers([tidy(str(positive))], labels.classes)[0]) < 0:
+        choice = " or ".join(map(quoted, labels.classes))
+        raise InputError(f"--positive {quoted(positive)} is no class; give {choice}")
+    return int(number)
+
+
+def _class_numbers(names: list[Any], classes: list[Any]) -> np.ndarray:
+    """Each name's class, or -1. Failing an exact match, "Yes" is "yes" and 1.0 is 1."""
+
+    def loosely(values: list[Any]) -> list[str]:
+        plain = plain_spelling(pa.array([str(value) for value in values], TEXT))
+        return [text.casefold() for text in plain.to_pylist()]
+
+    exact = {str(name): code for code, name in enumerate(classes)}
+    loose = {name: code for code, name in enumerate(loosely(classes))}
+    pairs = zip(names, loosely(names), strict=True)
+    return np.array(
+        [-1 if n is None else exact.get(n, loose.get(alike, -1)) for n, alike in pairs], int
+    )
 
 
 def _split_cells(nodes: np.ndarray, cells: Cells, visible: np.ndarray) -> tuple[np.ndarray, Cells]:

@@ -11,7 +11,8 @@ from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.data.encoding import Encoding, fit_encoding
-from egnas.data.labels import read_classes
+from egnas.data.features.edge_leaks import EdgeLeaks
+from egnas.data.labels import positive_class, read_classes
 from egnas.data.options import DataOptions
 from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION
 from egnas.data.read.sources import read_graph
@@ -33,15 +34,23 @@ class Dataset:
     summary: Summary
 
 
-def load(graph: object = None, options: DataOptions | None = None, seed: int = 0) -> Dataset:
-    """Read a name, a path, a PyG `Data`, a NetworkX graph, or the tables in `options`."""
-    dataset = _load(graph, options or DataOptions(), seed)
+def load(
+    graph: object = None,
+    options: DataOptions | None = None,
+    seed: int = 0,
+    earlier: Encoding | None = None,
+) -> Dataset:
+    """Read a name, a path, a PyG `Data`, a NetworkX graph, or the tables in `options`.
+
+    A resumed run keeps its `earlier` encoding, whatever this version would make of the columns.
+    """
+    dataset = _load(graph, options or DataOptions(), seed, earlier)
     # Arrow would otherwise keep the tables' memory for the whole search.
     pa.default_memory_pool().release_unused()
     return dataset
 
 
-def _load(source: object, options: DataOptions, seed: int) -> Dataset:
+def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | None) -> Dataset:
     raw = read_graph(source, options)
     assert raw.labels is not None
     labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
@@ -49,13 +58,19 @@ def _load(source: object, options: DataOptions, seed: int) -> Dataset:
     train, validation, test = (
         labels.of(np.flatnonzero(parts == part)) for part in (TRAIN, VALIDATION, TEST)
     )
-    task = Task.for_labels(train.labels, len(labels.classes), options.metric)
+    positive = positive_class(labels, options.positive)
+    task = Task.for_labels(train.labels, len(labels.classes), options.metric, positive)
 
     known = labels.of(np.flatnonzero(parts <= VALIDATION))
     unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
-    encoding = fit_encoding(raw, options.directed, known, unlabelled, labels.classes)
-    graph = encoding.apply(raw)
-    _check_reach(graph, known.nodes, raw.name)
+    encoding, graph = fit_encoding(raw, options, known, unlabelled, labels.classes)
+    if earlier and earlier != encoding:
+        features = [[each.name for each in both.columns] for both in (earlier, encoding)]
+        if features[0] != features[1] or earlier.leaks != encoding.leaks:
+            raw.notes.append("The run keeps the columns and edges that it began with.")
+        encoding, graph = earlier, earlier.apply(raw)
+    if encoding.leaks == EdgeLeaks():
+        _check_reach(graph, known.nodes, raw.name)
 
     counts = known.labels.sum(axis=0) if labels.several else np.bincount(known.labels)
     summary = Summary(
@@ -79,10 +94,7 @@ def _load(source: object, options: DataOptions, seed: int) -> Dataset:
 
 def _check_reach(graph: Graph, labelled: np.ndarray, name: str) -> None:
     """Edges that touch no labelled node nearly always mean that ids were misread."""
-    adjacency = graph.adjacency
-    ends = np.diff(adjacency.indptr) + np.bincount(adjacency.indices, minlength=graph.nodes)
-    # The self-loop accounts for two ends.
-    if graph.edges and (ends[labelled] == 2).all():
+    if graph.edges and not graph.is_linked()[labelled].any():
         raise InputError(
             f"{name}: no labelled node is on any edge; write ids alike in the nodes and the "
             "edges, and name their columns with --id, --source and --target"

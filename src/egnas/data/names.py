@@ -7,6 +7,10 @@ from egnas.data.cells import tidy
 # What pandas and R leave behind; an id only where no better one is there.
 COUNTER_NAMES = frozenset({"index", "idx", "unnamed0"})
 ID_NAMES = frozenset({"id", "node", "vertex"}) | COUNTER_NAMES
+COUNTER_WORDS = frozenset(
+    {"index", "idx", "unnamed", "row", "rownum", "rowid", "line", "record", "serial", "seq", "key"}
+    | {"no", "nr", "num", "number", "code", "pk", "i", "n", "x"}
+)
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 WEIGHT_NAMES = frozenset({"weight", "weights", "edgeweight", "w"})
 SPLIT_NAMES = frozenset({"split"})
@@ -53,14 +57,22 @@ def stem(name: str) -> str:
 
 def is_id_name(name: str) -> bool:
     """Such as "id", "user_id", "ID number" and "paperId", but not "paid"."""
-    words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=I[dD])", " ", name).casefold())
-    return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & set(words))
+    return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & _words(name))
+
+
+def is_counter_name(name: str) -> bool:
+    """Such as "row", "No." and "customer_key", but not "rank" or "row_rank"."""
+    words = _words(name) - {""}
+    return not words or (bool(words & COUNTER_WORDS) and "rank" not in words)
 
 
 def is_date_name(name: str) -> bool:
     """Such as "date", "signupDate" and "created_at", but not "candidate" or "sales to date"."""
-    words = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return bool(DATE_WORDS & set(words)) and "to" not in words
+    return bool(DATE_WORDS & _words(name)) and "to" not in _words(name)
+
+
+def _words(name: str) -> set[str]:
+    return set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
 def position(key: object) -> int | None:

@@ -35,6 +35,9 @@ class DataOptions:
     # Which of several stored splits to use.
     split: int | None = None
     metric: str | None = None
+    # Of two classes, the one that a ranking and the threshold are about. None: the rarer one.
+    positive: str | int | float | None = None
+    keep_leaks: bool = False
 
     def __post_init__(self) -> None:
         for name in ("ignore", "edge_filter"):

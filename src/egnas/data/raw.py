@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from scipy import sparse
 
 from egnas.data.cells import Cells
@@ -35,6 +35,11 @@ class Layout(Stored):
     ragged: bool = False
     node_columns: tuple[str, ...] = ()
     node_header: bool = True
+    # The columns of the split, or which of those in an array.
+    split: tuple[str, ...] = ()
+    split_number: int = 0
+    # Set for one prediction: whether the model has a use for the labels.
+    wants_labels: bool = Field(default=False, exclude=True)
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,19 @@ class RawGraph:
     matrix: np.ndarray | sparse.csr_array | None = None
     # "indices": index lists, whose width is only that of the largest index present.
     matrix_scaling: Literal["robust", "rows", "none", "indices"] = "robust"
-    # Labels and parts are read for training only. Without parts, a split is drawn.
+    # The edges' columns that have no role, with a row for each edge.
+    edge_table: Table | None = None
+    # So many of the last nodes are endpoints that the node table lacks.
+    unlisted: int = 0
+    # Without parts, a split is drawn.
     labels: RawLabels | None = None
     parts: np.ndarray | None = None
     layout: Layout = field(default_factory=Layout)
     roles: list[ColumnRole] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # When predicting, each way in which the data is too unlike that of training.
+    drift: list[str] = field(default_factory=list)
+
+    @property
+    def listed(self) -> int:
+        return len(self.ids) - self.unlisted

@@ -1,7 +1,7 @@
 """Trained networks whose logits are added up, and how they are chosen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,7 +10,6 @@ from egnas.core.calibration import fitted_scale
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
-from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.training import predict
 
@@ -24,20 +23,39 @@ MOST_LOGITS = 20_000
 class Member:
     genome: Genome
     weights: Weights
-    # The factor on its logits: its share of the ensemble, times its calibration.
-    weight: float = 1.0
 
     def logits(
-        self, graph: Graph, task: Task, device: str = "cpu", known: Labelled | None = None
+        self, graph: Graph, task: Task, device: str = "cpu", labels: Floats | None = None
     ) -> Floats:
         # One thread, as in training, so that every machine size rounds alike.
         with threadpool_limits(1, "blas"):
-            return predict(self.genome, self.weights, graph, task, device, known)
+            return predict(self.genome, self.weights, graph, task, device, labels)
 
 
-def combined(weights: Sequence[float], logits: Sequence[Floats]) -> Floats:
+@dataclass(frozen=True)
+class Ensemble:
+    """One way to add up a model's members, for graphs that have what it `needs`."""
+
+    needs: frozenset[str]
+    # Per member, its share times the calibration's factor. 0 leaves it out.
+    weights: tuple[float, ...]
+    # Per class: what the calibration adds to the logits, and the `Task.offsets` of the decision.
+    bias: tuple[float, ...]
+    offsets: tuple[float, ...]
+
+    def probabilities(self, task: Task, logits_of: Callable[[int], Floats]) -> Floats:
+        """`logits_of` takes a member's position."""
+        used = np.flatnonzero(self.weights).tolist()
+        summed = combined([self.weights[at] for at in used], map(logits_of, used))
+        return task.probabilities(summed + np.array(self.bias, np.float32))
+
+    def deciding(self, task: Task) -> Task:
+        return replace(task, offsets=self.offsets)
+
+
+def combined(weights: Sequence[float], logits: Iterable[Floats]) -> Floats:
     weighted = (np.float32(weight) * each for weight, each in zip(weights, logits, strict=True))
-    return sum(weighted, np.zeros_like(logits[0]))
+    return sum(weighted, next(weighted))
 
 
 def choose_weights(

@@ -12,45 +12,55 @@ from safetensors import SafetensorError, safe_open
 
 from egnas.core.errors import InputError
 from egnas.core.genes import is_added, plugged_in
-from egnas.core.genome import Genome
+from egnas.core.genome import LABELS, Genome
 from egnas.core.job import Weights
 from egnas.core.task import Task
 from egnas.data import Encoding
-from egnas.model.ensemble import Member
-from egnas.model.known_labels import KnownLabels
+from egnas.model.ensemble import Ensemble, Member
+from egnas.model.stored_labels import StoredLabels
 from egnas.nn.shapes import parameter_shapes
-from egnas.store.files import replacing
+from egnas.store.files import check_replaceable, replacing
 from egnas.store.weights import to_bytes
 
-FORMAT = 1
+FORMAT = 2
 # All under one key, as safetensors writes several in an order that differs from run to run.
 METADATA_KEY = "egnas"
 
 
 class Contents(NamedTuple):
     members: list[Member]
+    ensembles: list[Ensemble]
     task: Task
     classes: list[Any]
     encoding: Encoding
-    known: KnownLabels | None
+    label_share: float | None
+    stored_labels: StoredLabels | None
 
 
 class UnsupportedError(InputError):
     """The file may be sound, but this process cannot tell."""
 
 
+def check_writable(path: Path) -> None:
+    def is_a_model(file: Path) -> bool:
+        with safe_open(file, "numpy") as stored:
+            return METADATA_KEY in stored.metadata()
+
+    check_replaceable(path, is_a_model, "an egnas model")
+
+
 def write(path: Path, contents: Contents) -> None:
+    check_writable(path)
     layers = [layer for member in contents.members for layer in member.genome.layers]
     description = {
-        "members": [
-            {"genome": member.genome.to_dict(), "weight": member.weight}
-            for member in contents.members
-        ],
+        "members": [{"genome": member.genome.to_dict()} for member in contents.members],
+        "ensembles": [{**asdict(each), "needs": sorted(each.needs)} for each in contents.ensembles],
         "plugins": sorted({name for layer in layers for name in plugged_in(layer)}),
         "task": asdict(contents.task),
         "classes": contents.classes,
         "encoding": contents.encoding.to_dict(),
-        "known_labels": contents.known and contents.known.model_dump(),
+        "label_share": contents.label_share,
+        "known_labels": contents.stored_labels and contents.stored_labels.model_dump(),
     }
     tensors = {
         f"members.{position}.{name}": tensor
@@ -94,7 +104,7 @@ def _verified(path: Path) -> tuple[dict[str, Any], Weights]:
                 f"reads format {FORMAT}; upgrade egnas"
             )
         names = stored.keys()
-        _require(header["format"] == FORMAT, "its format is unknown")
+        _require(header["format"] in range(1, FORMAT + 1), "its format is unknown")
         dtypes = {stored.get_slice(name).get_dtype() for name in names}
         _require(dtypes == {"F32"}, "its tensors are not float32")
         tensors = {name: stored.get_tensor(name) for name in names}
@@ -103,7 +113,20 @@ def _verified(path: Path) -> tuple[dict[str, Any], Weights]:
         raise UnsupportedError(
             f"{path} uses the plugged-in operator {missing[0]!r}; add it first, as for the search"
         )
-    return header["model"], tensors
+    return _from_format_1(header["model"]) if header["format"] == 1 else header["model"], tensors
+
+
+def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
+    """It had one ensemble, whose members ran without labels where none were found."""
+    weights, zeros = (
+        [each["weight"] for each in description["members"]],
+        [0] * len(description["classes"]),
+    )
+    ensembles = [
+        {"needs": needs, "weights": weights, "bias": zeros, "offsets": zeros}
+        for needs in ([[LABELS], []] if description["known_labels"] else [[]])
+    ]
+    return {**description, "ensembles": ensembles, "label_share": None}
 
 
 def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
@@ -119,13 +142,21 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
         weights = {name: tensors[f"members.{position}.{name}"] for name in shapes}
         fits = all(weights[name].shape == tuple(shape) for name, shape in shapes.items())
         _require(fits, "its tensors do not fit its genome")
-        _require(0 < entry["weight"] < math.inf, "a member's weight is not positive")
-        members.append(Member(genome, weights, entry["weight"]))
+        members.append(Member(genome, weights))
     _require(bool(members), "it has no members")
-    known = TypeAdapter(KnownLabels | None).validate_python(description["known_labels"])
+    ensembles = TypeAdapter(list[Ensemble]).validate_python(description["ensembles"])
+    for each in ensembles:
+        sizes = len(each.weights), len(each.bias), len(each.offsets)
+        _require(sizes == (len(members), task.classes, task.classes), "an ensemble does not fit")
+        is_finite = all(map(math.isfinite, (*each.weights, *each.bias, *each.offsets)))
+        _require(is_finite and min(each.weights) >= 0 < max(each.weights), "a weight is unfit")
+    _require(LABELS not in ensembles[-1].needs, "every ensemble needs labels")
+    share = description["label_share"]
+    _require(share is None or 0 < share <= 1, "its share of labels is no share")
+    known = TypeAdapter(StoredLabels | None).validate_python(description["known_labels"])
     held = (label for node in known.nodes.values() for label in node.classes) if known else ()
     _require(all(label < task.classes for label in held), "a known label is no class")
-    return Contents(members, task, classes, encoding, known)
+    return Contents(members, ensembles, task, classes, encoding, share, known)
 
 
 def _require(holds: bool, fault: str) -> None:

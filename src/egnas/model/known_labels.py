@@ -1,86 +1,51 @@
-"""The training labels that a network with `label_input` reads, and finding their nodes again."""
+"""Showing a graph's known labels to a network, so that no node's own label reaches its answer."""
 
-import hashlib
-from typing import Literal, Self
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, NonNegativeInt
-from scipy import sparse
 
-from egnas.core.graph import Graph
+from egnas.core.graph import Floats, Graph
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
+from egnas.training.objective import label_columns
 
-# If fewer of the known row numbers than this keep their marks, the rest match by chance.
-SAME_GRAPH_SHARE = 0.5
-
-
-class KnownNode(BaseModel):
-    classes: list[NonNegativeInt]
-    mark: str
+# A labelled node is scored in a pass that hides its fold, and shows the others.
+FOLDS = 3
+# Training shows half of the labels at twice their size. Far fewer are unlike anything it saw.
+LARGEST_SCALE, FEWEST_SHOWN = 2, 1 / 3
 
 
-class KnownLabels(BaseModel):
-    """Nodes go by a digest of their id, so that a model file lists no ids."""
-
-    nodes: dict[str, KnownNode]
-    # Row numbers recur in any other graph, so there a mark of the node must match as well.
-    marked_by: Literal["features", "neighbour"] | None
+class KnownLabels(NamedTuple):
+    # A row per node and a column per class.
+    columns: Floats
+    # Per node, from 1 the pass that scores it, or 0 for the one that shows every label.
+    folds: np.ndarray
 
     @classmethod
-    def of(
-        cls, graph: Graph, ids: np.ndarray, task: Task, train: Labelled, has_features: bool
-    ) -> Self:
-        names, known = _names(ids), cls(nodes={}, marked_by=None)
-        if any({*names} == {str(first + row) for row in range(len(ids))} for first in (0, 1)):
-            known.marked_by = "features" if has_features else "neighbour"
-        for node, held in zip(train.nodes.tolist(), task.indicators(train.labels), strict=True):
-            classes, mark = np.flatnonzero(held).tolist(), known._mark(graph, names, node)
-            known.nodes[_digest(names[node])] = KnownNode(classes=classes, mark=mark)
-        return known
+    def of(cls, graph: Graph, task: Task, known: Labelled, scale: float = 1.0) -> Self:
+        folds = np.zeros(graph.nodes, np.int8)
+        folds[known.nodes] = 1 + graph.keys[known.nodes] % FOLDS
+        return cls(label_columns(graph.nodes, task, known) * np.float32(scale), folds)
 
-    def found_in(self, graph: Graph, ids: np.ndarray, task: Task) -> Labelled:
-        names = _names(ids)
-        keys = enumerate(map(_digest, names))
-        named = {node: self.nodes[key] for node, key in keys if key in self.nodes}
-        nodes = [node for node in named if named[node].mark == self._mark(graph, names, node)]
-        if len(nodes) < SAME_GRAPH_SHARE * len(named):
-            nodes = []
-        held = np.zeros((len(nodes), task.classes), bool)
-        for row, node in enumerate(nodes):
-            held[row, named[node].classes] = True
-        return Labelled(np.array(nodes, np.int64), held if task.multi_label else held.argmax(1))
-
-    def _mark(self, graph: Graph, names: list[str], node: int) -> str:
-        if self.marked_by == "features":
-            return _digest(_feature_bytes(graph, node).hex())
-        if self.marked_by == "neighbour":
-            return _digest(_lowest_neighbour(graph, names, node))
-        return ""
+    def logits(self, run: Callable[[Floats], Floats], with_all: Floats | None = None) -> Floats:
+        """`run` is a network's pass. `with_all` is what it gives for all labels, if at hand."""
+        logits = np.empty_like(self.columns)
+        for fold in np.unique(self.folds).tolist():
+            rows = self.folds == fold
+            if fold:
+                found = run(self.columns * ~rows[:, None] * np.float32(FOLDS / (FOLDS - 1)))
+            else:
+                found = run(self.columns) if with_all is None else with_all
+            logits[rows] = found[rows]
+        return logits
 
 
-def _names(ids: np.ndarray) -> list[str]:
-    return [str(name).removesuffix(".0") for name in ids.tolist()]
+def label_scale(share: float, training_share: float) -> float | None:
+    """The factor that makes labels on `share` of the nodes sum as in training; None if too few.
 
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
-
-
-def _lowest_neighbour(graph: Graph, names: list[str], node: int) -> str:
-    """It stays the same as a graph gains nodes, which get higher numbers."""
-    senders = graph.adjacency.indices[slice(*graph.adjacency.indptr[node : node + 2])]
-    others = (names[sender] for sender in senders.tolist() if sender != node)
-    return min(others, key=lambda name: (len(name), name), default="")
-
-
-def _feature_bytes(graph: Graph, node: int) -> bytes:
-    """Alike for dense and sparse storage, and too coarse to mind another machine's rounding."""
-    features = graph.features
-    if isinstance(features, sparse.csr_array):
-        row = slice(*features.indptr[node : node + 2])
-        columns, values = features.indices[row], features.data[row]
-    else:
-        columns = np.flatnonzero(features[node])
-        values = features[node, columns]
-    return columns.astype("<i4").tobytes() + (values.view(np.uint32) >> 16).astype("<u2").tobytes()
+    It moves in steps, so that a few more nodes or labels change nothing far from them.
+    """
+    if share < FEWEST_SHOWN * training_share:
+        return None
+    return min(2 ** (round(2 * float(np.log2(training_share / share))) / 2), LARGEST_SCALE)

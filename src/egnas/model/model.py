@@ -1,40 +1,57 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
-from egnas.core.graph import Graph
+from egnas.core.genome import IDS, LABELS
+from egnas.core.graph import Floats, Graph
 from egnas.core.task import Task
 from egnas.data import DataOptions, Encoding
-from egnas.model import file
-from egnas.model.ensemble import Member, combined
-from egnas.model.known_labels import KnownLabels
+from egnas.data.drift import OTHER_GRAPH
+from egnas.data.labels import known_labels
+from egnas.data.raw import RawGraph
+from egnas.data.summary import without_control_codes
+from egnas.model import file, stored_labels
+from egnas.model.ensemble import Ensemble, Member, combined
+from egnas.model.known_labels import KnownLabels, label_scale
 from egnas.model.predictions import prediction_table
+from egnas.model.stored_labels import StoredLabels
 from egnas.training import prepare
-from egnas.training.objective import label_columns
 
 if TYPE_CHECKING:
     from torch import nn
     from torch_geometric.data import Data
 
 
+class _Input(NamedTuple):
+    graph: Graph
+    ids: np.ndarray
+    ensemble: Ensemble
+    known: KnownLabels | None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     members: list[Member] = field(repr=False)
+    # The best first. Each later one needs less of a graph.
+    ensembles: list[Ensemble] = field(repr=False)
     task: Task
     # The user's labels, in the order of the outputs.
     classes: list[Any]
     encoding: Encoding = field(repr=False)
-    # Only if a member takes the training labels as input.
-    known: KnownLabels | None = field(default=None, repr=False)
+    # The share of the nodes that had a training label. Format 1 has those labels in its place.
+    label_share: float | None = field(default=None, repr=False)
+    stored_labels: StoredLabels | None = field(default=None, repr=False)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -42,39 +59,64 @@ class Model:
         return cls(*file.read(Path(path)))
 
     def save(self, path: str | PathLike[str]) -> None:
-        file.write(
-            Path(path),
-            file.Contents(self.members, self.task, self.classes, self.encoding, self.known),
-        )
+        file.write(Path(path), file.Contents(**vars(self)))
 
     def predict(
-        self, graph: Any = None, *, device: str = "cpu", quiet: bool = False, **options: Any
+        self,
+        graph: Any = None,
+        *,
+        device: str = "cpu",
+        quiet: bool = False,
+        anyway: bool = False,
+        **options: Any,
     ) -> pd.DataFrame:
         """A row per node: its `id`, the `prediction` and a probability `p_CLASS` per class.
 
         The data is given as to `egnas.search`. Columns keep the roles they had in training.
-        Notes on the data, such as skipped rows, go to standard error unless `quiet`.
+        Notes on the data, such as skipped rows, go to standard error unless `quiet`. Data that is
+        unlike the training data raises `InputError`, unless `anyway`.
         """
-        encoded, ids = self._encode(graph, options, quiet)
+        encoded, ids, ensemble, known = self._read(graph, options, quiet, anyway)
         prepare(device := resolved(device))
-        known = self.known.found_in(encoded, ids, self.task) if self.known else None
-        logits = [member.logits(encoded, self.task, device, known) for member in self.members]
-        summed = combined([member.weight for member in self.members], logits)
-        return prediction_table(ids, self.task.probabilities(summed), self.task, self.classes)
+        probabilities = self.probabilities(encoded, ensemble, known, device)
+        return prediction_table(ids, probabilities, ensemble.deciding(self.task), self.classes)
 
-    def encode(self, graph: Any = None, *, quiet: bool = False, **options: Any) -> "Data":
+    def probabilities(
+        self,
+        graph: Graph,
+        ensemble: Ensemble,
+        known: KnownLabels | None,
+        device: str = "cpu",
+        at_hand: Mapping[int, Floats] = {},
+    ) -> Floats:
+        """`at_hand` has, by position, members' logits from a pass with all the `known` labels."""
+
+        def logits_of(position: int) -> Floats:
+            member = self.members[position]
+            run = partial(member.logits, graph, self.task, device)
+            if known and member.genome.label_input:
+                return known.logits(run, at_hand.get(position))
+            return at_hand[position] if position in at_hand else run()
+
+        return ensemble.probabilities(self.task, logits_of)
+
+    def encode(
+        self, graph: Any = None, *, quiet: bool = False, anyway: bool = False, **options: Any
+    ) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
         import torch
         from torch_geometric.data import Data
 
-        encoded, ids = self._encode(graph, options, quiet)
+        encoded, ids, ensemble, known = self._read(graph, options, quiet, anyway)
         edge_index, edge_weight = encoded.edge_list()
-        x = encoded.dense_features()
-        if self.known:
-            known = self.known.found_in(encoded, ids, self.task)
-            x = np.hstack([x, label_columns(encoded.nodes, self.task, known)])
+        blocks = [encoded.dense_features()]
+        if IDS in self._needs:
+            blocks.append(encoded.positional_features * (IDS in ensemble.needs))
+        if LABELS in self._needs:
+            none = np.zeros((encoded.nodes, 1 + self.task.classes), np.float32)
+            blocks += [known.folds[:, None], known.columns] if known else [none]
         return Data(
-            x=torch.tensor(x),
+            x=torch.tensor(np.hstack(blocks, dtype=np.float32)),
             edge_index=torch.tensor(edge_index),
             edge_weight=torch.tensor(edge_weight),
             ids=ids.tolist(),
@@ -86,17 +128,59 @@ class Model:
         It returns logits. Their softmax, or with several labels per node their sigmoid, is what
         `predict` gives.
         """
-        from egnas.model.torch_module import Ensemble
+        from egnas.model.torch_module import TorchModel
 
-        return Ensemble(self.members, self.encoding.width, self.task.classes).eval()
+        return TorchModel(self.members, self.ensembles, self.encoding.width).eval()
 
-    def _encode(self, graph: Any, options: dict[str, Any], quiet: bool) -> tuple[Graph, np.ndarray]:
-        known = [option.name for option in fields(DataOptions)]
+    @property
+    def _needs(self) -> set[str]:
+        return {need for member in self.members for need in member.genome.needs}
+
+    def _read(self, source: Any, options: dict[str, Any], quiet: bool, anyway: bool) -> _Input:
+        """The graph, and the best ensemble that it has the inputs for."""
+        names = [option.name for option in fields(DataOptions)]
         for name in options:
-            if name not in known:
-                raise InputError(f"unknown option {name!r}; the options are {', '.join(known)}")
-        notes: list[str] = []
-        encoded = self.encoding.encode(graph, DataOptions(**options), notes)
-        for note in () if quiet else notes:
-            print(f"Note: {note}", file=sys.stderr)
-        return encoded
+            if name not in names:
+                raise InputError(f"unknown option {name!r}; the options are {', '.join(names)}")
+        reads_labels = any(LABELS in each.needs for each in self.ensembles)
+        options = {**options, "multi_label": self.task.multi_label}
+        graph, raw = self.encoding.encode(source, DataOptions(**options), reads_labels)
+        able = self.ensembles
+        if (IDS in self._needs or graph.is_featureless) and not self.encoding.recognises(graph):
+            able = [] if graph.is_featureless else [e for e in able if IDS not in e.needs]
+            if able:
+                raw.notes.append(f"As {OTHER_GRAPH}, members that need no ids score it.")
+            else:
+                raw.drift.append(f"{raw.name}: the model knows nodes by id, and {OTHER_GRAPH}")
+        if raw.drift and not anyway:
+            more = f" (and {len(raw.drift) - 1} more such faults)" if raw.drift[1:] else ""
+            raise InputError(f"{raw.drift[0]}{more}; mend the input, or pass --anyway to score it")
+        able = able or self.ensembles
+        known = self._known(graph, raw) if LABELS in able[0].needs else None
+        ensemble = next(each for each in able if known or LABELS not in each.needs)
+        for note in () if quiet else [*raw.notes, *(f"{fault}." for fault in raw.drift)]:
+            print(f"Note: {without_control_codes(note)}", file=sys.stderr)
+        return _Input(graph, raw.ids, ensemble, known)
+
+    def _known(self, graph: Graph, raw: RawGraph) -> KnownLabels | None:
+        if self.stored_labels:
+            found, weights = (
+                self.stored_labels.found_in(raw.ids, self.task),
+                self.ensembles[0].weights,
+            )
+            blind = combined(weights, (member.logits(graph, self.task) for member in self.members))
+            if stored_labels.agree(found, blind, self.task):
+                # Format 1 showed a node its own label.
+                return KnownLabels.of(graph, self.task, found)._replace(folds=np.zeros(graph.nodes))
+            raw.notes.append(
+                "The labels that the model holds are not this graph's, and are unused."
+            )
+        given = known_labels(raw, self.classes, self.task)
+        share = len(given.nodes) / graph.nodes
+        if share and (scale := label_scale(share, self.label_share or share)):
+            return KnownLabels.of(graph, self.task, given, scale)
+        raw.notes.append(
+            f"{'Too few' if share else 'No'} labels are given, so the nodes are scored without "
+            "their neighbours' labels. The model does better with those in the label column."
+        )
+        return None

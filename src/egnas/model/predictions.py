@@ -1,6 +1,5 @@
 """The table of predictions, and how it is written to a file."""
 
-import re
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from egnas.core.errors import InputError
+from egnas.core.formulas import escaped
 from egnas.core.graph import Floats
 from egnas.core.task import Task
-from egnas.store.files import replacing
+from egnas.store.files import check_replaceable, replacing
 
 LABEL_SEPARATOR = "|"
-FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-NEGATIVE_NUMBER = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
 
@@ -33,20 +31,32 @@ def prediction_table(
     return table
 
 
-def check_suffix(path: Path) -> None:
+def check_writable(path: Path) -> None:
     if not path.name.lower().endswith(SUFFIXES):
         raise InputError(f"{path}: unknown kind of output; end the name in {', '.join(SUFFIXES)}")
+    check_replaceable(path, _holds_predictions, "a file of egnas's predictions")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    check_suffix(path)
-    name = path.name.lower()
     with replacing(path) as scratch:
-        if name.endswith(".parquet"):
-            _with_one_type_per_column(table).to_parquet(scratch, index=False)
+        if separator := _separator(path):
+            write_text(table, scratch, separator, gzip=path.suffix.lower() == ".gz")
         else:
-            separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-            write_text(table, scratch, separator, gzip=name.endswith(".gz"))
+            _with_one_type_per_column(table).to_parquet(scratch, index=False)
+
+
+def _separator(path: Path) -> str | None:
+    return {".csv": ",", ".tsv": "\t"}.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def _holds_predictions(path: Path) -> bool:
+    """One that has gained a column holds a user's work."""
+    from pyarrow.parquet import read_schema
+
+    separator = _separator(path)
+    names = [*pd.read_csv(path, sep=separator, nrows=0)] if separator else read_schema(path).names
+    keys = [name for name in names if not name.startswith("p_")]
+    return len(names) > len(keys) and keys in (["id", "prediction"], ["id", "split", "prediction"])
 
 
 def write_text(
@@ -54,7 +64,8 @@ def write_text(
 ) -> None:
     safe, line_end = table.copy(), "\n"
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = pd.Series(map(defuse, table[name]), table.index, object)
+        cells = (escaped(cell) if isinstance(cell, str) else cell for cell in table[name])
+        safe[name] = pd.Series(cells, table.index, object)
         # The writer quotes a carriage return only if lines end in one; bare, it starts a row.
         if any("\r" in value for value in table[name] if isinstance(value, str)):
             line_end = "\r\n"
@@ -65,13 +76,6 @@ def write_text(
         lineterminator=line_end,
         compression="gzip" if gzip else None,
     )
-
-
-def defuse(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(value, str) and FORMULA.match(value) and not NEGATIVE_NUMBER.fullmatch(value):
-        return "'" + value
-    return value
 
 
 def _exact(values: np.ndarray) -> pd.Series:

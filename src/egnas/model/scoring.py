@@ -54,9 +54,14 @@ def calibration(task: Task, probabilities: Floats, on: Labelled) -> dict[str, An
     chances = probabilities[on.nodes]
     predicted = task.decide(chances)
     right = predicted == on.labels
-    confidence = np.where(predicted, chances, 1 - chances) if task.multi_label else chances.max(1)
+    if task.multi_label:
+        confidence = np.where(predicted, chances, 1 - chances)
+    else:
+        confidence = chances[np.arange(len(chances)), predicted]
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return {
+        "stated": chances.sum(axis=0, dtype=np.float64).round(1).tolist(),
+        "real": task.indicators(on.labels).sum(axis=0).tolist(),
         "bins": [
             {
                 "confidence": float(confidence[inside].mean()),
@@ -64,7 +69,7 @@ def calibration(task: Task, probabilities: Floats, on: Labelled) -> dict[str, An
                 "count": int(inside.sum()),
             }
             for inside in (bins == position for position in np.unique(bins))
-        ]
+        ],
     }
 
 

@@ -30,15 +30,16 @@ class View(NamedTuple):
     direction: str
     scaling: str
     structural: bool
+    positional: bool
     column_scales: bytes
 
     @classmethod
     def for_genome(cls, genome: Genome, weights: Weights) -> Self:
         scales = weights[COLUMN_SCALES].tobytes() if genome.scaling == "columns" else b""
-        return cls(genome.direction, genome.scaling, genome.structural, scales)
+        return cls(genome.direction, genome.scaling, genome.structural, genome.positional, scales)
 
     def of(self, graph: Graph) -> Graph:
-        if self[:3] == ("given", "none", False):
+        if self[:4] == ("given", "none", False, False):
             return graph
         features, adjacency = graph.features, graph.adjacency
         if graph.directed and self.direction != "given":
@@ -49,9 +50,11 @@ class View(NamedTuple):
             features = features * (1 / lengths.clip(SMALLEST_NORM))[:, None]
         elif self.scaling == "columns":
             features = features * np.frombuffer(self.column_scales, np.float32)
-        if self.structural:
+        added = [_structural_features(adjacency)] if self.structural else []
+        added += [graph.positional_features] if self.positional else []
+        if added:
             stack = sparse.hstack if sparse.issparse(features) else np.hstack
-            features = stack([features, _structural_features(adjacency)])
+            features = stack([features, *added])
         if sparse.issparse(features):
             features = sparse.csr_array(features)
         return Graph(features, adjacency, graph.directed)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from egnas.core import structure
 from egnas.core.genome import Genome
 from egnas.core.job import Weights
 from egnas.core.noise import Noise, counter, edge_ids, mix
@@ -27,7 +28,8 @@ from egnas.nn.shapes import UNTRAINED, first_values, layer_part, parameter_shape
 class Network(nn.Module):
     """Maps node features and edges, as PyG writes them, to logits.
 
-    With `label_input`, the features are followed by a column per class, 1 for a known label.
+    With `positional`, the graph's positional features follow its own. With `label_input`, a
+    column per class comes last, 1 for a known label.
     """
 
     def __init__(self, genome: Genome, features: int, classes: int) -> None:
@@ -59,8 +61,9 @@ class Network(nn.Module):
         genome = self.genome
         noise = (noise or Noise(_draw_seed(), 0)) if self.training else None
         edges = Edges.with_self_loops(x, edge_index, edge_weight).facing(genome.direction)
-        labels = x[:, self.features :] if genome.label_input else None
-        x = self._prepared(x[:, : self.features], edges)
+        end = self.features + structure.WIDTH * genome.positional
+        labels = x[:, end:] if genome.label_input else None
+        x = torch.hstack([self._prepared(x[:, : self.features], edges), x[:, self.features : end]])
         x = x * dropout(torch.ones_like(x[:, :1]), noise, "nodes", genome.node_dropout)
         outputs = [self.layers[0](x, edges, noise, labels=labels)]
         for position in range(1, len(self.layers)):

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from egnas.core import structure
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
 from egnas.nn.features import STRUCTURAL_FEATURES
@@ -22,6 +23,7 @@ _FROM_ONE = ("gain", "running_variance", "column_scales")
 def parameter_shapes(genome: Genome, features: int, classes: int) -> Shapes:
     shapes: Shapes = {}
     first_input = features + STRUCTURAL_FEATURES * genome.structural
+    first_input += structure.WIDTH * genome.positional
     for position, layer in enumerate(genome.layers):
         inputs = genome.hidden_input(position) if position else first_input
         heads, units = layer.heads, classes if genome.is_last(position) else layer.units

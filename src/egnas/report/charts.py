@@ -121,7 +121,7 @@ def _trial_plot(
     delivered = [t for t in trials if t is run.winner or t["id"] in run.member_weights]
     outliers = int(SHARE_BELOW_AXIS * len(scores)) if len(scores) >= MIN_TRIALS_TO_CLIP else 0
     shown = scores[outliers:] + [trial["score"] for trial in delivered]
-    plot = Plot(axis, score_axis(shown), title, "validation score")
+    plot = Plot(axis, score_axis(shown), title, "validation score (optimistic)")
     plot.below_axis = sum(score < plot.y.low for score in scores)
     plot.add_dots("trial", (point for point in points if point[1] >= plot.y.low))
     plot.add_dots("below", (point for point in points if point[1] < plot.y.low))

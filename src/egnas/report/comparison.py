@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,17 +16,33 @@ from egnas.report.axes import score_axis, time_axis
 from egnas.report.charts import Plot
 from egnas.report.page import environment
 from egnas.report.records import Run
-from egnas.store.files import replacing
+from egnas.store.files import check_replaceable, replacing
 
 # By graph and method, a run for each seed.
 Cells: TypeAlias = dict[tuple[str, str], list[Run]]
 CSV, MARKDOWN, PAGE = FILES = "results.csv", "results.md", "results.html"
+# By which an earlier comparison's files are known.
+MARKS = {
+    CSV: b"graph,method,metric,budget,seeds,",
+    MARKDOWN: b"| Graph | Method | Budget | Seeds |",
+    PAGE: b"<title>egnas comparison</title>",
+}
 CURVE_POINTS = 200
 # The axis starts where the weakest method was after this share of its run.
 EARLY_SHARE = 0.1
 
 
+def check_writable(folder: Path) -> None:
+    for name, mark in MARKS.items():
+        check_replaceable(folder / name, partial(_holds, mark), "the result of a comparison")
+
+
+def _holds(mark: bytes, file: Path) -> bool:
+    return mark in file.read_bytes()
+
+
 def write(folder: Path, cells: Cells) -> None:
+    check_writable(folder)
     rows = table(cells)
     write_table(rows, folder / CSV)
     graphs = {
@@ -62,8 +79,8 @@ def in_words(rows: pd.DataFrame) -> pd.DataFrame:
             "Budget": row["budget"],
             "Seeds": str(row["seeds"]),
             "Metric": row["metric"],
-            "Validation, %": percent(row["validation"]),
             "Test, %": percent(row["test"], row["test_deviation"]),
+            "Validation (chose the model, so optimistic), %": percent(row["validation"]),
             "Top five, %": percent(row["top_five"], row["top_five_deviation"]),
             "Search": text.duration(row["seconds"]),
             "Candidates": f"{row['candidates']:,.0f}",
@@ -122,7 +139,10 @@ def _best_so_far(methods: dict[str, list[Run]], place: Callable[[dict], float], 
     shown = (scores[int(EARLY_SHARE * len(scores)) :] for _, scores in curves)
     end = max(places[-1] for places, _ in curves)
     plot = Plot(
-        time_axis(end), score_axis(np.concatenate([*shown])), title, "best validation score"
+        time_axis(end),
+        score_axis(np.concatenate([*shown])),
+        title,
+        "best validation score (optimistic)",
     )
     for number, (name, (places, scores)) in enumerate(zip(methods, curves, strict=True)):
         corners = zip(np.repeat(places, 2)[1:], np.repeat(scores, 2), strict=False)

@@ -64,7 +64,13 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     shared.globals.update(
-        ancestry=ancestry, charts=charts, confusion=confusion, genomes=genomes, zip=zip
+        ancestry=ancestry,
+        charts=charts,
+        confusion=confusion,
+        genomes=genomes,
+        zip=zip,
+        optimistic=text.OPTIMISTIC,
+        without=text.without,
     )
     shared.filters.update(
         clip=text.clip,

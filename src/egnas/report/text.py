@@ -1,6 +1,7 @@
 """Numbers and names as the page writes them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 METRIC_NAMES = {
     "balanced-accuracy": "balanced accuracy",
@@ -10,6 +11,13 @@ METRIC_NAMES = {
     "average-precision": "average precision",
 }
 ABSENT = "–"
+OPTIMISTIC = "it chose the model, so it is optimistic"
+LACKING = {"labels": "without known labels", "ids": "on a graph with other ids"}
+
+
+def without(fallback: Mapping[str, Any], needs: list[str]) -> str:
+    """Where a fallback stands in for the ensemble that has these needs."""
+    return " and ".join(LACKING[need] for need in needs if need not in fallback["needs"])
 
 
 def score(number: float | None) -> str:

@@ -1,9 +1,12 @@
-"""Writing a file whole or not at all, even across a power cut."""
+"""Writing a file whole or not at all, even across a power cut, and never over a user's own."""
 
 import errno
+import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from egnas.core.errors import InputError
@@ -11,23 +14,48 @@ from egnas.core.errors import InputError
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def check_replaceable(path: Path, is_ours: Callable[[Path], bool], what: str) -> None:
+    """`is_ours` reads a file, and may raise anything at one of another kind."""
+    if not path.exists():
+        return
+    # The mode counts too, as the superuser has access to every file.
+    if not (os.access(path, os.W_OK) and path.stat().st_mode & stat.S_IWUSR):
+        raise InputError(f"{path} is read-only; make it writable, or choose another name")
+    with suppress(Exception):
+        if path.is_file() and (not path.stat().st_size or is_ours(path)):
+            return
+    raise InputError(f"{path} exists and is not {what}; move it away, or choose another name")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path that takes the place of `path` once it is fully written."""
-    scratch = path.parent / f".{path.name}.{os.getpid()}.partial"
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{target.name}.{os.getpid()}.partial"
     try:
-        scratch.touch()
         try:
+            _create_like(target, scratch)
             yield scratch
             sync(scratch)
-            scratch.replace(path)
-            sync(path.parent)
+            scratch.replace(target)
+            sync(target.parent)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         if error.errno in NO_ROOM:
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise InputError(f"{path}: cannot write here ({error.strerror or error})") from None
+
+
+def _create_like(earlier: Path, scratch: Path) -> None:
+    """So that nobody can read the new file who could not read the earlier one."""
+    scratch.touch(0o600 if earlier.exists() else 0o666)
+    # Some file systems have no owners or modes, and only a group's members may give it a file.
+    with suppress(OSError):
+        owners = earlier.stat()
+        os.chown(scratch, -1 if os.geteuid() else owners.st_uid, owners.st_gid)
+    with suppress(OSError):
+        shutil.copymode(earlier, scratch)
 
 
 def remove_scratch_of(path: Path) -> None:
@@ -40,6 +68,11 @@ def sync(path: Path) -> None:
     """Wait until a file's contents, or a folder's names, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
+        # On macOS, fsync leaves the data in the drive's cache. Network drives refuse the remedy.
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
         os.fsync(descriptor)
     except OSError as error:
         # Some network and shared file systems do not offer it for folders.

@@ -17,7 +17,7 @@ from egnas.store.files import remove_scratch_of, replacing
 from egnas.store.journal import Journal
 from egnas.store.weights import WeightStore
 
-FORMAT = 1
+FORMAT = 2
 JOURNAL = "trials.jsonl"
 REQUEST = "request.json"
 SUMMARY = "summary.json"

@@ -1,7 +1,6 @@
 """`trials.jsonl`: a line for each candidate, appended as it ends."""
 
 import json
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from pydantic import TypeAdapter
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Result
-from egnas.store.files import replacing
+from egnas.store.files import replacing, sync
 from egnas.strategies.base import Trial
 
 _FAULTS = (ValueError, LookupError, TypeError, RecursionError)
@@ -58,8 +57,7 @@ class Journal:
         }
         with self.path.open("a", encoding="utf-8") as file:
             file.write(_line(record))
-            file.flush()
-            os.fsync(file.fileno())
+        sync(self.path)
 
     def records(self) -> list[dict[str, Any]]:
         """Every line in id order, but for a last one that a crash or a full disk tore."""

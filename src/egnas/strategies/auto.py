@@ -51,11 +51,13 @@ class Auto:
         self._space = settings.search_space()
         if not profile.directed and "direction" in self._space.choices:
             self._space = self._space.with_choices({"direction": ["given"]})
+        if profile.is_featureless and "positional" in self._space.choices:
+            self._space = self._space.with_choices({"positional": [False]})
         self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
         self._sharing = SHARING[settings.sharing]()
         self._random = np.random.default_rng(settings.seed)
         self._awaited: dict[int, Job] = {}
-        self._asked = 0
+        self._asked = self._fallbacks = 0
         self._tried: set[Genome] = set()
         self._continued: set[int] = set()
         self._founders = self._first_population()
@@ -66,7 +68,9 @@ class Auto:
             return []
         # Every other job may go on with a leader, so that recipes cannot use up a short time.
         job = self._continuation() if self._asked % 2 or not self._untried else None
-        job = job or (self._job(self._untried.popleft()) if self._untried else self._child())
+        if not job and self._untried:
+            job = self._job(self._untried.popleft())
+        job = job or self._fallback() or self._child()
         self._awaited[job.id] = job
         self._tried.add(job.genome)
         self._asked += 1
@@ -132,6 +136,23 @@ class Auto:
                 donors = self._sharing.donors(genome, [member] * 2, [0] * len(genome.layers))
                 if None not in donors:
                     return self._job(genome, [member], donors)
+        return None
+
+    def _fallback(self) -> Job | None:
+        """A leader's twin that does without labels or ids, for graphs that come without."""
+        share = self._settings.fallback_share
+        if not self.population or self._fallbacks >= share * self._asked:
+            return None
+        # A model has no use for twins unless its best network needs something.
+        for member in self.population if self.population[0].job.genome.needs else ():
+            genome = member.job.genome
+            # Labels go first. A twin that reads ids gets a twin in its turn.
+            reads_ids = genome.positional and genome.label_input
+            twin = self._space.nearest(replace(genome, label_input=False, positional=reads_ids))
+            if twin not in self._tried and self._is_allowed(twin):
+                self._fallbacks += 1
+                # It is expected to fall behind its parent.
+                return replace(self._job(twin, [member]), hurdle=None)
         return None
 
     def _child(self) -> Job:

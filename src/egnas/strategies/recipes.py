@@ -59,6 +59,9 @@ def recipes(profile: Profile) -> Iterator[Recipe]:
     yield from (Recipe(mlp, not alike), Recipe(gcn, True), Recipe(appnp, alike, "APPNP"))
     yield from (Recipe(sage, not few), Recipe(gat, False), Recipe(gcnii, False, "GCNII"))
     yield from _for_few_labels(noise, alike) if few else _for_many_labels(noise, alike)
+    # Only a trial can tell whether the nodes' own features say more than their positions.
+    is_narrow = (profile.entries or profile.features) < FEW_VALUES
+    yield from (Recipe(replace(each, positional=True), is_narrow) for each in (mlp, gcn))
 
 
 def _input_dropout(profile: Profile, few_labels: bool) -> float:
@@ -85,12 +88,16 @@ def _grand(
 def _for_few_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     # Rows of length 1 make one weight decay suit features of any size.
     rows = {"scaling": "rows", "weight_decay": 4e-3}
-    yield Recipe(_grand(noise, 16, (0, 6), 0.2, learning_rate=0.05), alike, "GRAND")
-    yield Recipe(_grand(noise, 32, (0, 10), 0.1, **rows), alike, "GRAND")
-    yield Recipe(_grand(noise, 32, (6, 0), 0.1, **rows), alike, "GRAND")
-    yield Recipe(_grand(noise, 32, (3, 0), 0.5, weight_decay=1e-3), alike, "GRAND")
-    yield Recipe(_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), False, "GRAND")
-    yield Recipe(_grand(noise, 32, (4, 2), 0.5, **rows), False, "GRAND")
+    # Few labels were often picked class by class, so their shares may say little of the graph's.
+    for genome, alignment, promising in (
+        (_grand(noise, 16, (0, 6), 0.2, learning_rate=0.05), 0.15, alike),
+        (_grand(noise, 32, (0, 10), 0.1, **rows), 0.0, alike),
+        (_grand(noise, 32, (6, 0), 0.1, **rows), 0.5, alike),
+        (_grand(noise, 32, (3, 0), 0.5, weight_decay=1e-3), 0.0, alike),
+        (_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), 0.15, False),
+        (_grand(noise, 32, (4, 2), 0.5, **rows), 0.5, False),
+    ):
+        yield Recipe(replace(genome, alignment=alignment), promising, "GRAND")
     yield Recipe(Genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 5e-4), not alike)
 
 

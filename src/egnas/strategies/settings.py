@@ -33,6 +33,8 @@ class StrategySettings(BaseModel):
     mutation: float = Field(0.2, ge=0, le=1)
     sharing: Literal["inherited", "none", "full"] = "inherited"
     half_epochs: bool = True
+    # Of the jobs of `auto`, the share that serves graphs without known labels or ids.
+    fallback_share: float = Field(0.15, ge=0, le=1)
     output_heads: int = Field(1, ge=1, le=64)
     # In seconds.
     time: float | None = None

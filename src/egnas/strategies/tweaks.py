@@ -17,6 +17,7 @@ _WEIGHTS = {
     "weight_decay": 3,
     "dropout": 1.5,
     "consistency": 1.5,
+    "alignment": 2,
     "aggregation": 0.3,
     "activation": 0.4,
     "heads": 0.5,

@@ -8,7 +8,7 @@ from egnas.core.devices import runs_triton
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights
-from egnas.core.problem import Labelled, Problem
+from egnas.core.problem import Problem
 from egnas.core.task import Task
 from egnas.kernels.compiler import compile_kernels, load_kernels
 from egnas.training.cpu import CpuBackend
@@ -67,8 +67,11 @@ def predict(
     graph: Graph,
     task: Task,
     device: str = "cpu",
-    known: Labelled | None = None,
+    labels: Floats | None = None,
 ) -> Floats:
-    """The logits of every node. A genome with `label_input` is shown the `known` labels."""
-    labels = label_columns(graph.nodes, task, known) if genome.label_input else None
+    """The logits of every node. A genome with `label_input` is shown the `label_columns`."""
+    if not genome.label_input:
+        labels = None
+    elif labels is None:
+        labels = label_columns(graph.nodes, task, None)
     return backend_for(graph, device).logits(genome, weights, task.classes, labels)

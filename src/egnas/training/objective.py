@@ -90,15 +90,20 @@ class Objective:
         """Take the logits of every node from a pass without dropout.
 
         A network that teaches itself lets some classes swallow others. So an offset per class
-        holds the targets to the classes' known shares.
+        pulls the targets' shares towards those of the training labels, by the gene `alignment`.
         """
         if not self.genome.consistency:
             return
         sharp, ones = logits / np.float32(self.genome.sharpening), np.ones(len(logits), np.float32)
+        wanted, pull = self._shares, self.genome.alignment
+        if pull < 1:
+            own = ones @ self._fast.probabilities(sharp) / len(logits)
+            wanted = own.clip(RAREST_SHARE) ** (1 - pull) * wanted**pull
+            wanted /= 1 if self.task.multi_label else wanted.sum()
         for _ in range(ALIGNING_ROUNDS):
             self.targets = self._fast.probabilities(sharp + self._offsets)
             shares = ones @ self.targets / len(logits)
-            self._offsets += np.log(self._shares / shares.clip(RAREST_SHARE))
+            self._offsets += np.log(wanted / shares.clip(RAREST_SHARE))
 
     def gradient(self, logits: Floats, noise: Noise, pace: Pace, batch: Batch = WHOLE) -> Floats:
         labels = self.train.labels[batch.labelled]

@@ -19,7 +19,7 @@ from egnas.training.objective import Objective, Pace
 
 class PlainBackend(HostBackend):
     def __init__(self, graph: Graph, device: str) -> None:
-        self._width, self._device = graph.width, device
+        self._graph, self._device = graph, device
         arrays = (graph.dense_features(), *graph.edge_list())
         self._inputs = tuple(torch.tensor(array, device=device) for array in arrays)
 
@@ -29,17 +29,21 @@ class PlainBackend(HostBackend):
         if batch_nodes:
             raise MemoryError("it fits only in batches, which need --device cpu")
         network = self._network(genome, weights, problem.task.classes)
-        return PlainLearner(problem, genome, network, self._inputs)
+        return PlainLearner(problem, genome, network, self._inputs_of(genome))
 
     @torch.no_grad()
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
     ) -> Floats:
         network = self._network(genome, weights, classes)
-        return network(*_with_labels(self._inputs, labels)).cpu().numpy()
+        return network(*_with_columns(self._inputs_of(genome), labels)).cpu().numpy()
+
+    def _inputs_of(self, genome: Genome) -> tuple[Tensor, ...]:
+        added = self._graph.positional_features if genome.positional else None
+        return _with_columns(self._inputs, added)
 
     def _network(self, genome: Genome, weights: Weights, classes: int) -> Network:
-        return Network.from_weights(genome, self._width, classes, weights).to(self._device)
+        return Network.from_weights(genome, self._graph.width, classes, weights).to(self._device)
 
 
 class PlainLearner:
@@ -53,7 +57,7 @@ class PlainLearner:
 
     def step(self, noise: Noise, pace: Pace) -> None:
         objective, train = self._objective, self._problem.train
-        inputs = _with_labels(self._inputs, objective.shown_labels(noise))
+        inputs = _with_columns(self._inputs, objective.shown_labels(noise))
         logits, scored = self.network.train()(*inputs, noise=noise), objective.scored(noise)
         labels = torch.tensor(train.labels[scored], device=logits.device)
         loss = _loss(objective.task, logits[train.nodes[scored]], labels)
@@ -69,7 +73,7 @@ class PlainLearner:
 
     @torch.no_grad()
     def validation_logits(self) -> Floats:
-        inputs = _with_labels(self._inputs, self._objective.shown_labels(None))
+        inputs = _with_columns(self._inputs, self._objective.shown_labels(None))
         logits = self.network.eval()(*inputs).cpu().numpy()
         self._objective.observe_clean(logits)
         return logits[self._problem.validation.nodes]
@@ -81,9 +85,9 @@ class PlainLearner:
         return {name: each.cpu().numpy() for name, each in self._kept.items()}
 
 
-def _with_labels(inputs: tuple[Tensor, ...], labels: Floats | None) -> tuple[Tensor, ...]:
+def _with_columns(inputs: tuple[Tensor, ...], added: Floats | None) -> tuple[Tensor, ...]:
     x, *edges = inputs
-    return inputs if labels is None else (torch.hstack([x, x.new_tensor(labels)]), *edges)
+    return inputs if added is None else (torch.hstack([x, x.new_tensor(added)]), *edges)
 
 
 def _loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from egnas.data.cells import TEXT, Cells, distinct, positions_in, replace, spread, tidied
 from egnas.data.dates import read_days
+from egnas.data.drift import FAR, Usual, is_gone
 from egnas.data.features.scaling import scaled
 from egnas.data.numbers import read_numbers
 from egnas.data.raw import Stored
@@ -21,6 +22,8 @@ Block: TypeAlias = np.ndarray | sparse.csr_array
 
 DAYS_A_YEAR = 365.2425
 DAYS_A_WEEK = 7
+# New data is later than the old, so dates may always move on by this much.
+DAYS_AHEAD = 3 * DAYS_A_YEAR
 
 
 class ColumnEncoder(Stored):
@@ -28,14 +31,40 @@ class ColumnEncoder(Stored):
     origin: Literal["nodes", "features"]
 
 
-class Number(ColumnEncoder):
+class Measured(ColumnEncoder):
+    centre: float
+    scale: PositiveFloat
+    # Whether a further feature tells where the value is missing.
+    marks_missing: bool
+    usual: Usual | None = None
+
+    def fault(self, values: np.ndarray, margin: float = 0) -> str | None:
+        usual = self.usual or Usual.around(self.centre, self.scale, not self.marks_missing)
+        return usual.fault(values, max(margin, FAR * self.scale))
+
+    def _missing(self, values: np.ndarray) -> list[Block]:
+        return [np.isnan(values).astype(np.float32)] if self.marks_missing else []
+
+
+class Counted(ColumnEncoder):
+    # The share of the rows that had a known value.
+    covered: float = 1.0
+
+    def blocks(self, ticks: sparse.csr_array) -> list[Block]:
+        return [ticks]
+
+    def fault(self, ticks: sparse.csr_array) -> str | None:
+        """Where most values were too rare to be known even in training, new ones are no news."""
+        known = int(np.count_nonzero(np.diff(ticks.indptr)))
+        if self.covered >= 0.5 and is_gone(known, self.covered * ticks.shape[0]):
+            return "is blank or holds values that training never saw, in nearly every row"
+        return None
+
+
+class Number(Measured):
     """Booleans too."""
 
     kind: Literal["number"] = "number"
-    centre: float
-    scale: PositiveFloat
-    # Whether a second feature tells where the value is missing.
-    marks_missing: bool
     # The decimal mark in training, for new data that is too short to show its own.
     decimal: Literal[".", ","] = "."
 
@@ -43,37 +72,39 @@ class Number(ColumnEncoder):
     def width(self) -> int:
         return 1 + self.marks_missing
 
-    def blocks(self, table: Table, column: str) -> list[Block]:
-        numbers = read_numbers(table, column, self.decimal)
-        missing = [np.isnan(numbers).astype(np.float32)] if self.marks_missing else []
-        return [scaled(numbers, self.centre, self.scale), *missing]
+    def read(self, table: Table, column: str) -> np.ndarray:
+        return read_numbers(table, column, self.decimal)
+
+    def blocks(self, numbers: np.ndarray) -> list[Block]:
+        return [scaled(numbers, self.centre, self.scale), *self._missing(numbers)]
 
 
-class Date(ColumnEncoder):
+class Date(Measured):
     """The time itself, and its place in the year and in the week."""
 
     kind: Literal["date"] = "date"
-    centre: float
-    scale: PositiveFloat
-    marks_missing: bool
     day_first: bool | None
 
     @property
     def width(self) -> int:
         return 5 + self.marks_missing
 
-    def blocks(self, table: Table, column: str) -> list[Block]:
-        days = read_days(table, column, self.day_first)
+    def read(self, table: Table, column: str) -> np.ndarray:
+        return read_days(table, column, self.day_first)
+
+    def fault(self, values: np.ndarray, margin: float = DAYS_AHEAD) -> str | None:
+        return super().fault(values, margin)
+
+    def blocks(self, days: np.ndarray) -> list[Block]:
         cycles = [
             np.nan_to_num(wave(2 * np.pi * days / period)).astype(np.float32)
             for period in (DAYS_A_YEAR, DAYS_A_WEEK)
             for wave in (np.sin, np.cos)
         ]
-        missing = [np.isnan(days).astype(np.float32)] if self.marks_missing else []
-        return [scaled(days, self.centre, self.scale), *cycles, *missing]
+        return [scaled(days, self.centre, self.scale), *cycles, *self._missing(days)]
 
 
-class Category(ColumnEncoder):
+class Category(Counted):
     """A feature for each value. A blank, rare or unseen value has none of them."""
 
     kind: Literal["category"] = "category"
@@ -83,17 +114,17 @@ class Category(ColumnEncoder):
     def width(self) -> int:
         return len(self.values)
 
-    def blocks(self, table: Table, column: str) -> list[Block]:
+    def read(self, table: Table, column: str) -> sparse.csr_array:
         text, codes = distinct(table[column])
         keys, values = category_keys(text), pa.array(self.values, TEXT)
         found = positions_in(keys, values)
         # pandas and spreadsheets turn the postcode 01067 into 1067.
         shortened = positions_in(keys, replace(values, r"^0+([0-9]+)$", r"\1"))
         found = spread(np.where(found < 0, shortened, found), codes, -1)
-        return [_ticks(np.arange(len(table), dtype=np.int32), found, (len(table), self.width))]
+        return _ticks(np.arange(len(table), dtype=np.int32), found, (len(table), self.width))
 
 
-class Words(ColumnEncoder):
+class Words(Counted):
     """A feature for each common word, scaled so that long and short texts weigh the same."""
 
     kind: Literal["text"] = "text"
@@ -103,7 +134,7 @@ class Words(ColumnEncoder):
     def width(self) -> int:
         return len(self.words)
 
-    def blocks(self, table: Table, column: str) -> list[Block]:
+    def read(self, table: Table, column: str) -> sparse.csr_array:
         text, codes = distinct(table[column])
         rows, words = split_words(text)
         found = positions_in(words, pa.array(self.words, TEXT))
@@ -111,7 +142,7 @@ class Words(ColumnEncoder):
         bags = _ticks(rows, found, (len(text) + 1, self.width))
         counts = np.diff(bags.indptr)
         bags.data /= np.sqrt(counts.repeat(counts), dtype=np.float32)
-        return [bags[codes]]
+        return bags[codes]
 
 
 Encoder: TypeAlias = Annotated[Number | Date | Category | Words, Field(discriminator="kind")]

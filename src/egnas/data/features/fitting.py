@@ -20,6 +20,7 @@ from egnas.data.cells import (
     without_missing_words,
 )
 from egnas.data.dates import day_comes_first, holds_serial_dates, is_date, is_date_type, read_days
+from egnas.data.drift import Usual
 from egnas.data.features.encoders import (
     Category,
     Date,
@@ -30,7 +31,7 @@ from egnas.data.features.encoders import (
     split_words,
 )
 from egnas.data.features.scaling import fit_scale
-from egnas.data.names import is_date_name, is_id_name
+from egnas.data.names import is_counter_name, is_date_name, is_id_name
 from egnas.data.numbers import decimal_mark, is_number, read_numbers
 from egnas.data.table import Table
 
@@ -96,20 +97,24 @@ def _fit_number(table: Table, column: str, where: dict[str, Any], mark: str | No
     if (present == np.floor(present)).all():
         if is_id_name(column):
             return _fit_text(table[column], where)
-        if _numbers_rows(present):
+        is_long = len(present) >= ROWS_THAT_SHOW_AN_ID and np.median(present) > 1e14
+        if is_long or (is_rank(present) and (is_counter_name(column) or not table.has_header)):
             raise Unusable("an id")
-    centre, scale = fit_scale(numbers)
-    missing = len(present) < len(numbers)
     decimal: Any = mark or "."
-    return Number(**where, centre=centre, scale=scale, marks_missing=missing, decimal=decimal)
+    return Number(**where, **_measured(numbers), decimal=decimal)
 
 
-def _numbers_rows(whole: np.ndarray) -> bool:
-    """Whether all differ, and either leave no gaps or are too long to be amounts."""
-    gapless = whole.max() - whole.min() + 1 == len(whole)
-    if len(whole) < ROWS_THAT_SHOW_AN_ID or not (gapless or np.median(whole) > 1e14):
+def _measured(values: np.ndarray) -> dict[str, Any]:
+    (centre, scale), usual = fit_scale(values), Usual.of(values)
+    return {"centre": centre, "scale": scale, "marks_missing": usual.filled < 1, "usual": usual}
+
+
+def is_rank(values: np.ndarray) -> bool:
+    """Whether they count without gaps or ties. Only its name tells a rank from a row's number."""
+    values = values[~np.isnan(values)]
+    if len(values) < ROWS_THAT_SHOW_AN_ID or values.max() - values.min() + 1 != len(values):
         return False
-    return not gapless or len(np.unique(whole)) == len(whole)
+    return bool((np.diff(np.sort(values)) == 1).all())
 
 
 def _fit_date(table: Table, column: str, where: dict[str, Any]) -> Date:
@@ -117,9 +122,7 @@ def _fit_date(table: Table, column: str, where: dict[str, Any]) -> Date:
     days = read_days(table, column, day_first)
     if np.nanmin(days) == np.nanmax(days):
         raise Unusable("constant")
-    centre, scale = fit_scale(days)
-    missing = bool(np.isnan(days).any())
-    return Date(**where, centre=centre, scale=scale, marks_missing=missing, day_first=day_first)
+    return Date(**where, **_measured(days), day_first=day_first)
 
 
 def _fit_text(cells: Cells, where: dict[str, Any]) -> Encoder:

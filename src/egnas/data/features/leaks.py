@@ -40,7 +40,7 @@ class LeakCheck:
         present = filled(cells)
         if not present.all() and self._foretells(present, self.labels, is_amount=False):
             return True
-        block = encoder.blocks(table, encoder.name)[0]
+        block = encoder.blocks(encoder.read(table, encoder.name))[0]
         if self._marks_a_class(block):
             return True
         is_amount = isinstance(encoder, Number | Date)

@@ -1,12 +1,14 @@
 """Features that arrive as a matrix of numbers."""
 
-from typing import Literal, Self, TypeAlias
+from collections.abc import Iterator
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 from scipy import sparse
 
 from egnas.core.errors import InputError
+from egnas.data.drift import FAR, Usual, is_gone
 from egnas.data.features.scaling import fit_scale, fit_spread, scaled
 from egnas.data.limits import MAX_FEATURES
 from egnas.data.raw import RawGraph, Stored
@@ -20,6 +22,9 @@ class MatrixEncoder(Stored):
     scaling: Literal["columns", "whole", "rows", "none", "indices"]
     centres: tuple[float, ...] = ()
     scales: tuple[PositiveFloat, ...] = ()
+    # For each scale. And the share of the nodes that had any feature.
+    usual: tuple[Usual, ...] = ()
+    covered: float = 0.0
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
@@ -34,16 +39,38 @@ class MatrixEncoder(Stored):
         matrix = raw.matrix
         if matrix is None or not matrix.size:
             return None
-        width = matrix.shape[1]
+        shared: dict[str, Any] = {
+            "width": matrix.shape[1],
+            "covered": _covered(matrix, raw) / raw.listed,
+        }
         if raw.matrix_scaling != "robust":
-            return cls(width=width, scaling=raw.matrix_scaling)
+            return cls(**shared, scaling=raw.matrix_scaling)
         if not isinstance(matrix, np.ndarray):
             scale = fit_spread(matrix.data[np.abs(matrix.data) > 0])
-            return cls(width=width, scaling="whole", centres=(0,), scales=(scale,))
+            usual: tuple[Usual, ...] = (Usual.of(matrix.data.astype(float)),)
+            return cls(**shared, scaling="whole", centres=(0,), scales=(scale,), usual=usual)
         if (matrix == matrix[0]).all():
             return None
         centres, scales = zip(*map(fit_scale, matrix.T), strict=True)
-        return cls(width=width, scaling="columns", centres=centres, scales=scales)
+        usual = tuple(Usual.of(column.astype(float)) for column in matrix.T)
+        return cls(**shared, scaling="columns", centres=centres, scales=scales, usual=usual)
+
+    def faults(self, raw: RawGraph) -> Iterator[str]:
+        """Of a matrix that `encode` has taken."""
+        matrix = raw.matrix
+        assert matrix is not None
+        if is_gone(_covered(matrix[:, : self.width], raw), self.covered * raw.listed):
+            yield f"{raw.name}: nearly no node has any of the features of training"
+        if self.scaling == "columns":
+            columns = (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()).T
+        else:
+            columns = [sparse.csr_array(matrix).data] if self.usual else []
+        for at, (usual, scale, values) in enumerate(
+            zip(self.usual, self.scales, columns, strict=False)
+        ):
+            if fault := usual.fault(values.astype(float), FAR * scale):
+                place = f"feature column {at}" if self.scaling == "columns" else "the matrix"
+                yield f"{raw.name}: {place} {fault}"
 
     def encode(self, raw: RawGraph) -> Matrix:
         matrix = raw.matrix
@@ -75,3 +102,7 @@ class MatrixEncoder(Stored):
         elif self.scaling == "rows":
             stored = sparse.diags_array(1 / abs(stored).sum(axis=1).clip(1e-12)) @ stored
         return stored
+
+
+def _covered(matrix: Matrix, raw: RawGraph) -> int:
+    return int(np.count_nonzero((abs(matrix[: raw.listed]) > 0).sum(axis=1)))

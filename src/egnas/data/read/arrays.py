@@ -34,7 +34,7 @@ def read_npz(path: Path, options: DataOptions, layout: Layout | None) -> RawGrap
         with np.load(path, allow_pickle=False) as stored:
             wanted = {*FEATURE_KEYS, *LABEL_KEYS, *EDGE_KEYS, *WEIGHT_KEYS, options.label}
             wanted |= {options.weight, *(key for keys in MASK_KEYS.values() for key in keys)}
-            wanted |= {layout.weight if layout else None}
+            wanted |= {layout.weight, *layout.labels} if layout else set()
             arrays = {key: stored[key] if key in wanted else None for key in stored}
     return _Arrays(str(path), arrays, options).graph(layout)
 
@@ -94,6 +94,8 @@ class _Arrays:
         features, labels = self.key(FEATURE_KEYS), None
         if layout is None and not (labels := self.key(LABEL_KEYS, self.options.label)):
             raise self.lacks(LABEL_KEYS)
+        if layout and layout.wants_labels:
+            labels = self.key((*layout.labels, *LABEL_KEYS), self.options.label)
         senders, receivers = self.edges(required=layout is None)
         if sized := features or labels or self.key(LABEL_KEYS):
             nodes = nodes or (self.arrays[sized].shape or (0,))[0]
@@ -114,9 +116,11 @@ class _Arrays:
             WEIGHT_KEYS, self.options.weight or (layout and len(senders) and layout.weight) or None
         )
         raw.weights = self.weights(weight, len(senders)) if weight else None
-        raw.layout = layout or Layout(weight=weight)
+        raw.layout = layout or Layout(
+            weight=weight, labels=(str(labels),), split_number=self.options.split or 0
+        )
         if labels:
-            raw.labels, raw.parts = self.labels(labels, nodes), self.parts(nodes, raw.notes)
+            raw.labels, raw.parts = self.labels(labels, nodes), self.parts(nodes, raw)
         raw.roles = [ColumnRole(features, "nodes", "feature", "numbers")] if features else []
         raw.roles += [ColumnRole(labels, "nodes", "label")] if labels else []
         raw.roles += [ColumnRole(weight, "edges", "weight")] if weight else []
@@ -181,8 +185,9 @@ class _Arrays:
         classes = as_text(pa.array(np.arange(labels.shape[1])))
         return labels_from_ticks(place, labels, classes, np.arange(nodes))
 
-    def parts(self, nodes: int, notes: list[str]) -> np.ndarray | None:
-        masks, chosen, count = {}, self.options.split or 0, 1
+    def parts(self, nodes: int, raw: RawGraph) -> np.ndarray | None:
+        masks, count = {}, 1
+        chosen = raw.layout.split_number if self.options.split is None else self.options.split
         for part, usual in MASK_KEYS.items():
             if key := self.key(usual):
                 stored = np.atleast_2d(self.numbers(key))
@@ -198,10 +203,10 @@ class _Arrays:
                 masks[part] = stored[chosen % len(stored)] > 0
         if not masks and self.options.split is not None:
             raise InputError(f"{self.place} holds no split; leave out --split to have one drawn")
-        if not 0 <= chosen < count:
+        if not 0 <= (self.options.split or 0) < count:
             raise InputError(f"{self.place} holds {count} split(s); give --split 0 to {count - 1}")
         if count > 1:
-            notes.append(
+            raw.notes.append(
                 f"This is split {chosen} of {count}, counted from 0; --split picks another."
             )
         return parts_from_masks(masks, self.place) if masks else None

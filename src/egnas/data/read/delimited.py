@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from egnas.core.errors import InputError
+from egnas.core.formulas import unescaped
 from egnas.data.cells import TEXT, Cells, blank_to_null, filled, flags, matches, quoted, sample
 from egnas.data.limits import check_table_size
 from egnas.data.names import folded
@@ -169,8 +170,15 @@ def _read_rows(
     # In place, so that memory holds the table only once.
     for index in range(len(columns)):
         cells = blank_to_null(pc.utf8_trim_whitespace(columns[index].combine_chunks()))
+        cells = _unescaped(cells)
         columns[index] = cells if order is None else cells.take(order)
     return columns, row_numbers
+
+
+def _unescaped(cells: Cells) -> Cells:
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pa.array([cell and unescaped(cell) for cell in cells.to_pylist()], TEXT)
 
 
 def _uneven_data(

@@ -42,7 +42,16 @@ def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> Node
 
 
 def for_prediction(nodes: Table, options: DataOptions, layout: Layout) -> NodeColumns:
-    return NodeColumns(_remembered_id(nodes, options, layout), [], [], [])
+    id_column = _remembered_id(nodes, options, layout)
+    if not layout.wants_labels:
+        return NodeColumns(id_column, [], [], [])
+    if options.label is not None:
+        labels = [nodes.require(options.label, "--label")]
+    else:
+        labels = [*filter(None, map(nodes.named, layout.labels))]
+        labels = nodes.names[1:] if layout.ragged and not nodes.has_header else labels
+    split = [*filter(None, map(nodes.named, layout.split))]
+    return NodeColumns(id_column, labels, split if labels else [], [])
 
 
 def _remembered_id(nodes: Table, options: DataOptions, layout: Layout) -> str | None:

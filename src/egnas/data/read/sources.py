@@ -26,7 +26,7 @@ NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "e
 
 
 def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
-    """With the `layout` of a trained model, labels are neither needed nor read."""
+    """With the `layout` of a trained model, labels are read only if it wants them."""
     if graph is None:
         if options.nodes is None and options.edges is None:
             raise InputError(f"no graph was given; give one of {', '.join(NAMES)}, or {FORMATS}")

@@ -88,7 +88,13 @@ def join_tables(
         ids = exact_ids(nodes, id_column, links.added)
     notes += _link_notes(rows, nodes, index, links)
 
-    raw = RawGraph(name, ids, links.senders, links.receivers, notes=notes)
+    raw = RawGraph(
+        name, ids, links.senders, links.receivers, notes=notes, unlisted=len(links.added)
+    )
+    unused = [role.name for role in edge_roles.roles(edges) if role.role == "unused"]
+    raw.edge_table = edges.only(unused)
+    if unused and not links.complete.all():
+        raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
     if edge_roles.weight:
         raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
     raw.layout = layout or Layout(
@@ -101,14 +107,15 @@ def join_tables(
         ragged=roles.labels is None,
         node_columns=tuple(nodes.names),
         node_header=nodes.has_header,
+        split=tuple(roles.split),
     )
-    if layout is None:
+    if layout is None or labels:
         raw.labels = read_labels(rows, labels, node_of_row, options)
     if roles.split:
         raw.parts = np.full(len(ids), UNLABELLED, np.int8)
         raw.parts[: len(nodes)] = read_parts(nodes, roles.split)
-        if unused := int((raw.parts[node_of_row] == UNLABELLED)[filled(rows[labels[0]])].sum()):
-            notes.append(f"{unused:,} labelled row(s) have no split, and count as unlabelled.")
+        if loose := int((raw.parts[node_of_row] == UNLABELLED)[filled(rows[labels[0]])].sum()):
+            notes.append(f"{loose:,} labelled row(s) have no split, and count as unlabelled.")
 
     role_of = {
         **dict.fromkeys(roles.ignored, "ignored"),

@@ -41,9 +41,14 @@ class GpuObjective:
 
     def observe_clean(self, logits: Tensor) -> None:
         sharp = logits / self._genome.sharpening
+        wanted, pull = self._shares, self._genome.alignment
+        if pull < 1:
+            own = self._task.probabilities(sharp).mean(0)
+            wanted = own.clamp(min=RAREST_SHARE) ** (1 - pull) * wanted**pull
+            wanted = wanted if self._task.multi_label else wanted / wanted.sum()
         for _ in range(ALIGNING_ROUNDS):
             targets = self._task.probabilities(sharp + self._offsets)
-            self._offsets += (self._shares / targets.mean(0).clamp(min=RAREST_SHARE)).log()
+            self._offsets += (wanted / targets.mean(0).clamp(min=RAREST_SHARE)).log()
         self._targets.copy_(targets)
 
     def gradient(self, logits: Tensor, scored: Tensor | None) -> Tensor:
