@@ -49,7 +49,7 @@ export LOWER_BOUNDS
 $(LOWEST)/.ready: requirements-dev.txt pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) -c "$$LOWER_BOUNDS" >$(LOWEST)/pins.txt
-	grep -E '^(torch|pytest|pytest-xdist|hypothesis)==' requirements-dev.txt >>$(LOWEST)/pins.txt
+	grep -E '^(torch|pytest|pytest-xdist|hypothesis|openpyxl|odfpy|xlwt)==' requirements-dev.txt >>$(LOWEST)/pins.txt
 	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/pins.txt --editable .
 	touch $@
 

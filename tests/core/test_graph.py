@@ -1,7 +1,9 @@
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
-from egnas.core.graph import Graph
+from egnas.core.graph import Graph, adjacency_of
 
 FEATURES = np.ones((3, 2))
 
@@ -26,3 +28,12 @@ def test_a_directed_edge_reaches_its_receiver_alone():
 def test_storage_follows_the_density_and_not_the_input():
     assert sparse.issparse(Graph.from_edges(np.eye(9), [], []).features)
     assert isinstance(Graph.from_edges(sparse.csr_array(FEATURES), [], []).features, np.ndarray)
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), unique=True), st.booleans())
+def test_edges_without_weights_give_what_weights_of_one_give(pairs, directed):
+    senders, receivers = np.array(pairs, int).reshape(-1, 2).T
+    plain = adjacency_of(8, senders, receivers, np.ones(len(pairs)), directed)
+    fast = adjacency_of(8, np.tile(senders, 2), np.tile(receivers, 2), None, directed)
+    for part in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(fast, part), getattr(plain, part), strict=True)

@@ -1,8 +1,13 @@
+import bz2
 import gzip
+import lzma
+import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import xlwt
 from data.samples import (
     NODES,
     assert_same_problem,
@@ -19,6 +24,7 @@ from hypothesis import strategies as st
 
 from egnas.core.errors import InputError
 from egnas.data import limits
+from egnas.data.read.formats import delimited
 
 WEIGHTS = np.random.default_rng(2).uniform(0, 2000, 2 * NODES).round(2)
 FRAMES = {"nodes": node_frame(), "edges": edge_frame(weight=WEIGHTS)}
@@ -55,6 +61,14 @@ SAVED_AS = {
     "CRLF": lambda f: csv(f, lineterminator="\r\n"),
     "CR": lambda f: csv(f, lineterminator="\r"),
     "gzip": lambda f: gzip.compress(csv(f).encode()),
+    "bzip2": lambda f: bz2.compress(csv(f).encode()),
+    "xz": lambda f: lzma.compress(csv(f).encode()),
+    "zstd": lambda f: pa.compress(csv(f).encode(), "zstd", asbytes=True),
+    "totals in German": lambda f: csv(f) + "Summe,12.5 €,\n",
+    "bare totals": lambda f: (
+        csv(f)
+        + "".join(f",{f[n].sum():.2f}" if f[n].dtype == float else "," for n in f.columns[1:])
+    ),
     "all quoted": lambda f: csv(f, quoting=1),
     "space after commas": lambda f: csv(f, quoting=1).replace('","', '", "'),
     "title": lambda f: "Our source of labels, 2024\n\n" + csv(f),
@@ -107,14 +121,111 @@ def test_parquet(tmp_path, clean):
     assert_same_problem(tables(tmp_path / "nodes.parquet", tmp_path / "edges.parquet"), clean)
 
 
-def test_one_workbook_holds_both_tables(tmp_path, clean):
-    path = tmp_path / "graph.xlsx"
+def test_a_folder_of_parquet_parts_and_a_zipped_table(tmp_path, clean):
+    (tmp_path / "nodes").mkdir()
+    (tmp_path / "nodes/_SUCCESS").touch()
+    for part in range(2):
+        FRAMES["nodes"][20 * part :][:20].to_parquet(tmp_path / f"nodes/part-{part}.parquet")
+    with zipfile.ZipFile(tmp_path / "edges.zip", "w") as archive:
+        archive.writestr("edges.csv", csv(FRAMES["edges"]))
+    assert_same_problem(tables(tmp_path / "nodes", tmp_path / "edges.zip"), clean)
+
+
+def test_parquets_binary_list_and_struct_columns(tmp_path):
+    frame = node_frame(tags=[["a", "b"], ["b"], ["c"], []] * 10)
+    stored = frame.assign(
+        town=frame["town"].map(str.encode),
+        score=[{"value": each} for each in frame["score"]],
+        tags=[[tag.encode() for tag in tags] for tags in frame["tags"]],
+        digest=[bytes([255, at]) for at in range(NODES)],
+    )
+    stored.to_parquet(tmp_path / "n.parquet")
+    assert_same_problem(tables(tmp_path / "n.parquet"), tables(frame))
+
+
+@pytest.mark.parametrize(
+    ("labels", "encoding"),
+    [
+        (["TNF-α", "IL-6"], "utf-8"),  # noqa: RUF001
+        (["✓", "✗"], "utf-8"),
+        (["北京市的客户", "上海市的用户"], "gbk"),
+        (["東京のお客様", "大阪の会社"], "cp932"),
+        (["서울 고객", "부산 회사"], "cp949"),
+    ],
+)
+def test_text_keeps_its_letters(labels, encoding, write):
+    content = csv(node_frame(label=labels * 20).drop(columns="town")).encode(encoding)
+    assert tables(write("n", content)).classes == sorted(labels)
+
+
+def test_an_encoding_can_be_named(write):
+    path = write("n", csv(node_frame(label=["Łódź", "Brno"] * 20, town="x")).encode("cp1250"))
+    assert tables(path, encoding="cp1250").classes == ["Brno", "Łódź"]
+    for wrong in ("utf-8", "klingon"):
+        with pytest.raises(InputError, match="name its --encoding"):
+            tables(path, encoding=wrong)
+
+
+def test_a_letter_far_down_a_file_counts(write):
+    frame = node_frame(town="x" * 9000, label=["a", "b"] * 19 + ["ü", "ü"])
+    assert tables(write("n", csv(frame))).classes == ["a", "b", "ü"]
+
+
+def test_a_very_long_field(write):
+    frame = node_frame(town=["word " * 40_000, "other, word"] + ["x"] * 38)
+    assert_same_problem(tables(write("n", csv(frame))), tables(frame))
+
+
+@pytest.mark.parametrize("first", ["# 1 fan", "##chat", "%20"])
+@pytest.mark.parametrize("header", [True, False])
+def test_an_id_that_opens_like_a_comment(first, header, write):
+    ids = [first, *(f"u{at}" for at in range(1, NODES))]
+    edges = pd.DataFrame({"source": ids, "target": np.roll(ids, 1)})
+    nodes = csv(node_frame(id=ids), quoting=2, header=header)
+    dataset = tables(write("n", nodes), write("e", csv(edges, header=header)), label=-1)
+    assert (dataset.ids.tolist(), dataset.summary.edges) == (ids, NODES)
+
+
+def test_a_quoted_header_may_open_with_a_hash(write, clean):
+    frame = FRAMES["nodes"].rename(columns={"score": "# of sales"}).iloc[:, [1, 0, 2, 3]]
+    dataset = tables(write("n", csv(frame, quoting=1)), FRAMES["edges"])
+    assert_same_problem(dataset, clean)
+    assert "# of sales" in roles(dataset)
+
+
+@pytest.mark.parametrize(("name", "option"), [("spam", "spam"), ("class", None), ("target", None)])
+def test_a_header_may_be_a_value_of_its_column(name, option, write):
+    frame = pd.DataFrame({"id": [f"u{at}" for at in range(NODES)], name: [name, "other"] * 20})
+    dataset = tables(write("n", csv(frame)), write("e", "u1 u2\n"), label=option)
+    assert dataset.ids.tolist() == frame["id"].tolist()
+
+
+def test_a_workbooks_numbers_are_not_read_by_the_texts_convention(tmp_path):
+    numbers = [1.234, 950, 2.5, 17.125] * 10
+    frame = node_frame(score=numbers, other=[1.234, 950, None, 7] * 10, text=[1.5, 2.25] * 20)
+    frame.assign(text=["1,5", "2,25"] * 20).to_excel(tmp_path / "n.xlsx", index=False)
+    assert_same_problem(tables(tmp_path / "n.xlsx"), tables(frame))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_one_workbook_holds_both_tables(tmp_path, clean, suffix):
+    path = tmp_path / f"graph.{suffix}"
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"Read me": ["hello"]}).to_excel(book, sheet_name="About", index=False)
         for role, frame in FRAMES.items():
             frame.to_excel(book, sheet_name=role.title(), index=False, startrow=2, startcol=1)
-            book.sheets[role.title()]["B1"] = "A title"
+            if suffix == "xlsx":
+                book.sheets[role.title()]["B1"] = "A title"
     assert_same_problem(tables(path, path), clean)
+
+
+def test_excels_old_format(tmp_path, clean):
+    book, frame = xlwt.Workbook(), FRAMES["nodes"]
+    sheet = book.add_sheet("Sheet1")
+    for (row, column), value in np.ndenumerate(np.vstack([frame.columns, frame.astype(object)])):
+        sheet.write(row, column, value)
+    book.save(tmp_path / "n.xls")
+    assert_same_problem(tables(tmp_path / "n.xls", FRAMES["edges"]), clean)
 
 
 def test_sheets_that_could_each_be_meant_are_named(tmp_path):
@@ -155,14 +266,14 @@ def test_a_short_row_is_blank_at_its_end(write):
         ("id,label\n", "no rows of nodes"),
         (gzip.compress(b"id,label\n1,a\n" * 50)[:-12], "not a valid file"),
         (b"PAR1 and nothing more", "not a valid Parquet file"),
-        (b"PK\x03\x04 and nothing more", "not a valid Excel workbook"),
+        (b"PK\x03\x04 and nothing more", "not a valid workbook"),
         (bytes(range(256)) * 8, r"nodes\.csv is not"),
         (with_line(node_frame(), 3, "7,1,5,Rome,a"), "row 4: 5 fields, where the table has 4"),
         (with_line(node_frame(town="x"), 3, '7,1,x,"a'), "line 4: a quote is opened"),
         (csv(node_frame(town="x")).replace(",x", ',"x', 2), "line 2: a quote is opened"),
         (csv(node_frame(town="x"), sep="\t").replace("\tx", '\t"x', 4), "line 2: a quote is"),
         (node_frame().to_csv(index_label=False), "row 2: 5 fields.*R's write.table"),
-        (b"\xd0\xcf\x11\xe0" + bytes(99), "old format, or has a password"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "not a valid workbook without a password"),
         (csv(node_frame()).replace("town", "score"), "two columns are called 'score'"),
         (with_line(node_frame(), 2, "\n7,about 3,x,a"), "row 4, column 'score': 'about 3' is not"),
         (with_line(node_frame(), 2, "7,-inf,x,a"), "row 3, column 'score': '-inf' is infinite"),
@@ -180,7 +291,7 @@ def test_paths_that_hold_no_table(tmp_path):
     for path, message in [
         (tmp_path / "absent.csv", "no such file"),
         (tmp_path, "directory"),
-        *((tmp_path / name, "not read; save it as CSV") for name in ("a.pkl", "a.xls", "a.ods")),
+        *((tmp_path / name, "not read; save it as CSV") for name in ("a.pkl", "a.feather")),
     ]:
         with pytest.raises(InputError, match=message):
             tables(path)
@@ -231,3 +342,15 @@ def test_a_first_row_with_an_odd_id_is_no_header_or_comment(write):
 def test_quoted_text_may_span_lines_and_hold_separators(write):
     nodes = node_frame(town=['a, "b"\nc,d,e,f\n', "x", "x", '5" disk'] * 10)
     assert_same_problem(tables(write("n", csv(nodes))), tables(nodes))
+
+
+@pytest.mark.parametrize("last", ["", "7,1.5,x,a,n/a,3,,2\n", "Total,12.5,,,,,,\n", "8,2.5\n"])
+def test_amounts_that_are_parsed_at_once_give_what_their_text_gives(last, write, monkeypatch):
+    columns = {"gaps": ["NA", "", "1.25", "-3e-05"] * 10, "count": [0, 0, 3, 1] * 10}
+    columns |= {"code": ["007", "007", "12", "12"] * 10, "shop_id": [4, 4, 9, 9] * 10}
+    path = write("n", csv(node_frame(town="x", label=["1.10", "1.1"] * 20, **columns)) + last)
+    plain = tables(path)
+    monkeypatch.setattr(delimited, "TYPED_BYTES", 0)
+    monkeypatch.setattr(delimited, "QUICK_BLOCK_BYTES", 100)
+    assert_same_problem(quick := tables(path), plain)
+    assert quick.encoding == plain.encoding

@@ -9,7 +9,7 @@ from egnas.api.settings import Request
 from egnas.core.space import OPTIONAL_GENES
 from egnas.core.task import DOMINANT_SHARE, Task
 from egnas.data import Dataset, Encoding, load
-from egnas.data.encoding import LEAK, RANK
+from egnas.data.features.columns import LEAK, RANK
 from egnas.model.model import Model
 from egnas.store.folder import MODEL, RunFolder
 
@@ -18,7 +18,13 @@ def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
     """Its strategies then ask for the jobs that its journal holds."""
     genes = {name: [*values] for name, values in OPTIONAL_GENES.items()}
     genes = {**options.get("genes", {}), **(genes if options.get("space") == "wide" else {})}
-    return {**options, "genes": genes, "fallback_share": 0.0, "keep_leaks": False}
+    return {
+        **options,
+        "genes": genes,
+        "fallback_share": 0.0,
+        "keep_leaks": False,
+        "bipartite": False,
+    }
 
 
 def encoding_of_format_1(folder: RunFolder, request: Request) -> Encoding:

@@ -35,7 +35,7 @@ TRAINING_SETTINGS = (
     "memory",
     "quiet",
 )
-SWITCHES = ("multi_label", "directed", "keep_leaks")
+SWITCHES = ("multi_label", "directed", "keep_leaks", "bipartite")
 
 
 class Settings(StrategySettings):
@@ -178,7 +178,7 @@ def _suits(name: str, value: object) -> bool:
         return type(value) is int
     if name in ("ignore", "edge_filter") and isinstance(value, list):
         return all(not isinstance(item, list) and _suits(name, item) for item in value)
-    text_only = name in ("graph", "metric", "edge_filter", *PATH_OPTIONS)
+    text_only = name in ("graph", "metric", "encoding", "edge_filter", *PATH_OPTIONS)
     return type(value) is str or (type(value) is int and not text_only)
 
 

@@ -85,6 +85,8 @@ def search(
     metric: option.Metric = None,
     positive: option.Positive = None,
     keep_leaks: option.KeepLeaks = None,
+    encoding: option.Encoding = None,
+    bipartite: option.Bipartite = None,
     strategy: option.Strategy = None,
     time: option.Time = None,
     trials: option.Trials = None,
@@ -211,6 +213,8 @@ def train(
     metric: option.Metric = None,
     positive: option.Positive = None,
     keep_leaks: option.KeepLeaks = None,
+    encoding: option.Encoding = None,
+    bipartite: option.Bipartite = None,
     epochs: option.Epochs = None,
     seed: option.Seed = None,
     workers: option.Workers = None,
@@ -257,6 +261,7 @@ def predict(
     target: option.Target = None,
     weight: option.Weight = None,
     edge_filter: option.EdgeFilter = None,
+    encoding: option.Encoding = None,
     device: option.Device = None,
 ) -> None:
     """Score a graph with a saved model. Columns keep the roles they had in training."""

@@ -21,7 +21,7 @@ _model = _in_panel("The model delivered")
 Graph = Annotated[
     str | None,
     typer.Argument(
-        help="digits, cora, citeseer, pubmed, or a .graphml, .gml or .npz file. "
+        help="digits, cora, citeseer, pubmed, or a graph's file, such as .graphml, .gexf or .npz. "
         "Leave it out to give --nodes and --edges.",
         show_default=False,
     ),
@@ -61,6 +61,10 @@ Metric = Annotated[
 
 Positive = Annotated[
     str | None, _data("Of two classes, the one to find. Default: the rarer one.", "CLASS")
+]
+Encoding = Annotated[str | None, _data("Of text files, such as cp1250. Default: detected.", "NAME")]
+Bipartite = Annotated[
+    bool | None, _data("Whether an edge's ends are two kinds of node, whose ids only look alike.")
 ]
 KeepLeaks = Annotated[
     bool | None, _data("Keep columns and edges that give the label away.", None, "--keep-leaks")

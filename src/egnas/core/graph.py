@@ -46,17 +46,8 @@ class Graph:
         edge listed both ways takes the larger of its two weights, and weight 0 means no edge.
         A node without a self-loop gets one of weight 1.
         """
-        nodes = features.shape[0]
-        ends = (np.asarray(receivers, np.int32), np.asarray(senders, np.int32))
-        values = np.ones(len(ends[0])) if weights is None else weights
-        adjacency = sparse.csr_array((np.asarray(values, np.float32), ends), shape=(nodes, nodes))
-        if weights is None:
-            adjacency.data[:] = 1
-        if not directed:
-            adjacency = adjacency.maximum(adjacency.T)
-        missing_loops = (adjacency.diagonal() == 0).astype(np.float32)
-        adjacency = sparse.csr_array(adjacency + sparse.diags_array(missing_loops))
-        return cls(_stored_by_density(features), _canonical(adjacency), directed)
+        adjacency = adjacency_of(features.shape[0], senders, receivers, weights, directed)
+        return cls(stored_by_density(features), adjacency, directed)
 
     @property
     def nodes(self) -> int:
@@ -115,7 +106,38 @@ class Graph:
         return features if isinstance(features, np.ndarray) else features.toarray()
 
 
-def _stored_by_density(features: np.ndarray | sparse.sparray) -> Features:
+def adjacency_of(
+    nodes: int, senders: ArrayLike, receivers: ArrayLike, weights: ArrayLike | None, directed: bool
+) -> sparse.csr_array:
+    """See `Graph.from_edges`."""
+    ends = (np.asarray(receivers, np.int32), np.asarray(senders, np.int32))
+    if weights is None:
+        return _unweighted(nodes, [ends] if directed else [ends, ends[::-1]])
+    adjacency = sparse.csr_array((np.asarray(weights, np.float32), ends), shape=(nodes, nodes))
+    if not directed:
+        adjacency = adjacency.maximum(adjacency.T)
+    missing_loops = (adjacency.diagonal() == 0).astype(np.float32)
+    return _canonical(sparse.csr_array(adjacency + sparse.diags_array(missing_loops)))
+
+
+def _unweighted(nodes: int, edges: list[tuple[np.ndarray, np.ndarray]]) -> sparse.csr_array:
+    """One sort of 64-bit keys, a row in the upper half, takes a fraction of SciPy's time."""
+    edges = [*edges, (np.arange(nodes), np.arange(nodes))]
+    halves = np.empty((sum(len(rows) for rows, _ in edges), 2), "<i4")
+    for half, parts in zip((1, 0), zip(*edges, strict=True), strict=True):
+        np.concatenate(parts, out=halves[:, half], casting="unsafe")
+    keys = halves.view("<i8").ravel()
+    keys.sort()
+    repeats = np.flatnonzero(keys[1:] == keys[:-1])
+    starts = keys.searchsorted(np.arange(nodes + 1) << 32)
+    starts = (starts - repeats.searchsorted(starts)).astype(np.int32)
+    columns = np.delete(halves[:, 0], repeats)
+    del keys, halves
+    stored = np.ones(len(columns), np.float32), columns, starts
+    return sparse.csr_array(stored, shape=(nodes, nodes))
+
+
+def stored_by_density(features: np.ndarray | sparse.sparray) -> Features:
     if isinstance(features, np.ndarray):
         if np.count_nonzero(features) > SPARSE_DENSITY * features.size:
             return np.ascontiguousarray(features, np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# Only floats may still be in chunks, as joining a large table's would double its memory.
 Cells: TypeAlias = pa.Array
 
 TEXT = pa.large_string()
@@ -18,6 +19,7 @@ MISSING_WORDS = frozenset(
     | {"–", "—", ".", "unknown", "missing", "unlabeled", "unlabelled"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+_MISSING = pa.array(sorted(MISSING_WORDS), TEXT)
 
 
 def is_text(cells: Cells) -> bool:
@@ -34,11 +36,36 @@ def as_text(cells: Cells) -> Cells:
         lists = cells.cast(pa.large_list(TEXT))
         return blank_to_null(pc.binary_join(lists, pa.scalar("|", TEXT)))
     if pa.types.is_floating(cells.type):
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         numbers = floats(cells)
         whole = (np.abs(numbers) <= EXACT_FLOATS) & (numbers == np.floor(numbers))
         digits = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(TEXT)
         return pc.if_else(np.isnan(numbers), NO_TEXT, pc.if_else(whole, digits, cells.cast(TEXT)))
     return blank_to_null(cells.cast(TEXT))
+
+
+def byte_range(text: Cells) -> tuple[int, int]:
+    """Its lowest and highest byte, which rule out most of the slower tests in one quick pass."""
+    stored = _bytes(text)
+    return (int(stored.min()), int(stored.max())) if len(stored) else (255, 0)
+
+
+def _bytes(text: Cells) -> np.ndarray:
+    _, offsets, stored = (text if text.type == TEXT else text.cast(TEXT)).buffers()
+    if not len(text) or not stored:
+        return np.zeros(0, np.uint8)
+    start, end = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1 : len(text)]
+    return np.frombuffer(stored, np.uint8)[start:end]
+
+
+def split_lists(text: Cells, separators: str = "|;, ") -> tuple[np.ndarray, Cells]:
+    """Each member of the lists in cells, and its row. The first separator found counts."""
+    listed = matches(text, r"(?s)\[.*\]|\{.*\}|\(.*\)")
+    text = pc.if_else(listed, replace(text, r"""^.|.$|['"]""", ""), text)
+    separator = next((s for s in separators if pc.any(pc.match_substring(text, s)).as_py()), "|")
+    lists = pc.split_pattern(text, separator)
+    members = blank_to_null(pc.utf8_trim_whitespace(pc.list_flatten(lists)))
+    return pc.list_parent_indices(lists).to_numpy(), members
 
 
 def blank_to_null(text: Cells) -> Cells:
@@ -51,7 +78,7 @@ def without_missing_words(text: Cells) -> Cells:
 
 
 def is_missing_word(text: Cells) -> np.ndarray:
-    return flags(pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_WORDS), text.type)))
+    return flags(pc.is_in(pc.utf8_lower(text), _MISSING))
 
 
 def matches(text: Cells, pattern: str) -> np.ndarray:
@@ -67,12 +94,15 @@ def flags(booleans: Cells) -> np.ndarray:
 
 
 def filled(cells: Cells) -> np.ndarray:
+    if not cells.null_count and not pa.types.is_floating(cells.type):
+        return np.ones(len(cells), bool)
     return ~flags(cells.is_null(nan_is_null=True))
 
 
 def floats(cells: Cells) -> np.ndarray:
     """Null becomes NaN."""
-    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    numbers = cells if cells.type == pa.float64() else cells.cast(pa.float64(), safe=False)
+    return numbers.to_numpy(zero_copy_only=False)
 
 
 def positions_in(values: Cells, among: Cells) -> np.ndarray:
@@ -82,22 +112,9 @@ def positions_in(values: Cells, among: Cells) -> np.ndarray:
 
 def distinct(cells: Cells) -> tuple[Cells, np.ndarray]:
     """The distinct values as text, and each cell's position among them, or -1 for a null."""
-    if pa.types.is_integer(cells.type) and len(cells) and not cells.null_count:
-        numbers = cells.to_numpy()
-        if numbers.min() >= 0 and numbers.max() < len(numbers):
-            return _distinct_small_numbers(numbers)
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     encoded = pc.dictionary_encode(as_text(cells) if is_list(cells) else cells)
     return as_text(encoded.dictionary), encoded.indices.fill_null(-1).to_numpy()
-
-
-def _distinct_small_numbers(numbers: np.ndarray) -> tuple[Cells, np.ndarray]:
-    """As `distinct` gives them. A table indexed by id stays in the cache, unlike a hash table."""
-    count = len(numbers)
-    first = np.full(int(numbers.max()) + 1, count, np.int32)
-    np.minimum.at(first, numbers, np.arange(count, dtype=np.int32))
-    values = numbers[np.sort(first[first < count])]
-    first[values] = np.arange(len(values))
-    return as_text(pa.array(values)), first[numbers]
 
 
 def spread(per_value: np.ndarray, codes: np.ndarray, missing: float) -> np.ndarray:
@@ -125,6 +142,8 @@ def tidied(text: Cells) -> Cells:
 
 def plain_spelling(text: Cells) -> Cells:
     """Tidied, and with whole numbers written as floats (838.0, 8.38e+02) back in digits."""
+    if as_integers(text) is not None:
+        return text
     text = replace(tidied(text), r"^(-?[0-9]+)\.0+$", r"\1")
     scientific = matches(text, r"-?[0-9](\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{1,2}")
     if not scientific.any():
@@ -133,14 +152,27 @@ def plain_spelling(text: Cells) -> Cells:
     return pc.if_else(np.abs(floats(numbers)) <= EXACT_FLOATS, as_text(numbers), text)
 
 
-def as_integers(text: Cells) -> np.ndarray | None:
-    """The numbers, if they would be written back as the very same text."""
-    if not matches(text, "0|-?[1-9][0-9]{0,18}").all():
+def as_integers(cells: Cells) -> np.ndarray | None:
+    """The numbers, if none is blank and text would be written back as the very same."""
+    if cells.null_count or not (is_text(cells) or pa.types.is_integer(cells.type)):
+        return None
+    if is_text(cells) and byte_range(cells)[1] > ord("9"):
         return None
     try:
-        return text.cast(pa.int64()).to_numpy()
+        numbers = cells.cast(pa.int64()).to_numpy()
     except pa.ArrowInvalid:
         return None
+    if not is_text(cells) or not len(numbers):
+        return numbers
+    # Any other spelling of a number is longer.
+    sizes = np.abs(numbers) if numbers.min() < 0 else numbers
+    powers = (10**power for power in range(1, len(str(sizes.max()))))
+    length = (
+        len(numbers)
+        + np.count_nonzero(numbers < 0)
+        + sum(np.count_nonzero(sizes >= p) for p in powers)
+    )
+    return numbers if length == len(_bytes(cells)) else None
 
 
 def quoted(value: object) -> str:

@@ -15,6 +15,7 @@ from egnas.data.cells import (
     is_missing_word,
     matches,
     quoted,
+    replace,
     spread,
 )
 from egnas.data.names import is_date_name
@@ -25,8 +26,20 @@ TIME = r"(([T ]|, )[0-9]{1,2}:[0-9]{2}.*)?"
 YEAR_FIRST = rf"[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}{TIME}"
 YEAR_LAST = rf"([0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.][0-9]{{4}}|[0-9]+/[0-9]+/[0-9]{{2}}){TIME}"
 NAMED_MONTH = rf"([0-9]{{1,2}}\.?[- ]{MONTH}|{MONTH} [0-9]{{1,2}}),?[- ][0-9]{{2,4}}{TIME}"
+YEAR, TWELVE, DAY = "((?:19|20)[0-9]{2})", "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
+# Versions, seasons and codes look like these, so every value must fit. Each has a longer spelling.
+SHORT_FORMS = {
+    rf"{YEAR}{TWELVE}{DAY}": r"\1-\2-\3",
+    rf"{YEAR}[-/]{TWELVE}": r"\1-\2-01",
+    rf"{TWELVE}[-/]{YEAR}": r"\2-\1-01",
+    rf"{YEAR}年([0-9]+)月([0-9]+)日": r"\1-\2-\3",
+    rf"({MONTH})[- ]{YEAR}": r"1 \1 \2",
+}
+SHORT_YEAR_LAST = rf"({DAY}[-.]{TWELVE}|{TWELVE}[-.]{DAY})[-.][0-9]{{2}}{TIME}"
+SMALLEST_DATE = 19_000_101
 # Spreadsheets count days from 1899-12-30. Five digits reach from 1927 to 2118 here.
 SERIAL = r"[1-7][0-9]{4}([.,][0-9]+)?"
+FIRST_SERIAL = 10_000
 SERIAL_OF_1970 = 25_569
 SECONDS_A_DAY = 86_400
 
@@ -35,19 +48,16 @@ def is_date_type(cells: Cells) -> bool:
     return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
 
 
-def is_date(text: Cells) -> np.ndarray:
-    return matches(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED_MONTH}")
-
-
-def holds_serial_dates(column: str, text: Cells, share: float) -> bool:
+def holds_dates(column: str, text: Cells, share: float) -> bool:
     """Serial numbers look like amounts, so they need written dates beside them, or a name."""
-    serial = matches(text, SERIAL)
-    if not serial.any():
-        return False
-    written = is_date(text)
+    written, serial = (
+        matches(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED_MONTH}"),
+        matches(text, SERIAL),
+    )
+    short = matches(text, "|".join([*SHORT_FORMS, SHORT_YEAR_LAST]))
     if written.any():
-        return bool((written | serial).mean() >= share)
-    return is_date_name(column) and bool(serial.all())
+        return bool((written | short | serial).mean() >= share)
+    return len(text) > 0 and bool(short.all() or (is_date_name(column) and serial.all()))
 
 
 def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:
@@ -55,7 +65,7 @@ def day_comes_first(table: Table, column: str, usually: bool | None = None) -> b
     if is_date_type(table[column]):
         return None
     text = distinct(table[column])[0]
-    text = text.filter(matches(text, YEAR_LAST))
+    text = text.filter(matches(text, f"{YEAR_LAST}|{SHORT_YEAR_LAST}"))
     if not len(text):
         return None
     fields = pc.extract_regex(text, "^(?P<first>[0-9]+).(?P<second>[0-9]+)")
@@ -83,13 +93,15 @@ def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
         return floats(moments.cast(pa.int64())) / SECONDS_A_DAY
     text, codes = distinct(cells)
     day_first = day_comes_first(table, column, day_first)
+    for form, longer in SHORT_FORMS.items():
+        text = replace(text, f"^{form}$", longer)
     written = text.to_numpy(zero_copy_only=False)
     days = np.full(len(text), np.nan)
     year_first = matches(text, YEAR_FIRST)
     for rows, style, swapped in (
         (year_first, "ISO8601", False),
         (year_first, "mixed", False),
-        (is_date(text) & ~year_first, "mixed", bool(day_first)),
+        (matches(text, f"{YEAR_LAST}|{SHORT_YEAR_LAST}|{NAMED_MONTH}"), "mixed", bool(day_first)),
     ):
         rows = rows & np.isnan(days)
         with warnings.catch_warnings(action="ignore"):

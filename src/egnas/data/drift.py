@@ -4,7 +4,7 @@ Each check looks for a broken export, such as a lost column or another unit. Val
 merely moved on, and a subset of the nodes, pass.
 """
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -37,13 +37,30 @@ class Usual(Stored):
     sizes: tuple[float, float, float] | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Self:
-        present = values[~np.isnan(values)]
-        filled, present = len(present) / max(len(values), 1), np.sort(_sample(present))
-        sizes = np.sort(np.abs(present[present != 0]))
-        low, _, high = _marks(present) or (0, 0, 0)
-        nonzero = len(sizes) / max(len(present), 1)
-        return cls(filled=filled, low=low, high=high, nonzero=nonzero, sizes=_marks(sizes))
+    def of_rows(cls, values: np.ndarray) -> list[Self]:
+        filled = 1 - np.array([*map(np.count_nonzero, np.isnan(values))]) / max(values.shape[1], 1)
+        shown = values if values.shape[1] <= SAMPLE else _samples(values)
+        counts, marks = _marks(shown)
+        nonzero, sizes = _marks(np.where(shown != 0, np.abs(shown), np.nan))
+        return [
+            cls(
+                filled=share,
+                low=low,
+                high=high,
+                nonzero=count / max(total, 1),
+                sizes=own if count else None,
+            )
+            for share, total, (low, _, high), count, own in zip(
+                filled.tolist(), counts, marks, nonzero, sizes, strict=True
+            )
+        ]
+
+    def distance(self, values: np.ndarray) -> float:
+        """By what factor the values' median size lies outside the usual sizes."""
+        sizes = np.abs(_sample(values[np.abs(values) > 0]))
+        if not self.sizes or not len(sizes):
+            return 1
+        return max(self.sizes[0] / np.median(sizes), np.median(sizes) / self.sizes[2], 1)
 
     @classmethod
     def around(cls, centre: float, scale: float, is_full: bool) -> Self:
@@ -129,7 +146,18 @@ def _sample(values: np.ndarray) -> np.ndarray:
     return values[np.random.default_rng(0).integers(len(values), size=SAMPLE)]
 
 
-def _marks(ordered: np.ndarray) -> tuple[float, float, float] | None:
-    if not (count := len(ordered)):
-        return None
-    return float(ordered[count // 100]), float(ordered[count // 2]), float(ordered[~(count // 100)])
+def _samples(rows: np.ndarray) -> np.ndarray:
+    shown = np.full((len(rows), SAMPLE), np.nan)
+    for own, row in zip(shown, rows, strict=True):
+        is_missing = np.isnan(row)
+        drawn = _sample(row[~is_missing] if is_missing.any() else row)
+        own[: len(drawn)] = drawn
+    return shown
+
+
+def _marks(rows: np.ndarray) -> tuple[list[int], list[Any]]:
+    """Per row, how many values it has, and their first percentile, median and last percentile."""
+    ordered = np.sort(np.column_stack([rows, np.full(len(rows), np.nan)]))
+    counts = np.count_nonzero(~np.isnan(ordered), axis=1)
+    ranks = np.column_stack([counts // 100, counts // 2, counts - 1 - counts // 100])
+    return counts.tolist(), np.nan_to_num(np.take_along_axis(ordered, ranks, 1)).tolist()

@@ -18,12 +18,11 @@ from egnas.data.cells import (
     TEXT,
     Cells,
     as_integers,
-    blank_to_null,
     distinct,
     matches,
     plain_spelling,
     quoted,
-    replace,
+    split_lists,
     spread,
     tidied,
     tidy,
@@ -149,14 +148,13 @@ def _class_numbers(names: list[Any], classes: list[Any]) -> np.ndarray:
 
 
 def _split_cells(nodes: np.ndarray, cells: Cells, visible: np.ndarray) -> tuple[np.ndarray, Cells]:
-    listed = matches(cells, r"\[.*\]|\{.*\}")
-    cells = pc.if_else(listed, replace(cells, r"""^.|.$|['"]""", ""), cells)
     shown = cells.filter(visible).drop_null()
     separator = next((s for s in "|;," if pc.any(pc.match_substring(shown, s)).as_py()), None)
     # Spaces part labels only if these are numbers, since a name may hold some.
-    lists = pc.split_pattern(cells, separator or (" " if matches(shown, "[0-9 ]+").all() else "|"))
-    labels = blank_to_null(pc.utf8_trim_whitespace(pc.list_flatten(lists)))
-    return nodes[pc.list_parent_indices(lists).to_numpy()], labels
+    rows, labels = split_lists(
+        cells, separator or (" " if matches(shown, r"[0-9 \[\]{}]+").all() else "|")
+    )
+    return nodes[rows], labels
 
 
 def _check_count(raw: RawLabels, seen: set[str], sizes: np.ndarray, given_split: bool) -> None:

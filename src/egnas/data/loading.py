@@ -52,6 +52,7 @@ def load(
 
 def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | None) -> Dataset:
     raw = read_graph(source, options)
+    pa.default_memory_pool().release_unused()
     assert raw.labels is not None
     labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
     parts = complete_split(raw.parts, labels, seed, raw.labels.place, raw.notes)

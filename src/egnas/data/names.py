@@ -1,6 +1,7 @@
 """The names that people give to columns with a role."""
 
 import re
+from functools import lru_cache
 
 from egnas.data.cells import tidy
 
@@ -49,29 +50,37 @@ def folded(name: object) -> str:
     return tidy(str(name)).casefold()
 
 
+@lru_cache(1 << 16)
 def stem(name: str) -> str:
     """The telling part of a name: "from" of "~from" and "FromNodeId", "id" of "id:int"."""
-    name = re.sub(r"(?<=.):(int|long|float|double|string|id)$", "", folded(name))
+    name = untyped(folded(name))
     return re.sub(r"(?<=.)(nodeid|node|id)$", "", re.sub(r"[\W_]+", "", name))
+
+
+def untyped(name: str) -> str:
+    """Without what Neo4j's headers add, as in "age:int" and ":START_ID(User)"."""
+    kinds = r"(?<=.):(int|long|float|double|string|boolean|date|id)(\[\])?$"
+    return re.sub(kinds, "", re.sub(r"(?<=id)\(.*\)$", "", name)) if ":" in name else name
 
 
 def is_id_name(name: str) -> bool:
     """Such as "id", "user_id", "ID number" and "paperId", but not "paid"."""
-    return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & _words(name))
+    return stem(name) in ID_NAMES or bool({"id", "uid", "uuid"} & words_of(name))
 
 
 def is_counter_name(name: str) -> bool:
     """Such as "row", "No." and "customer_key", but not "rank" or "row_rank"."""
-    words = _words(name) - {""}
+    words = words_of(name) - {""}
     return not words or (bool(words & COUNTER_WORDS) and "rank" not in words)
 
 
 def is_date_name(name: str) -> bool:
     """Such as "date", "signupDate" and "created_at", but not "candidate" or "sales to date"."""
-    return bool(DATE_WORDS & _words(name)) and "to" not in _words(name)
+    return bool(DATE_WORDS & words_of(name)) and "to" not in words_of(name)
 
 
-def _words(name: str) -> set[str]:
+@lru_cache(16)
+def words_of(name: str) -> set[str]:
     return set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 

@@ -38,6 +38,10 @@ class DataOptions:
     # Of two classes, the one that a ranking and the threshold are about. None: the rarer one.
     positive: str | int | float | None = None
     keep_leaks: bool = False
+    # Of text files.
+    encoding: str | None = None
+    # Whether an edge's two ends are different kinds of node, even if their ids are alike.
+    bipartite: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore", "edge_filter"):

@@ -12,7 +12,8 @@ from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
 PARTS = ("train", "validation", "test", "unlabelled")
-TRAIN, VALIDATION, TEST, UNLABELLED = range(4)
+# The last is a fault, unless the node has no label.
+TRAIN, VALIDATION, TEST, UNLABELLED, IN_TWO_PARTS = range(5)
 
 
 class Stored(BaseModel):
@@ -28,6 +29,10 @@ class Layout(Stored):
     # Where endpoints were row numbers: that of the first row.
     first_row: Literal[0, 1] | None = None
     endpoints: tuple[str, str] | None = None
+    # Where one end is another kind of node than the table's: which, and what precedes its ids.
+    other_kind: tuple[Literal[0, 1], str] | None = None
+    # The column that says which edges have a direction.
+    direction: str | None = None
     weight: str | None = None
     edge_filter: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import numpy as np
 
 from egnas.core.errors import InputError
 from egnas.data.labels import Labels
-from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION
+from egnas.data.raw import IN_TWO_PARTS, TEST, TRAIN, UNLABELLED, VALIDATION
 
 # The share of each class that goes to validation, and again to test.
 HELD_SHARE = 0.2
@@ -15,6 +15,11 @@ def complete_split(
 ) -> np.ndarray:
     """Each node's part: as given, with whatever is lacking drawn class by class."""
     parts = np.where(labels.is_labelled, TRAIN if given is None else given, UNLABELLED)
+    if (twice := parts == IN_TWO_PARTS).any():
+        raise InputError(
+            f"{place}: node {twice.argmax()} is in two of the masks; "
+            "give each labelled node at most one part of the split"
+        )
     if not (parts == TRAIN).any():
         raise InputError(f"{place}: no labelled node is in 'train'; put some into that part")
     if not (parts == VALIDATION).any():

@@ -1,18 +1,19 @@
 """A table from any source, which knows how to name its places in a message."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, Cells, quoted
+from egnas.data.cells import TEXT, Cells, is_list, quoted
 from egnas.data.limits import check_table_size
-from egnas.data.names import folded, position
+from egnas.data.names import folded, position, untyped
 from egnas.data.options import ColumnKey
 from egnas.data.summary import listed
 
@@ -42,6 +43,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # False when predicting, since a trained model needs its columns.
     ignorable: bool = True
+    # Whether the file says that the two ends of its edges are different kinds of node.
+    bipartite: bool = False
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -49,7 +52,7 @@ class Table:
     def __getitem__(self, name: str) -> Cells:
         return self.columns[name]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(self.columns)
 
@@ -103,7 +106,8 @@ class Table:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:
-        return {folded(name): name for name in reversed(self.columns)}
+        exact = {folded(name): name for name in reversed(self.columns)}
+        return {untyped(key): name for key, name in exact.items()} | exact
 
 
 def unique_names(header: Iterable[object], place: str) -> list[str]:
@@ -126,12 +130,13 @@ def table_from_frame(frame: "DataFrame", name: str) -> Table:
         labels = [level or INDEX for level in frame.index.names]
         if not set(labels) & set(frame.columns) and len(set(labels)) == len(labels):
             frame = frame.reset_index(names=labels)
-    columns, originals = {}, {}
+    columns: dict[str, Cells] = {}
+    originals = {}
     for column, (_, values) in zip(unique_names(frame.columns, name), frame.items(), strict=True):
         if isinstance(values.dtype, pd.SparseDtype):
             values = pd.Series(values.to_numpy())
         try:
-            columns[column] = plain_cells(pa.array(values, from_pandas=True))
+            columns |= plain_columns({column: pa.array(values, from_pandas=True)})
         except (pa.ArrowException, OverflowError, TypeError):
             text = [None if gap else str(v) for v, gap in zip(values, values.isna(), strict=True)]
             columns[column] = pa.array(text, TEXT)
@@ -140,16 +145,29 @@ def table_from_frame(frame: "DataFrame", name: str) -> Table:
     return Table(name, columns, row_numbers, originals=originals)
 
 
-def plain_cells(cells: pa.Array | pa.ChunkedArray) -> Cells:
-    """One array, of a type that every later step can take."""
+def plain_columns(columns: dict[str, Any]) -> dict[str, Cells]:
+    """Each as one array, of a type that every later step can take. A struct's fields part."""
+    plain: dict[str, Cells] = {}
+    for name, cells in columns.items():
+        if pa.types.is_struct(cells.type) and cells.type.num_fields:
+            names = (f"{name}.{each.name}" for each in cells.type)
+            plain |= plain_columns(dict(zip(names, cells.flatten(), strict=True)))
+        else:
+            cells = _plain_cells(cells)
+            plain[name] = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return plain
+
+
+def _plain_cells(cells: Any) -> Any:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
-    kind = cells.type.value_type if "list" in str(cells.type).partition("<")[0] else cells.type
-    opaque = pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
-    if opaque or "binary" in str(kind):
-        return pa.array([v if v is None else str(v) for v in cells.to_pylist()], TEXT)
+    kind = cells.type.value_type if is_list(cells) else cells.type
+    if "binary" in str(kind) and not pa.types.is_nested(kind):
+        with suppress(pa.ArrowException):
+            return cells.cast(pa.large_list(TEXT) if is_list(cells) else TEXT)
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+        values = (v.hex() if isinstance(v, bytes) else v for v in cells.to_pylist())
+        return pa.array([v if v is None else str(v) for v in values], TEXT)
     if cells.type in (pa.string(), pa.string_view(), pa.null()):
-        cells = cells.cast(TEXT)
-    elif cells.type == pa.float16():
-        cells = cells.cast(pa.float32())
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        return cells.cast(TEXT)
+    return cells.cast(pa.float32()) if cells.type == pa.float16() else cells

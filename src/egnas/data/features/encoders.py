@@ -1,7 +1,7 @@
-"""One encoder for each kind of column. Each yields blocks of features, a row for each cell."""
+"""One encoder for each kind of column. `read` gives its values, and how they drifted."""
 
 import unicodedata
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +12,9 @@ from scipy import sparse
 from egnas.data.cells import TEXT, Cells, distinct, positions_in, replace, spread, tidied
 from egnas.data.dates import read_days
 from egnas.data.drift import FAR, Usual, is_gone
-from egnas.data.features.scaling import scaled
-from egnas.data.numbers import read_numbers
+from egnas.data.numbers import readings
 from egnas.data.raw import Stored
 from egnas.data.table import Table
-
-# One dense column, or several sparse ones.
-Block: TypeAlias = np.ndarray | sparse.csr_array
 
 DAYS_A_YEAR = 365.2425
 DAYS_A_WEEK = 7
@@ -38,45 +34,55 @@ class Measured(ColumnEncoder):
     marks_missing: bool
     usual: Usual | None = None
 
-    def fault(self, values: np.ndarray, margin: float = 0) -> str | None:
-        usual = self.usual or Usual.around(self.centre, self.scale, not self.marks_missing)
-        return usual.fault(values, max(margin, FAR * self.scale))
+    def extras(self, values: np.ndarray) -> list[np.ndarray]:
+        """The features that follow the scaled value."""
+        return [np.isnan(values)] if self.marks_missing else []
 
-    def _missing(self, values: np.ndarray) -> list[Block]:
-        return [np.isnan(values).astype(np.float32)] if self.marks_missing else []
+    def _usual(self) -> Usual:
+        return self.usual or Usual.around(self.centre, self.scale, not self.marks_missing)
 
 
 class Counted(ColumnEncoder):
     # The share of the rows that had a known value.
     covered: float = 1.0
 
-    def blocks(self, ticks: sparse.csr_array) -> list[Block]:
-        return [ticks]
+    def ticks(self, cells: Cells) -> sparse.csr_array:
+        raise NotImplementedError
 
-    def fault(self, ticks: sparse.csr_array) -> str | None:
-        """Where most values were too rare to be known even in training, new ones are no news."""
+    def read(self, table: Table, column: str) -> tuple[Any, str | None]:
+        """Where most values were too rare to be known even in training, new ones are no fault."""
+        ticks = self.ticks(table[column])
         known = int(np.count_nonzero(np.diff(ticks.indptr)))
-        if self.covered >= 0.5 and is_gone(known, self.covered * ticks.shape[0]):
-            return "is blank or holds values that training never saw, in nearly every row"
-        return None
+        if self.covered >= 0.5 and is_gone(known, self.covered * len(table)):
+            return ticks, "is blank or holds values that training never saw, in nearly every row"
+        return ticks, None
 
 
 class Number(Measured):
     """Booleans too."""
 
     kind: Literal["number"] = "number"
-    # The decimal mark in training, for new data that is too short to show its own.
+    # The convention in training. Format 1 does not know the unit.
     decimal: Literal[".", ","] = "."
+    unit: str | None = None
 
     @property
     def width(self) -> int:
         return 1 + self.marks_missing
 
-    def read(self, table: Table, column: str) -> np.ndarray:
-        return read_numbers(table, column, self.decimal)
-
-    def blocks(self, numbers: np.ndarray) -> list[Block]:
-        return [scaled(numbers, self.centre, self.scale), *self._missing(numbers)]
+    def read(self, table: Table, column: str) -> tuple[Any, str | None]:
+        """By the file's own convention. Where that is open, the range in training decides."""
+        found, usual = readings(table, column, self.decimal), self._usual()
+        options, unit = [each.numbers for each in found], found[0].unit
+        # Without its sign, 12% may be written 0.12 or 12.
+        if (unit == "%") != (self.unit == "%"):
+            options += [each * 100 if unit == "%" else each / 100 for each in options]
+        size = max(abs(self.centre), self.scale)
+        sized = self.usual or usual.model_copy(update={"sizes": (size / 5, size, size * 5)})
+        numbers = min(options, key=sized.distance) if options[1:] else options[0]
+        if unit and self.unit and unit != self.unit:
+            return numbers, f"is in {unit!r}, and was in {self.unit!r} in training"
+        return numbers, usual.fault(numbers, FAR * self.scale)
 
 
 class Date(Measured):
@@ -89,19 +95,14 @@ class Date(Measured):
     def width(self) -> int:
         return 5 + self.marks_missing
 
-    def read(self, table: Table, column: str) -> np.ndarray:
-        return read_days(table, column, self.day_first)
+    def read(self, table: Table, column: str) -> tuple[Any, str | None]:
+        days = read_days(table, column, self.day_first)
+        return days, self._usual().fault(days, max(DAYS_AHEAD, FAR * self.scale))
 
-    def fault(self, values: np.ndarray, margin: float = DAYS_AHEAD) -> str | None:
-        return super().fault(values, margin)
-
-    def blocks(self, days: np.ndarray) -> list[Block]:
-        cycles = [
-            np.nan_to_num(wave(2 * np.pi * days / period)).astype(np.float32)
-            for period in (DAYS_A_YEAR, DAYS_A_WEEK)
-            for wave in (np.sin, np.cos)
-        ]
-        return [scaled(days, self.centre, self.scale), *cycles, *self._missing(days)]
+    def extras(self, values: np.ndarray) -> list[np.ndarray]:
+        angles = (2 * np.pi * values / period for period in (DAYS_A_YEAR, DAYS_A_WEEK))
+        cycles = [np.nan_to_num(wave(each)) for each in angles for wave in (np.sin, np.cos)]
+        return [*cycles, *super().extras(values)]
 
 
 class Category(Counted):
@@ -114,14 +115,14 @@ class Category(Counted):
     def width(self) -> int:
         return len(self.values)
 
-    def read(self, table: Table, column: str) -> sparse.csr_array:
-        text, codes = distinct(table[column])
+    def ticks(self, cells: Cells) -> sparse.csr_array:
+        text, codes = distinct(cells)
         keys, values = category_keys(text), pa.array(self.values, TEXT)
         found = positions_in(keys, values)
         # pandas and spreadsheets turn the postcode 01067 into 1067.
         shortened = positions_in(keys, replace(values, r"^0+([0-9]+)$", r"\1"))
         found = spread(np.where(found < 0, shortened, found), codes, -1)
-        return _ticks(np.arange(len(table), dtype=np.int32), found, (len(table), self.width))
+        return _ticks(np.arange(len(cells), dtype=np.int32), found, (len(cells), self.width))
 
 
 class Words(Counted):
@@ -134,8 +135,8 @@ class Words(Counted):
     def width(self) -> int:
         return len(self.words)
 
-    def read(self, table: Table, column: str) -> sparse.csr_array:
-        text, codes = distinct(table[column])
+    def ticks(self, cells: Cells) -> sparse.csr_array:
+        text, codes = distinct(cells)
         rows, words = split_words(text)
         found = positions_in(words, pa.array(self.words, TEXT))
         # The last row stays empty, for the code -1 of a blank.

@@ -1,15 +1,14 @@
 """Which encoder suits a column, judged by its values alone and never by a label."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from egnas.core.errors import InputError
-from egnas.data import limits
 from egnas.data.cells import (
     Cells,
+    as_integers,
     as_text,
     distinct,
     filled,
@@ -19,20 +18,18 @@ from egnas.data.cells import (
     sample,
     without_missing_words,
 )
-from egnas.data.dates import day_comes_first, holds_serial_dates, is_date, is_date_type, read_days
-from egnas.data.drift import Usual
-from egnas.data.features.encoders import (
-    Category,
-    Date,
-    Encoder,
-    Number,
-    Words,
-    category_keys,
-    split_words,
+from egnas.data.dates import (
+    FIRST_SERIAL,
+    SMALLEST_DATE,
+    day_comes_first,
+    holds_dates,
+    is_date_type,
+    read_days,
 )
-from egnas.data.features.scaling import fit_scale
+from egnas.data.drift import Usual
+from egnas.data.features.encoders import Category, Date, Number, Words, category_keys, split_words
 from egnas.data.names import is_counter_name, is_date_name, is_id_name
-from egnas.data.numbers import decimal_mark, is_number, read_numbers
+from egnas.data.numbers import is_number, plain_numbers, readings
 from egnas.data.table import Table
 
 MAX_CATEGORIES = 1000
@@ -49,38 +46,87 @@ class Unusable(Exception):
     """Says why a column cannot be a feature."""
 
 
-def fit_column(table: Table, column: str, origin: str) -> Encoder:
-    cells, where = table[column], {"name": column, "origin": origin}
-    if not filled(cells).any():
+class Measure(NamedTuple):
+    """A column of numbers or dates, which is yet to be scaled."""
+
+    encoder: type[Number] | type[Date]
+    values: np.ndarray
+    convention: dict[str, Any]
+
+    def why_unusable(self, table: Table, column: str, usual: Usual, is_rank: bool) -> str | None:
+        if not usual.filled:
+            return "blank"
+        if usual.low == usual.high and np.nanmin(self.values) == np.nanmax(self.values):
+            # One value beside blanks is a flag.
+            return None if usual.filled < 1 and usual.low and self.encoder is Number else "constant"
+        if self.encoder is Date:
+            return None
+        present = self.values[~np.isnan(self.values)] if usual.high > 1e14 else self.values[:0]
+        is_long = len(present) >= ROWS_THAT_SHOW_AN_ID and np.median(present) > 1e14
+        is_long = (
+            is_long and not (present % 1).any() and not pa.types.is_duration(table[column].type)
+        )
+        # Only its name tells a rank from a row's number.
+        is_count = is_rank and (is_counter_name(column) or not table.has_header)
+        return "an id" if is_long or is_count else None
+
+
+def examine(table: Table, column: str, origin: str) -> Measure | Category | Words:
+    cells = table[column]
+    if cells.null_count == len(cells):
         raise Unusable("blank")
+    if is_list(cells) or pa.types.is_time(cells.type):
+        return _fit_text(cells, column, origin)
     if is_date_type(cells):
-        return _fit_date(table, column, where)
-    if is_text(cells):
+        return _dates(table, column)
+    plain = plain_numbers(cells) if is_text(cells) else None
+    if is_text(cells) and plain is None:
         shown = _shown(cells)
-        if holds_serial_dates(column, shown, MOSTLY):
-            return _fit_date(table, column, where)
-        if len(shown) and _holds_amounts(shown):
-            return _fit_number(table, column, where, _mark(table, shown))
-        if len(shown) and is_date(shown).mean() >= MOSTLY:
-            return _fit_date(table, column, where)
-    elif is_date_name(column) and holds_serial_dates(column, _shown(cells), MOSTLY):
-        return _fit_date(table, column, where)
-    elif not is_list(cells) and not pa.types.is_time(cells.type):
-        return _fit_number(table, column, where, ".")
-    return _fit_text(cells, where)
+        if holds_dates(column, shown, MOSTLY):
+            return _dates(table, column)
+        if not len(shown) or not _holds_amounts(shown):
+            return _fit_text(cells, column, origin)
+    reading = readings(table, column, plain=plain)[0]
+    numbers = reading.numbers
+    first = float(numbers[0])
+    is_whole = not first % 1 > 0 and not (np.floor(numbers) < numbers).any()
+    # Leading zeros mark codes, such as postcodes.
+    if is_whole and (is_id_name(column) or (plain is not None and _has_leading_zeros(cells))):
+        return _fit_text(cells, column, origin)
+    may_be_dates = (is_whole and not first < SMALLEST_DATE) or (
+        not first < FIRST_SERIAL and is_date_name(column)
+    )
+    if may_be_dates and holds_dates(column, _shown(cells), MOSTLY):
+        return _dates(table, column)
+    return Measure(Number, numbers, {"decimal": reading.decimal, "unit": reading.unit})
+
+
+def are_ranks(values: np.ndarray) -> list[bool]:
+    """Per row, whether its values count without gaps or ties."""
+    counts = values.shape[1] - np.array([*map(np.count_nonzero, np.isnan(values))])
+    spans = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1) + 1
+    fits = (counts >= ROWS_THAT_SHOW_AN_ID) & (spans == counts)
+    return [
+        fit and bool((np.diff(np.sort(row)[:count]) == 1).all())
+        for row, count, fit in zip(values, counts.tolist(), fits.tolist(), strict=True)
+    ]
+
+
+def _dates(table: Table, column: str) -> Measure:
+    day_first = day_comes_first(table, column)
+    return Measure(Date, read_days(table, column, day_first), {"day_first": day_first})
 
 
 def _shown(cells: Cells) -> Cells:
     return without_missing_words(as_text(sample(cells.drop_null(), 500))).drop_null()
 
 
-def _mark(table: Table, shown: Cells) -> str | None:
-    return next((mark for mark in (decimal_mark(shown), table.decimal) if mark in (".", ",")), None)
+def _has_leading_zeros(text: Cells) -> bool:
+    return as_integers(text.drop_null()) is None and bool(matches(_shown(text), "0[0-9]+").any())
 
 
 def _holds_amounts(text: Cells) -> bool:
     values = pc.unique(text)
-    # Leading zeros mark codes, such as postcodes.
     if matches(values, "0[0-9]+").any():
         return False
     numeric = is_number(values)
@@ -89,43 +135,8 @@ def _holds_amounts(text: Cells) -> bool:
     return bool(numeric.all() or (amounts and numeric.mean() >= MOSTLY))
 
 
-def _fit_number(table: Table, column: str, where: dict[str, Any], mark: str | None) -> Encoder:
-    numbers = read_numbers(table, column, mark)
-    present = numbers[~np.isnan(numbers)]
-    if present.min() == present.max() and (len(present) == len(numbers) or not present[0]):
-        raise Unusable("constant")
-    if (present == np.floor(present)).all():
-        if is_id_name(column):
-            return _fit_text(table[column], where)
-        is_long = len(present) >= ROWS_THAT_SHOW_AN_ID and np.median(present) > 1e14
-        if is_long or (is_rank(present) and (is_counter_name(column) or not table.has_header)):
-            raise Unusable("an id")
-    decimal: Any = mark or "."
-    return Number(**where, **_measured(numbers), decimal=decimal)
-
-
-def _measured(values: np.ndarray) -> dict[str, Any]:
-    (centre, scale), usual = fit_scale(values), Usual.of(values)
-    return {"centre": centre, "scale": scale, "marks_missing": usual.filled < 1, "usual": usual}
-
-
-def is_rank(values: np.ndarray) -> bool:
-    """Whether they count without gaps or ties. Only its name tells a rank from a row's number."""
-    values = values[~np.isnan(values)]
-    if len(values) < ROWS_THAT_SHOW_AN_ID or values.max() - values.min() + 1 != len(values):
-        return False
-    return bool((np.diff(np.sort(values)) == 1).all())
-
-
-def _fit_date(table: Table, column: str, where: dict[str, Any]) -> Date:
-    day_first = day_comes_first(table, column)
-    days = read_days(table, column, day_first)
-    if np.nanmin(days) == np.nanmax(days):
-        raise Unusable("constant")
-    return Date(**where, **_measured(days), day_first=day_first)
-
-
-def _fit_text(cells: Cells, where: dict[str, Any]) -> Encoder:
+def _fit_text(cells: Cells, column: str, origin: str) -> Category | Words:
+    where: dict[str, Any] = {"name": column, "origin": origin}
     text, codes = distinct(cells)
     sizes = np.bincount(codes[codes >= 0], minlength=len(text))
     values, counts = _totals(category_keys(text), sizes)
@@ -161,22 +172,3 @@ def _commonest(values: Cells, counts: np.ndarray, most: int) -> tuple[str, ...]:
     ranked = pa.table({"value": values, "count": counts}).filter(counts > 1)
     ranked = ranked.sort_by([("count", "descending"), ("value", "ascending")])
     return tuple(sorted(ranked["value"][:most].to_pylist()))
-
-
-def with_vectors_spread(table: Table) -> dict[str, Cells]:
-    """The columns, where one that holds a vector in each cell becomes one for each element."""
-    columns: dict[str, Cells] = {}
-    for name, cells in table.columns.items():
-        kind = cells.type.value_type if is_list(cells) else pa.null()
-        sizes = pc.min_max(pc.list_value_length(cells)).as_py() if is_list(cells) else {}
-        if pa.types.is_floating(kind) and sizes["min"] != sizes["max"]:
-            raise InputError(f"{table.place(name)}: its vectors differ in length; make them equal")
-        if pa.types.is_floating(kind) or (
-            pa.types.is_integer(kind) and sizes["min"] == sizes["max"]
-        ):
-            width = sizes["max"] or 0
-            limits.check_table_size(table.place(name), len(table), width)
-            columns |= {f"{name}[{i}]": pc.list_element(cells, i) for i in range(width)}
-        else:
-            columns[name] = cells
-    return columns

@@ -1,10 +1,11 @@
 """Finds columns that give the label away, from training and validation labels only."""
 
 import numpy as np
+from scipy import sparse
 
 from egnas.core.problem import Labelled
-from egnas.data.cells import as_text, distinct, filled
-from egnas.data.features.encoders import Block, Date, Encoder, Number, category_keys
+from egnas.data.cells import Cells, as_text, distinct, filled
+from egnas.data.features.encoders import category_keys
 from egnas.data.raw import Described
 
 SAMPLE = 20_000
@@ -33,55 +34,62 @@ class LeakCheck:
         else:
             self.label_text = np.array([str(name).lower() for name in classes])[self.labels]
 
-    def gives_label_away(self, encoder: Encoder) -> bool:
-        """By its values, or by where it is blank, as a date of cancelling does."""
-        table = self.table.only([encoder.name]).take(self.rows)
-        cells = table[encoder.name]
-        present = filled(cells)
-        if not present.all() and self._foretells(present, self.labels, is_amount=False):
-            return True
-        block = encoder.blocks(encoder.read(table, encoder.name))[0]
-        if self._marks_a_class(block):
-            return True
-        is_amount = isinstance(encoder, Number | Date)
-        values = block if is_amount else distinct(cells)[1]
-        return self._foretells(values[present], self.labels[present], is_amount)
+    def amounts_leak(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Per row of `values`: by them, or by its blanks, as a date of cancelling does."""
+        values = values[:, self.rows]
+        is_blank = np.isnan(values)
+        leaks = self._mark_a_class(is_blank) | self._mark_a_class(
+            ~is_blank & (values != centres[:, None])
+        )
+        return leaks | self._foretell(values, are_amounts=True)
 
-    def _marks_a_class(self, block: Block) -> bool:
-        """Whether a feature is set for just one class, or for all others, as a dummy of it is."""
-        block = block[:, None] if block.ndim == 1 else block
-        rows, features = block.nonzero()
+    def ticks_leak(self, cells: Cells, ticks: sparse.csr_array) -> bool:
+        codes = distinct(cells.take(self.rows))[1][None]
+        marks = (
+            self._mark_a_class(codes < 0).any() or self._mark_a_class(ticks[self.rows].T > 0).any()
+        )
+        return bool(
+            marks or self._foretell(np.where(codes < 0, np.nan, codes), are_amounts=False)[0]
+        )
+
+    def _mark_a_class(self, is_set: np.ndarray | sparse.sparray) -> np.ndarray:
+        """Per row, whether it is set for just one class, or for all others, as a dummy of it is."""
         count, sizes = len(self.labels), np.bincount(self.labels)
-        set_for = np.bincount(features, minlength=block.shape[1])
+        set_for, marks = np.asarray(is_set.sum(axis=1)), np.zeros(is_set.shape[0], bool)
         for label in np.flatnonzero(np.minimum(sizes, count - sizes) >= ENOUGH_EVIDENCE):
             allowed = DISAGREEMENT * min(sizes[label], count - sizes[label])
-            # Only a feature that is set about as often can fit, which spares most of the counting.
+            # Only a row that is set about as often can fit, which spares most of the counting.
             gaps = np.minimum(abs(set_for - sizes[label]), abs(count - set_for - sizes[label]))
-            if gaps.min() <= allowed:
-                hits = np.bincount(features[self.labels[rows] == label], minlength=len(set_for))
-                misses = set_for + sizes[label] - 2 * hits
-                if np.minimum(misses, count - misses).min() <= allowed:
-                    return True
-        return False
+            if (gaps <= allowed).any():
+                misses = (
+                    set_for + sizes[label] - 2 * (is_set @ (self.labels == label).astype(float))
+                )
+                marks |= np.minimum(misses, count - misses) <= allowed
+        return marks
 
-    def _foretells(self, values: np.ndarray, labels: np.ndarray, is_amount: bool) -> bool:
+    def _foretell(self, values: np.ndarray, are_amounts: bool) -> np.ndarray:
+        """Per row, whether nodes with like values nearly always have the same label."""
         order = values.argsort(kind="stable")
-        values, labels = values[order], labels[order]
-        alike, differing = values[1:] == values[:-1], labels[1:] != labels[:-1]
-        if is_amount:
+        values, labels = np.take_along_axis(values, order, 1), self.labels[order]
+        paired, alike = ~np.isnan(values[:, 1:]), values[:, 1:] == values[:, :-1]
+        differing = (labels[:, 1:] != labels[:, :-1]) & paired
+        classes = self.labels.max(initial=0) + 1
+        rows, columns = np.nonzero(~np.isnan(values))
+        places = rows * classes + labels[rows, columns]
+        sizes = np.bincount(places, minlength=len(values) * classes).reshape(-1, classes)
+        if are_amounts:
             # An amount may change its label once for each class.
-            steps = min(len(np.unique(labels)) - 1, int((differing & ~alike).sum()))
-            pairs, disagreements = len(alike), int(differing.sum()) - steps
+            steps = np.minimum(np.count_nonzero(sizes, axis=1) - 1, (differing & ~alike).sum(1))
+            pairs, disagreements = paired.sum(1), differing.sum(1) - steps
         else:
-            pairs, disagreements = int(alike.sum()), int((differing & alike).sum())
-        if pairs < max(1, 0.3 * len(self.rows)):
-            return False
-        by_chance = pairs * (1 - ((np.bincount(labels) / len(labels)) ** 2).sum())
-        return bool(by_chance >= ENOUGH_EVIDENCE and disagreements <= DISAGREEMENT * by_chance)
+            pairs, disagreements = alike.sum(1), (differing & alike).sum(1)
+        by_chance = pairs * (1 - np.square(sizes).sum(1) / np.square(sizes.sum(1)).clip(1))
+        is_enough = (pairs >= 0.3 * len(self.rows)) & (by_chance >= ENOUGH_EVIDENCE)
+        return is_enough & (disagreements <= DISAGREEMENT * by_chance)
 
-    def is_the_label(self, encoder: Encoder) -> bool:
+    def is_the_label(self, column: str) -> bool:
         """Whether a leak is surely one: a copy of the label, or known only where the label is."""
-        cells = self.table[encoder.name]
+        cells = self.table[column]
         if len(self.unlabelled_rows) and not filled(cells.take(self.unlabelled_rows)).any():
             return True
         if self.label_text is None:

@@ -1,6 +1,7 @@
 """Features that arrive as a matrix of numbers."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.data.drift import FAR, Usual, is_gone
-from egnas.data.features.scaling import fit_scale, fit_spread, scaled
+from egnas.data.features.columns import BATCH_CELLS
+from egnas.data.features.scaling import fit_scales, fit_spreads, scaled
 from egnas.data.limits import MAX_FEATURES
 from egnas.data.raw import RawGraph, Stored
 
@@ -46,13 +48,17 @@ class MatrixEncoder(Stored):
         if raw.matrix_scaling != "robust":
             return cls(**shared, scaling=raw.matrix_scaling)
         if not isinstance(matrix, np.ndarray):
-            scale = fit_spread(matrix.data[np.abs(matrix.data) > 0])
-            usual: tuple[Usual, ...] = (Usual.of(matrix.data.astype(float)),)
-            return cls(**shared, scaling="whole", centres=(0,), scales=(scale,), usual=usual)
+            values = matrix.data[None].astype(float)
+            fitted: dict[str, Any] = {
+                "centres": [0],
+                "scales": fit_spreads(values).tolist(),
+                "usual": Usual.of_rows(values),
+            }
+            return cls(**shared, scaling="whole", **fitted)
         if (matrix == matrix[0]).all():
             return None
-        centres, scales = zip(*map(fit_scale, matrix.T), strict=True)
-        usual = tuple(Usual.of(column.astype(float)) for column in matrix.T)
+        fits = [(*fit_scales(rows), Usual.of_rows(rows)) for _, rows in _batches(matrix)]
+        centres, scales, usual = (tuple(chain(*parts)) for parts in zip(*fits, strict=True))
         return cls(**shared, scaling="columns", centres=centres, scales=scales, usual=usual)
 
     def faults(self, raw: RawGraph) -> Iterator[str]:
@@ -90,8 +96,9 @@ class MatrixEncoder(Stored):
         if self.scaling == "columns":
             dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
             result = np.empty(dense.shape, np.float32)
-            for index, (centre, scale) in enumerate(zip(self.centres, self.scales, strict=True)):
-                result[:, index] = scaled(dense[:, index], centre, scale)
+            centres, scales = np.array([self.centres, self.scales])[..., None]
+            for columns, rows in _batches(dense):
+                result[:, columns] = scaled(rows, centres[columns], scales[columns]).T
             return result
         if self.scaling == "none" and isinstance(matrix, np.ndarray):
             return np.nan_to_num(matrix.astype(np.float32))
@@ -102,6 +109,13 @@ class MatrixEncoder(Stored):
         elif self.scaling == "rows":
             stored = sparse.diags_array(1 / abs(stored).sum(axis=1).clip(1e-12)) @ stored
         return stored
+
+
+def _batches(matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few columns at a time, as rows of 64-bit floats."""
+    size = max(BATCH_CELLS // len(matrix), 1)
+    for columns in (slice(at, at + size) for at in range(0, matrix.shape[1], size)):
+        yield columns, np.array(matrix[:, columns].T, np.float64, order="C")
 
 
 def _covered(matrix: Matrix, raw: RawGraph) -> int:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from egnas.core.structure import MEASURES, WIDTH, hashed, measures, structure_features
 from egnas.data.cells import TEXT, Cells, matches, plain_spelling
-from egnas.data.features.scaling import fit_scale, scaled
+from egnas.data.features.scaling import fit_scales, scaled
 from egnas.data.raw import Stored
 
 SIGNATURE_KEYS = ("egnas signature1", "egnas signature2")
@@ -26,8 +26,8 @@ class StructureEncoder(Stored):
 
     @classmethod
     def fit(cls, adjacency: sparse.csr_array) -> Self:
-        centres, scales = zip(*map(fit_scale, measures(adjacency)), strict=True)
-        return cls(centres=centres, scales=scales)
+        centres, scales = fit_scales(np.array(measures(adjacency)))
+        return cls(centres=tuple(centres), scales=tuple(scales))
 
     def encode(self, adjacency: sparse.csr_array, ids: np.ndarray) -> np.ndarray:
         names = _names(ids)

@@ -11,39 +11,50 @@ from scipy import sparse
 from egnas.core.errors import InputError
 from egnas.data import limits
 from egnas.data.cells import as_text
+from egnas.data.numbers import LARGEST
 from egnas.data.options import DataOptions
 from egnas.data.raw import TEST, TRAIN, VALIDATION, Layout, RawGraph, RawLabels
-from egnas.data.read.files import check_archive, reading
+from egnas.data.read.files import File
 from egnas.data.read.supervision import labels_from_ticks, parts_from_masks
 from egnas.data.summary import ColumnRole, listed
 
-FEATURE_KEYS = ("node_features", "x")
-LABEL_KEYS = ("node_labels", "y")
-EDGE_KEYS = ("edges", "edge_index")
+FEATURE_KEYS = ("node_features", "x", "features", "attr", "attr_matrix")
+LABEL_KEYS = ("node_labels", "y", "labels")
+EDGE_KEYS = ("edges", "edge_index", "adj", "adj_matrix", "adj_t")
 WEIGHT_KEYS = ("edge_weights", "edge_weight")
-MASK_KEYS = {
-    TRAIN: ("train_masks", "train_mask"),
-    VALIDATION: ("val_masks", "val_mask", "valid_mask"),
-    TEST: ("test_masks", "test_mask"),
-}
+PART_NAMES = {TRAIN: ("train",), VALIDATION: ("val", "valid"), TEST: ("test",)}
+MASK_FORMS, INDEX_FORMS = ("{}_masks", "{}_mask"), ("{}_idx", "idx_{}", "{}_index", "{}_indices")
+CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
-def read_npz(path: Path, options: DataOptions, layout: Layout | None) -> RawGraph:
-    with reading(path, ".npz file of plain arrays"):
-        check_archive(path, limits.MAX_FILE_BYTES, str(path))
-        with np.load(path, allow_pickle=False) as stored:
-            wanted = {*FEATURE_KEYS, *LABEL_KEYS, *EDGE_KEYS, *WEIGHT_KEYS, options.label}
-            wanted |= {options.weight, *(key for keys in MASK_KEYS.values() for key in keys)}
-            wanted |= {layout.weight, *layout.labels} if layout else set()
+def _part_keys(part: int, forms: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(form.format(name) for form in forms for name in PART_NAMES[part])
+
+
+def read_npz(file: File, options: DataOptions, layout: Layout | None) -> RawGraph:
+    wanted = {*FEATURE_KEYS, *LABEL_KEYS, *EDGE_KEYS, *WEIGHT_KEYS, options.label, options.weight}
+    wanted |= {key for part in PART_NAMES for key in _part_keys(part, MASK_FORMS + INDEX_FORMS)}
+    wanted |= {layout.weight, *layout.labels} if layout else set()
+    with file.reading(".npz file of plain arrays"):
+        file.check_archive(file.path, limits.MAX_FILE_BYTES)
+        with np.load(file.path, allow_pickle=False) as stored:
             arrays = {key: stored[key] if key in wanted else None for key in stored}
-    return _Arrays(str(path), arrays, options).graph(layout)
+            # A sparse matrix is stored as four arrays, such as x_data or x.data.
+            for stem in (key.removesuffix("indptr") for key in stored if key.endswith("indptr")):
+                *parts, shape = (stored[stem + part] for part in CSR_PARTS)
+                arrays[stem[:-1]] = matrix = sparse.csr_array(tuple(parts), tuple(shape))
+                matrix.check_format()
+    return _Arrays(str(file), arrays, options).graph(layout)
 
 
 def read_data(data: Any, options: DataOptions, layout: Layout | None) -> RawGraph:
     import torch
 
-    def plain(tensor: torch.Tensor) -> np.ndarray | sparse.csr_array:
-        tensor = tensor.detach().cpu()
+    def plain(value: Any) -> Any:
+        value = value.to_scipy() if hasattr(value, "to_scipy") else value
+        if not isinstance(value, torch.Tensor):
+            return sparse.csr_array(value) if sparse.issparse(value) else value
+        tensor = value.detach().cpu()
         tensor = tensor.float() if tensor.dtype == torch.bfloat16 else tensor
         if tensor.layout == torch.strided:
             return tensor.numpy()
@@ -51,14 +62,14 @@ def read_data(data: Any, options: DataOptions, layout: Layout | None) -> RawGrap
         places = tuple(entries.indices().numpy().astype(np.int32))
         return sparse.csr_array((entries.values().numpy(), places), tuple(tensor.shape))
 
-    arrays = {
-        key: plain(value) if isinstance(value, torch.Tensor) else value
-        for key, value in data.items()
-        if isinstance(value, torch.Tensor | np.ndarray)
+    lists = {key for part in PART_NAMES for key in _part_keys(part, INDEX_FORMS)}
+    values = {
+        k: np.asarray(v) if k in lists and isinstance(v, list) else plain(v)
+        for k, v in data.items()
     }
-    if not isinstance(data.get("num_nodes"), int):
-        return _Arrays("the Data object", arrays, options).graph(layout)
-    return _Arrays("the Data object", arrays, options).graph(layout, data.num_nodes)
+    arrays = {k: v for k, v in values.items() if isinstance(v, np.ndarray | sparse.csr_array)}
+    nodes = data.num_nodes if isinstance(data.get("num_nodes"), int) else None
+    return _Arrays("the Data object", arrays, options).graph(layout, nodes)
 
 
 class _Arrays:
@@ -135,6 +146,11 @@ class _Arrays:
         if key is None or not self.arrays[key].size:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
         edges = self.numbers(key)
+        if sparse.issparse(edges) or (key.startswith("adj") and edges.ndim == 2):
+            matrix = sparse.coo_array(edges.T if key == "adj_t" else edges)
+            if (matrix.data != 1).any():
+                self.arrays = {WEIGHT_KEYS[0]: matrix.data, **self.arrays}
+            return matrix.row, matrix.col
         if edges.ndim != 2 or 2 not in edges.shape or (edges != np.floor(edges)).any():
             raise self.fault(key, "expected a pair of whole numbers for each edge")
         by_column = edges.shape[0] == 2 and (key == "edge_index" or edges.shape[1] != 2)
@@ -149,10 +165,14 @@ class _Arrays:
         is_dense = isinstance(matrix, np.ndarray)
         widest = limits.MAX_COLUMNS if is_dense else limits.MAX_FEATURES
         limits.refuse_past(widest, matrix.shape[1], "features", self.place, "keep fewer")
-        if np.isinf(matrix if is_dense else matrix.data).any():
-            rows, columns = (abs(matrix) == np.inf).nonzero()
+        if (
+            matrix.dtype.kind == "f"
+            and (abs(matrix if is_dense else matrix.data) > np.float64(LARGEST)).any()
+        ):
+            rows, columns = (abs(matrix) > np.float64(LARGEST)).nonzero()
             raise self.fault(
-                key, f"row {rows[0]}, column {columns[0]} is infinite; put a number or NaN there"
+                key,
+                f"row {rows[0]}, column {columns[0]} is infinite or too large; put NaN there",
             )
         return matrix
 
@@ -188,9 +208,14 @@ class _Arrays:
     def parts(self, nodes: int, raw: RawGraph) -> np.ndarray | None:
         masks, count = {}, 1
         chosen = raw.layout.split_number if self.options.split is None else self.options.split
-        for part, usual in MASK_KEYS.items():
-            if key := self.key(usual):
+        for part in PART_NAMES:
+            if key := self.key(_part_keys(part, MASK_FORMS + INDEX_FORMS)):
                 stored = np.atleast_2d(self.numbers(key))
+                if key in _part_keys(part, INDEX_FORMS) and stored.dtype != bool:
+                    if ((stored < 0) | (stored >= nodes) | (stored % 1 != 0)).any():
+                        raise self.fault(key, f"expected node numbers from 0 to {nodes - 1}")
+                    stored = stored.T if stored.shape[1] == 1 else stored
+                    stored = np.array([np.isin(np.arange(nodes), each) for each in stored])
                 # A file holds a split in each row, and PyG one in each column.
                 stored = stored if stored.shape[-1] == nodes else stored.T
                 if (
@@ -209,4 +234,4 @@ class _Arrays:
             raw.notes.append(
                 f"This is split {chosen} of {count}, counted from 0; --split picks another."
             )
-        return parts_from_masks(masks, self.place) if masks else None
+        return parts_from_masks(masks) if masks else None

@@ -6,6 +6,7 @@ from egnas.data.names import WEIGHT_NAMES, stem
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout
 from egnas.data.read.edges import filter_conditions, holds_numbers
+from egnas.data.read.formats.network import DIRECTION, SOURCE
 from egnas.data.read.roles import IdCandidates, choose_endpoints, counts_rows
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
@@ -27,7 +28,9 @@ class EdgeColumns:
             **dict(zip(self.endpoints or (), ("source", "target"), strict=False)),
             **({self.weight: "weight"} if self.weight else {}),
         }
-        return [ColumnRole(name, "edges", role) for name, role in roles.items()]
+        return [
+            ColumnRole(name, "edges", role) for name, role in roles.items() if name != DIRECTION
+        ]
 
 
 def choose_edge_columns(
@@ -37,7 +40,13 @@ def choose_edge_columns(
         return EdgeColumns(None, None, [], ignored)
     filtered = [edges.find(key) for key in filter_conditions(options.edge_filter)]
     weight = _named_weight(edges, options, ignored, layout)
-    if layout and layout.endpoints and options.source is None and options.target is None:
+    if (
+        layout
+        and layout.endpoints
+        and options.source is None
+        and options.target is None
+        and SOURCE not in edges.columns
+    ):
         source, target = layout.endpoints
         if edges.named(source) or edges.named(target):
             for name in layout.endpoints:

@@ -1,6 +1,7 @@
 """From the rows of an edge table to numbered endpoints and weights."""
 
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,7 @@ from egnas.data.summary import listed
 from egnas.data.table import Table
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(NamedTuple):
     senders: np.ndarray
     receivers: np.ndarray
     # Which rows of the table had both endpoints.
@@ -69,29 +69,24 @@ def apply_filter(edges: Table, edge_filter: tuple[str, ...], must_match: bool) -
 
 
 def link(edges: Table, endpoints: tuple[str, str], index: NodeIndex) -> Links:
-    sides = []
-    complete = np.ones(len(edges), bool)
-    for column in endpoints:
-        text, codes = distinct(edges[column])
-        nodes = index.find(text)
-        unknown = (nodes < 0) & filled(text)
-        if unknown.any():
-            check_precision(edges, column, pc.if_else(unknown, text, None), codes)
-            # "NA" is an endpoint only if some node is called that.
-            unknown &= ~is_missing_word(text)
-        complete &= spread((nodes >= 0) | unknown, codes, False)
-        sides.append((text, codes, nodes, unknown))
-
-    added, ends = pa.array([], TEXT), []
-    for text, codes, nodes, unknown in sides:
-        kept = codes if complete.all() else codes[complete]
-        if unknown.any():
-            unknown &= np.bincount(kept, minlength=len(text)) > 0
-            new = plain_spelling(text.filter(unknown))
-            added = pc.unique(pa.concat_arrays([added, new]))
-            nodes[unknown] = len(index) + positions_in(new, added)
-        ends.append(nodes[kept])
-    return Links(ends[0], ends[1], complete, added)
+    with ThreadPoolExecutor(2) as pool:
+        ends = list(pool.map(index.find_cells, (edges[column] for column in endpoints)))
+    complete, strays = np.ones(len(edges), bool), []
+    for column, nodes in zip(endpoints, ends, strict=True):
+        unfound = edges.only([column]).take(rows := np.flatnonzero(nodes < 0))
+        text, codes = distinct(unfound[column])
+        check_precision(unfound, column, text, codes)
+        # "NA" is an endpoint only if some node is called that.
+        complete[rows] &= spread(filled(text) & ~is_missing_word(text), codes, False)
+        strays.append((rows, text, codes))
+    added = pa.array([], TEXT)
+    for nodes, (rows, text, codes) in zip(ends, strays, strict=True):
+        rows, codes = rows[complete[rows]], codes[complete[rows]]
+        text = plain_spelling(text)
+        added = pc.unique(pa.concat_arrays([added, text.take(np.unique(codes))]))
+        nodes[rows] = len(index) + positions_in(text, added)[codes]
+    senders, receivers = ends if complete.all() else (nodes[complete] for nodes in ends)
+    return Links(senders, receivers, complete, added)
 
 
 def holds_numbers(cells: Cells) -> bool:

@@ -16,18 +16,18 @@ from egnas.data.cells import TEXT, as_text, distinct, quoted, sample
 from egnas.data.names import COUNTER_NAMES, ID_NAMES, is_id_name, stem
 from egnas.data.options import ColumnKey, DataOptions
 from egnas.data.raw import Described, RawGraph
-from egnas.data.read.files import as_utf8, format_suffix, read_bytes, reading
-from egnas.data.read.header import Expected
+from egnas.data.read.files import File
+from egnas.data.read.formats.header import Expected
 from egnas.data.read.ids import NodeIndex, row_index, without_repeats
 from egnas.data.read.supervision import is_split
-from egnas.data.read.table_files import read_table
+from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
 
 def has_feature_table(options: DataOptions) -> bool:
     source = options.features
-    is_json = isinstance(source, str | PathLike) and format_suffix(Path(source)) == ".json"
+    is_json = isinstance(source, str | PathLike) and File(Path(source)).suffix == ".json"
     return source is not None and not is_json
 
 
@@ -44,13 +44,13 @@ def add_features(
     """
     source = options.features
     if isinstance(source, str | PathLike) and not has_feature_table(options):
-        _add_index_lists(raw, Path(source).expanduser(), index)
+        _add_index_lists(raw, File(Path(source).expanduser(), options.encoding, raw.notes), index)
         return
 
     def has_id(row: list[str]) -> bool:
         return index.share_of(pa.array(row[:1], TEXT)) > 0
 
-    table = read_table(source, Expected("features", (raw.layout.id,), has_id))
+    table = read_table(source, Expected("features", (raw.layout.id,), has_id), options.encoding)
     raw.notes += table.notes
     counters = [name for name in table.names if _is_row_counter(table, name, node_table, index)]
     table = table.only(name for name in table.names if name not in counters)
@@ -109,10 +109,11 @@ def _id_column(table: Table, node_id: str | None, index: NodeIndex, rows: int) -
     return None
 
 
-def _add_index_lists(raw: RawGraph, path: Path, index: NodeIndex) -> None:
-    with reading(path, "JSON file"):
-        content = as_utf8(read_bytes(path, limits.MAX_DOCUMENT_BYTES), path, raw.notes)
-        lists = json.loads(content, object_pairs_hook=lambda pairs: _without_conflicts(pairs, path))
+def _add_index_lists(raw: RawGraph, path: File, index: NodeIndex) -> None:
+    with path.reading("JSON file"):
+        lists = json.loads(
+            path.text(), object_pairs_hook=lambda pairs: _without_conflicts(pairs, path)
+        )
     example = 'expected an object such as {"node id": [0, 17, 52]}'
     if not isinstance(lists, dict):
         raise InputError(f"{path}: {example}")
@@ -129,10 +130,10 @@ def _add_index_lists(raw: RawGraph, path: Path, index: NodeIndex) -> None:
     matrix = sparse.csr_array((ones, (rows[rows >= 0], columns)), (len(index), width))
     matrix.data[:] = 1
     raw.matrix, raw.matrix_scaling = matrix, "indices"
-    raw.roles.append(ColumnRole(path.name, "features", "feature", f"{width:,} indices"))
+    raw.roles.append(ColumnRole(path.path.name, "features", "feature", f"{width:,} indices"))
 
 
-def _without_conflicts(pairs: list[tuple[str, object]], path: Path) -> dict[str, object]:
+def _without_conflicts(pairs: list[tuple[str, object]], path: File) -> dict[str, object]:
     lists = dict(pairs)
     for key, value in pairs:
         if lists[key] != value:

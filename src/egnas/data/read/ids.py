@@ -28,10 +28,14 @@ from egnas.data.table import Table
 
 class NodeIndex:
     def __init__(self, ids: Cells) -> None:
-        self.text = as_text(ids)
+        self.cells = ids
 
     def __len__(self) -> int:
-        return len(self.text)
+        return len(self.cells)
+
+    @cached_property
+    def text(self) -> Cells:
+        return as_text(self.cells)
 
     def find(self, text: Cells) -> np.ndarray:
         """Each value's node, or -1. The exact spelling wins; failing that, 8.38e+02 is 838."""
@@ -42,15 +46,30 @@ class NodeIndex:
         return nodes
 
     def find_cells(self, cells: Cells) -> np.ndarray:
+        if self.by_number is not None and (numbers := as_integers(cells)) is not None:
+            # Its first and last entries stand for all numbers beyond the ids.
+            return self.by_number.take(numbers + 1, mode="clip")
         text, codes = distinct(cells)
         return spread(self.find(text), codes, -1)
 
     def share_of(self, text: Cells) -> float:
         """The share of these few distinct values that are ids."""
         plain = plain_spelling(text)
+        if self.by_number is not None and as_integers(plain) is not None and len(text):
+            return float((self.find_cells(plain) >= 0).mean())
         # Hashing the few and scanning the many is much quicker than the reverse.
         present = self._plain.filter(pc.is_in(self._plain, plain))
         return float((positions_in(plain, present) >= 0).mean()) if len(text) else 0.0
+
+    @cached_property
+    def by_number(self) -> np.ndarray | None:
+        """For ids that count: the node of each number plus 1. It is far quicker than hashing."""
+        numbers = as_integers(self.cells) if len(self) else None
+        if numbers is None or numbers.min() < 0 or numbers.max() > 8 * len(numbers) + 10_000:
+            return None
+        nodes = np.full(numbers.max() + 3, -1, np.int32)
+        nodes[numbers[::-1] + 1] = np.arange(len(numbers))[::-1]
+        return nodes
 
     @cached_property
     def _plain(self) -> Cells:
@@ -76,6 +95,9 @@ def without_repeats(
     table: Table, id_column: str, may_differ: list[str]
 ) -> tuple[Table, np.ndarray]:
     """One row for each id, and the new position of each old row."""
+    by_number = NodeIndex(table[id_column]).by_number
+    if by_number is not None and np.count_nonzero(by_number >= 0) == len(table):
+        return table, np.arange(len(table))
     text, codes = distinct(table[id_column])
     check_precision(table, id_column, text, codes)
     blank = spread(~filled(text), codes, True)
@@ -110,7 +132,7 @@ def exact_ids(table: Table, column: str, added: Cells) -> np.ndarray:
     """The ids of the table and of the nodes `added` to it, in the type that the user gave them."""
     cells = table[column]
     if not table.typed:
-        text = pa.concat_arrays([cells, added])
+        text = pa.concat_arrays([as_text(cells), added])
         numbers = as_integers(text)
         return text.to_numpy(zero_copy_only=False) if numbers is None else numbers
     own = cells.to_numpy(zero_copy_only=False)

@@ -1,5 +1,6 @@
 """Which columns hold the ids and the endpoints, from their names and from which values match."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from egnas.data.cells import (
     Cells,
     as_integers,
     as_text,
+    is_list,
     matches,
     plain_spelling,
     quoted,
@@ -21,6 +23,7 @@ from egnas.data.cells import (
 from egnas.data.names import COUNTER_NAMES, ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
 from egnas.data.options import DataOptions
 from egnas.data.read.edges import holds_numbers
+from egnas.data.read.formats.network import SOURCE, TARGET
 from egnas.data.read.ids import NodeIndex, row_index
 from egnas.data.summary import listed
 from egnas.data.table import INDEX, Table
@@ -73,6 +76,16 @@ def _values(cells: Cells, rows: int = SAMPLED_ROWS) -> Cells:
 
 
 def _could_identify(cells: Cells) -> bool:
+    first = cells[:4].to_pylist()
+    if any(isinstance(v, float) and v % 1 > 0 for v in first) or re.search(
+        r"'-?[0-9]*\.[0-9]*[1-9]'", str(first)
+    ):
+        return False
+    if (
+        len(pc.unique(as_text(cells[:300]) if is_list(cells) else cells[:300]))
+        < min(len(cells), 300) / 10
+    ):
+        return False
     text = plain_spelling(as_text(sample(cells, 300))).drop_null()
     mostly_distinct = len(pc.unique(text)) > 0.7 * min(len(cells), 300)
     return mostly_distinct and not matches(text, r"-?[0-9]*[.,][0-9]+([eE].*)?").any()
@@ -89,6 +102,8 @@ def choose_endpoints(
         raise InputError(f"{edges.place(source)}: --source and --target must be two columns")
     if source and target:
         return source, target
+    if SOURCE in edges.columns:
+        return SOURCE, TARGET
     free = [n for n in edges.names if n in (source, target) or n not in {*taken, INDEX}]
     if len(free) < 2:
         raise InputError(
@@ -98,6 +113,11 @@ def choose_endpoints(
         )
     by_stem = {stem(name): name for name in free}
     named = [(by_stem[a], by_stem[b]) for a, b in ENDPOINT_NAMES if {a, b} <= by_stem.keys()]
+    if (
+        not named
+        and len(of_ids := [n for n in free if is_id_name(n) and stem(n) not in ROW_ID_NAMES]) == 2
+    ):
+        named = [(of_ids[0], of_ids[1])]
     pair = _matching_pair(edges, ids, free, named, source or target)
     if source or target:
         other = next(name for name in pair if name != (source or target))
@@ -122,6 +142,10 @@ def _matching_pair(
     floor = RIVAL_SHARE * sorted(shares.values())[-2]
     rivals = [name for name in free if name == given or shares[name] >= max(floor, 1e-9)]
     matching = [pair for pair in named if set(pair) <= set(rivals) or not floor]
+    # One end may be another kind of node, which the node table does not list.
+    matching = matching or [
+        pair for pair in named if {*pair} & {*rivals} and all(map(is_id_name, pair))
+    ]
     if len(matching) == 1:
         return list(matching[0])
     if len(rivals) > 2:

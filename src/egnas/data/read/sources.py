@@ -11,14 +11,15 @@ from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.arrays import read_data, read_npz
 from egnas.data.read.digits import read_digits
-from egnas.data.read.files import format_suffix
-from egnas.data.read.networks import from_gml, from_graphml, from_networkx, read_network
+from egnas.data.read.files import File
+from egnas.data.read.formats import NETWORK_READERS
+from egnas.data.read.formats.network import from_networkx
+from egnas.data.read.networks import read_network
 from egnas.data.read.planetoid import FOLDERS, read_planetoid
 from egnas.data.read.tables import read_tables
 
 NAMES = (*FOLDERS, "digits")
-NETWORK_READERS = {".gml": from_gml, ".graphml": from_graphml, ".xml": from_graphml}
-FORMATS = "a .graphml, .gml or .npz file, or tables with --nodes and --edges"
+FORMATS = f"a file that ends in {', '.join(NETWORK_READERS)} or .npz, or --nodes and --edges"
 # Options that a kind of input has no use for are refused, so that none is silently dropped.
 NOT_FOR_NETWORKS = ("nodes", "edges", "source", "target", "split")
 NOT_FOR_ARRAYS = ("nodes", "edges", "features", "id", "source", "target", "split_column")
@@ -52,14 +53,16 @@ def read_graph(graph: object, options: DataOptions, layout: Layout | None = None
 
 
 def _read_file(path: Path, options: DataOptions, layout: Layout | None) -> RawGraph:
-    suffix = format_suffix(path)
+    suffix = (file := File(path, options.encoding)).suffix
     if suffix == ".npz":
         _refuse(options, (*NOT_FOR_ARRAYS, "edge_filter"), str(path))
-        return read_npz(path, options, layout)
+        return read_npz(file, options, layout)
     if suffix in NETWORK_READERS:
         _refuse(options, NOT_FOR_NETWORKS, str(path))
-        return read_network(NETWORK_READERS[suffix](path), options, layout)
-    if suffix:
+        raw = read_network(NETWORK_READERS[suffix](file), options, layout)
+        raw.notes += file.notes
+        return raw
+    if suffix or path.is_file():
         raise InputError(f"{path} is not a format that holds a whole graph; give {FORMATS}")
     close = get_close_matches(path.name.lower(), NAMES, n=1)
     raise InputError(

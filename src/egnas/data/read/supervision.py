@@ -4,11 +4,20 @@ import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, as_text, distinct, filled, is_text, quoted, sample, spread
+from egnas.data.cells import (
+    TEXT,
+    as_text,
+    distinct,
+    filled,
+    is_text,
+    quoted,
+    sample,
+    spread,
+)
 from egnas.data.names import LABEL_NAMES, SPLIT_NAMES, folded, stem
 from egnas.data.numbers import read_numbers
 from egnas.data.options import DataOptions
-from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION, RawLabels
+from egnas.data.raw import IN_TWO_PARTS, TEST, TRAIN, UNLABELLED, VALIDATION, RawLabels
 from egnas.data.summary import listed
 from egnas.data.table import Table
 
@@ -77,7 +86,7 @@ def _looks_like_split(nodes: Table, column: str) -> bool:
 def read_parts(nodes: Table, columns: list[str]) -> np.ndarray:
     if stem(columns[0]) in PART_OF_MASK:
         masks = {PART_OF_MASK[stem(name)]: read_numbers(nodes, name) > 0 for name in columns}
-        return parts_from_masks(masks, nodes.name)
+        return parts_from_masks(masks)
     words, codes = distinct(nodes[columns[0]])
     parts = np.array([PART_OF_WORD.get(folded(w or ""), -1) for w in words.to_pylist()], np.int8)
     parts = spread(parts, codes, UNLABELLED)
@@ -90,16 +99,10 @@ def read_parts(nodes: Table, columns: list[str]) -> np.ndarray:
     return parts
 
 
-def parts_from_masks(masks: dict[int, np.ndarray], place: str) -> np.ndarray:
+def parts_from_masks(masks: dict[int, np.ndarray]) -> np.ndarray:
     parts = np.full(len(next(iter(masks.values()))), UNLABELLED, np.int8)
     for part, mask in masks.items():
-        twice = mask & (parts != UNLABELLED)
-        if twice.any():
-            raise InputError(
-                f"{place}: node {twice.argmax()} is in two of the masks; "
-                "give each node at most one part of the split"
-            )
-        parts[mask] = part
+        parts[mask] = np.where(parts[mask] == UNLABELLED, part, IN_TWO_PARTS)
     return parts
 
 

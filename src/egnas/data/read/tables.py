@@ -1,6 +1,7 @@
 """A graph from a node table and an edge table. `layout` is given when predicting."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -8,21 +9,26 @@ import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, as_integers, filled, quoted
+from egnas.data.cells import TEXT, as_integers, as_text, filled, matches, quoted, sample
 from egnas.data.names import position
 from egnas.data.options import DataOptions
 from egnas.data.raw import UNLABELLED, Described, Layout, RawGraph
 from egnas.data.read import node_columns
 from egnas.data.read.edge_columns import choose_edge_columns
+from egnas.data.read.edge_tables import direction_column, of_neo4j, one_edge_a_row
 from egnas.data.read.edges import Links, apply_filter, filter_conditions, link, read_weights
 from egnas.data.read.feature_files import add_features, has_feature_table
-from egnas.data.read.header import Expected
+from egnas.data.read.files import File
+from egnas.data.read.formats import NETWORK_READERS
+from egnas.data.read.formats.header import Expected
+from egnas.data.read.formats.network import DIRECTION, SOURCE, TARGET, Network
 from egnas.data.read.ids import NodeIndex, exact_ids, near_miss, row_index, without_repeats
+from egnas.data.read.kinds import kind_name, other_kind, with_kind
 from egnas.data.read.roles import IdCandidates, choose_id
 from egnas.data.read.supervision import read_labels, read_parts
-from egnas.data.read.table_files import read_table
+from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole
-from egnas.data.table import INDEX, Table
+from egnas.data.table import INDEX, NODE, Table
 
 
 def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
@@ -38,21 +44,51 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
         layout = known.model_copy(update={"id": nodes.names[0]})
     else:
         keys = (options.id, options.label, options.split_column, *known.node_columns)
+        exact = tuple(key for key in (*keys[:3], known.id, *known.labels) if key is not None)
         ragged = known.ragged or (options.multi_label and options.label is None)
-        nodes = read_table(options.nodes, Expected("nodes", keys, ragged=ragged))
+        nodes = read_table(
+            options.nodes, Expected("nodes", keys, ragged=ragged, exact=exact), options.encoding
+        )
+        nodes = of_neo4j(nodes, edges=False)
         nodes = node_columns.named_as_in_training(nodes, known)
         if not len(nodes) or not nodes.names:
             raise InputError(f"{nodes.name} has no rows of nodes; save or export it again")
     edges = Table("the edges", {}, np.arange(0))
     if options.edges is not None:
-        keys = (options.source, options.target, options.weight, *(known.endpoints or ()))
-        keys += tuple(filter_conditions(options.edge_filter))
-        ids = IdCandidates(nodes, nodes.find(options.id), ())
-        edges = read_table(
-            options.edges, Expected("edges", keys, ids.has_id if len(nodes) else None)
-        )
+        edges = _read_edges(options, known, IdCandidates(nodes, nodes.find(options.id), ()))
     name = Path(nodes.name).name if isinstance(options.nodes, str | Path) else "graph"
     return join_tables(name, nodes, edges, options, layout)
+
+
+def _read_edges(options: DataOptions, layout: Layout, ids: IdCandidates) -> Table:
+    if isinstance(options.edges, str | PathLike):
+        file = File(Path(options.edges).expanduser(), options.encoding)
+        if reader := NETWORK_READERS.get(file.suffix):
+            network = reader(file)
+            # The node table may know a node by its key in the file, or by its name.
+            names = [name for name in (NODE, "name", "label") if name in network.nodes.columns]
+            shown = {name: as_text(sample(network.nodes[name])).drop_null() for name in names}
+            column = max(names, key=lambda name: ids.best_share(shown[name].unique()))
+            return replace(
+                network.edges if column == NODE else with_ids(network, column), notes=file.notes
+            )
+    keys = (options.source, options.target, options.weight, *(layout.endpoints or ()))
+    keys += tuple(filter_conditions(options.edge_filter))
+    expected = Expected("edges", keys, ids.has_id if len(ids.nodes) else None)
+    return one_edge_a_row(read_table(options.edges, expected, options.encoding), ids)
+
+
+def with_ids(network: Network, id_column: str) -> Table:
+    """The edges, with their endpoints called by an attribute instead of the nodes' keys."""
+    (nodes, edges), index = network, NodeIndex(network.nodes[NODE])
+    columns = dict(edges.columns)
+    for side in (SOURCE, TARGET) if len(edges) else ():
+        rows = index.find_cells(edges[side])
+        if (rows < 0).any():
+            stray = quoted(edges[side][(rows < 0).argmax()])
+            raise InputError(f"{edges.name}: the endpoint {stray} is no node; add it, or drop --id")
+        columns[side] = nodes[id_column].take(rows)
+    return replace(edges, columns=columns)
 
 
 def join_tables(
@@ -77,16 +113,39 @@ def join_tables(
         labels = [column for column in after_id if column not in roles.taken]
 
     rows, node_of_row, first_row = nodes, np.arange(len(nodes)), None
+    ends, kind = edge_roles.endpoints, layout.other_kind if layout else None
     if id_column is None:
+        if (
+            ends
+            and layout is None
+            and other_kind(edges, ends, row_index(len(nodes) + 1), name, options.bipartite)
+            is not None
+        ):
+            raise InputError(
+                f"{edges.name} joins two kinds of node, so {nodes.name} needs an id column; add one"
+            )
         first_row, links = _link_by_row(nodes, edges, edge_roles.endpoints, layout, notes)
         index, ids = row_index(len(nodes), first_row), node_of_row + first_row
     else:
         may_differ = [*roles.ignored, INDEX, *(labels if options.multi_label else ())]
         nodes, node_of_row = without_repeats(rows, id_column, may_differ + _unread(rows, layout))
         index = NodeIndex(nodes[id_column])
-        links = _link(edges, edge_roles.endpoints, index)
+        if ends and layout is None:
+            end = other_kind(
+                edges, ends, index, f"{id_column} {Path(name).stem}", options.bipartite
+            )
+            kind = None if end is None else (end, kind_name(edges, ends[end]))
+        if ends and kind:
+            edges = replace(edges, columns=with_kind(edges, ends[kind[0]], kind[1]))
+            notes.append(
+                f"{edges.place(ends[kind[0]])} names another kind of node than {nodes.name}, so "
+                f"its ids are written as in {quoted(edges[ends[kind[0]]][0])}."
+            )
+        links = _link(edges, ends, index)
         ids = exact_ids(nodes, id_column, links.added)
-    notes += _link_notes(rows, nodes, index, links)
+    notes += _link_notes(
+        rows, nodes, index, links._replace(added=links.added[:0]) if kind else links
+    )
 
     raw = RawGraph(
         name, ids, links.senders, links.receivers, notes=notes, unlisted=len(links.added)
@@ -97,7 +156,14 @@ def join_tables(
         raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
     if edge_roles.weight:
         raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
+    direction = direction_column(edges)
+    if direction and (direction == DIRECTION or layout is None or layout.direction):
+        _follow_directions(
+            raw, matches(as_text(edges[direction]), "(?i:directed)")[links.complete], options
+        )
     raw.layout = layout or Layout(
+        other_kind=kind,
+        direction=direction,
         id=id_column,
         first_row=first_row,
         endpoints=edge_roles.endpoints,
@@ -132,6 +198,21 @@ def join_tables(
         unfound = [key for key in options.ignore if not (nodes.find(key) or edges.find(key))]
         add_features(raw, options, everyone, nodes, unfound if layout is None else [])
     return raw
+
+
+def _follow_directions(raw: RawGraph, one_way: np.ndarray, options: DataOptions) -> None:
+    """Under `--directed`, an edge that has no direction counts both ways."""
+    if not options.directed:
+        raw.notes += ["The edges have directions, which count only with --directed."] * bool(
+            one_way.any()
+        )
+        return
+    turned = np.flatnonzero(~one_way & (raw.senders != raw.receivers))
+    ends = raw.senders, raw.receivers
+    raw.senders, raw.receivers = (np.append(a, b[turned]) for a, b in (ends, ends[::-1]))
+    rows = np.append(np.arange(len(one_way)), turned)
+    raw.weights = None if raw.weights is None else raw.weights[rows]
+    raw.edge_table = raw.edge_table.take(rows) if raw.edge_table and raw.edge_table.names else None
 
 
 def _ignored(nodes: Table, edges: Table, options: DataOptions) -> tuple[list[str], list[str]]:

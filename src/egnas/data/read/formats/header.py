@@ -14,7 +14,10 @@ from egnas.data.options import ColumnKey
 
 Row = list[str]
 
+HEAD_ROWS = 200
 MAX_ROWS_ABOVE_HEADER = 20
+# Of a wide row, the two ends show all that the whole would.
+SHOWN_CELLS = 50
 COMMENT = re.compile(r"[#%]+(\s|$)|#[#!=-]|%[%\w]|```|//")
 
 
@@ -29,6 +32,14 @@ class Expected:
     has_id: Callable[[Row], bool] | None = None
     # Whether rows may have any length.
     ragged: bool = False
+    # Those of the `keys` whose cells must stay as they are written.
+    exact: tuple[ColumnKey, ...] = ()
+    # First cells that open like a comment, but stood in quotes.
+    quoted: frozenset[str] = frozenset()
+
+    def is_value(self, cell: str) -> bool:
+        """Of a first cell that opens like a comment, in a row with further cells."""
+        return cell in self.quoted or bool(self.has_id and self.has_id([cell]))
 
     @property
     def names(self) -> set[str]:
@@ -41,12 +52,29 @@ class Start:
     # The index of the first row of data.
     first: int
     width: int
-    # Skipped rows that were neither empty nor comments.
-    titles: list[Row]
+    is_value: Callable[[str], bool]
 
 
-def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
+def find_start(rows: list[Row], expected: Expected, place: str, notes: list[str]) -> Start:
     """`rows` are the first of the file, with their cells stripped."""
+    ends = [row[:SHOWN_CELLS] + row[SHOWN_CELLS:][-SHOWN_CELLS:] for row in rows]
+    at, is_header, titles = _first_row(ends, expected, place)
+    if titles:
+        title = quoted(" ".join(titles[0]).strip())
+        notes.append(f"{place}: skipped {len(titles)} row(s) above the table, from {title}.")
+    if not is_header:
+        width = _commonest_width([row for row in rows[at:] if any(row)])
+        return Start(None, at, width, expected.is_value)
+    header = _uncommented(rows[at]) if _is_comment(rows[at], expected) else rows[at]
+    return Start(header, at + 1, len(header), expected.is_value)
+
+
+def _commonest_width(rows: list[Row]) -> int:
+    return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0] if rows else 0
+
+
+def _first_row(rows: list[Row], expected: Expected, place: str) -> tuple[int, bool, list[Row]]:
+    """Its index, whether it is a header, and the titles above it."""
     asked = expected.names
 
     def names_in(row: Row) -> int:
@@ -54,8 +82,7 @@ def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
 
     content = _content_rows(rows, expected)
     body = [rows[index] for index in content]
-    widths = Counter(len(row) for row in reversed(body))
-    width = widths.most_common(1)[0][0] if body else 0
+    width = _commonest_width(body)
     numeric = _numeric_columns(body[-max(1, len(body) // 2) :] if len(body) > 1 else [])
     top = _rows_down_to_data(body, numeric, 1 if expected.ragged else width, expected)
 
@@ -66,43 +93,59 @@ def find_start(rows: list[Row], expected: Expected, place: str) -> Start:
         and _names_columns(row, names_in(row), asked, body[index + 1 :], numeric, index == 0)
     ]
     if named:
-        # A title may mention a column's name, but seldom has as many fields as the rows.
-        index = max(named, key=lambda i: (names_in(top[i]), len(top[i]) == width, i))
-        return Start(top[index], content[index] + 1, len(top[index]), body[:index])
+        # A title may mention a column's name, but seldom has as many fields as the rows. And a
+        # row below the header may hold a column's name as a value.
+        index = max(
+            named,
+            key=lambda i: (
+                len(top[i]) == width,
+                sum(map(bool, top[i])) > 1,
+                names_in(top[i]),
+                _has_word_over_numbers(top[i], numeric),
+                -i,
+            ),
+        )
+        return content[index], True, body[:index]
 
-    commented = _commented_header(rows[: content[0]] if content else rows)
-    if commented and names_in(commented) and width in (0, len(commented)):
-        return Start(commented, content[0] if content else len(rows), len(commented), [])
+    above = [at for at in range(content[0] if content else len(rows)) if any(rows[at])]
+    if above and names_in(_uncommented(rows[above[-1]])) and width in (0, len(rows[above[-1]])):
+        return above[-1], True, []
     if not body:
         raise InputError(f"{place} holds no rows; save or export it again")
 
     index = next((i for i, row in enumerate(top) if not _is_title(row, width, numeric)), 0)
-    if _is_header(body[index], body[index + 1 :], numeric, expected, place):
-        return Start(body[index], content[index] + 1, len(body[index]), body[:index])
-    return Start(None, content[index], width, body[:index])
+    is_header = _is_header(body[index], body[index + 1 :], numeric, expected, place)
+    return content[index], is_header, body[:index]
 
 
 def _content_rows(rows: list[Row], expected: Expected) -> list[int]:
     """The rows that are neither empty nor comments."""
-    indices = [i for i, row in enumerate(rows) if any(row) and not _is_comment(row)]
+    indices = [i for i, row in enumerate(rows) if any(row) and not _is_comment(row, expected)]
     leading = next((n for n, i in enumerate(indices) if not rows[i][0].startswith("#")), None)
     if leading is None:
         return indices
     # "#python" opens a comment, unless it is a node or later values look like it.
-    tags = any(re.search(r"(?m)^#\w", "\n".join(rows[i])) for i in indices[leading:])
-    width = len(rows[indices[-1]])
-    tagged = [i for i in indices[:leading] if len(rows[i]) == width or expected.ragged]
-    has_id = expected.has_id or (lambda _: False)
-    return [i for i in tagged if tags or has_id(rows[i][:1])] + indices[leading:]
+    later = [rows[i] for i in indices[leading:]]
+    tags = any(re.search(r"(?m)^#\w", "\n".join(row)) for row in later)
+    tagged = [
+        i
+        for i in range(indices[leading])
+        if re.match(r"(?!sep=)[#%/]+\w", "".join(rows[i][:1])) or i in indices[:leading]
+        if len(rows[i]) == len(later[-1]) or expected.ragged
+        if (tags and i in indices)
+        or expected.is_value(rows[i][0])
+        or (not expected.has_id and _recurs(rows[i][1:], later[1:]))
+    ]
+    return tagged + indices[leading:]
 
 
-def _is_comment(row: Row) -> bool:
-    return bool(COMMENT.match(row[0]) or re.fullmatch("(?i)sep=.?", row[0]))
+def _is_comment(row: Row, expected: Expected) -> bool:
+    opens_one = COMMENT.match(row[0]) or re.fullmatch("(?i)sep=.?", row[0])
+    return bool(opens_one) and not (any(row[1:]) and expected.is_value(row[0]))
 
 
-def _commented_header(comments: list[Row]) -> Row | None:
-    row = next((row for row in reversed(comments) if any(row)), None)
-    return row and [row[0].lstrip("#% ") or row[0], *row[1:]]
+def _uncommented(row: Row) -> Row:
+    return [row[0].lstrip("#% ") or row[0], *row[1:]]
 
 
 def _is_word(cell: str) -> bool:
@@ -151,7 +194,7 @@ def _names_columns(
     if asked & set(map(folded, row)) or _has_word_over_numbers(row, numeric):
         return True
     # A word such as "node" or "class" can be a value too.
-    return (names > 1 or is_first) and not _numbers(row, numeric) and not _recurs(row, below)
+    return not _numbers(row, numeric) and (names > 1 or (is_first and not _recurs(row, below)))
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:

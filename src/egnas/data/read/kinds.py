@@ -1,0 +1,111 @@
+"""Whether an edge's two ends are one kind of node, or two whose ids only look alike."""
+
+import re
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from egnas.core.errors import InputError
+from egnas.data.cells import TEXT, as_integers, as_text, plain_spelling, quoted, sample
+from egnas.data.names import ENDPOINT_NAMES, is_id_name, words_of
+from egnas.data.read.ids import NodeIndex
+from egnas.data.table import Table
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
+FILLERS = _words("id ids uid no nr num number key code idx index name node")
+# Words for a part that a node plays in an edge.
+ROLES = {word for pair in ENDPOINT_NAMES for word in pair} | _words(
+    "parent child friend follower followee followed following neighbor neighbour other peer payer "
+    "payee partner manager boss mentor referrer referred inviter caller callee buyer seller rater "
+    "ratee trustor trustee contact related similar linked reply replied reference referenced orig "
+    "left right home away winner loser prev previous next first second"
+)
+# Words for kinds of thing, with those that can mean the same in a group.
+KINDS = [
+    _words("user customer cust client member person author reviewer student patient actor player"),
+    _words("item product sku movie film book song track album game article paper post video page"),
+    _words("merchant shop store business restaurant hotel company venue"),
+    _words("group club team course project event repo community playlist"),
+    _words("tag genre category topic word keyword skill"),
+    _words("order invoice transaction claim"),
+    *map(_words, ("gene protein", "drug compound", "disease diagnosis", "account card", "device")),
+]
+SAMPLED_EDGES = 200_000
+
+
+def other_kind(
+    edges: Table, ends: tuple[str, str], index: NodeIndex, hint: str, bipartite: bool | None
+) -> Literal[0, 1] | None:
+    """Which end names things that are not the node table's rows. `hint` says what those are."""
+    if bipartite is False or not len(edges):
+        return None
+    things = [_thing(name) for name in ends] if edges.has_header else [set(), set()]
+    kinds = [{at for at, group in enumerate(KINDS) if thing & group} for thing in things]
+    is_said = bipartite or edges.bipartite
+    if not is_said and edges.has_header:
+        same = things[0] & things[1] or kinds[0] & kinds[1] or ROLES & (things[0] | things[1])
+        if same or not all(things):
+            return None
+    shown = [plain_spelling(as_text(sample(edges[name], SAMPLED_EDGES))) for name in ends]
+    values = [cells.drop_null().unique() for cells in shown]
+    found = [(index.find(each) >= 0).sum() for each in values]
+    named = [bool(thing & _thing(hint)) for thing in things]
+    fits = [
+        count / (len(index) + len(each) - count) for count, each in zip(found, values, strict=True)
+    ]
+    other: Literal[0, 1] = 1 if (named[0], fits[0]) >= (named[1], fits[1]) else 0
+    shared = pc.is_in(values[other], values[1 - other]).true_count
+    if not found[other] or (not shared and found[other] == len(values[other]) and not any(named)):
+        # No id can be mistaken, or the node table lists both kinds under ids of their own.
+        return other if shared and is_said else None
+    if is_said:
+        return other
+    numbers = [own for each in values if (own := as_integers(each)) is not None]
+    # Only counters meet by chance. Names and long codes that match are the same nodes.
+    if len(numbers) < 2 or max(n.min() for n in numbers) > 20 * len(index):
+        return None
+    if all(kinds):
+        return other
+    low, high = sorted(each.max() for each in numbers)
+    if edges.has_header:
+        is_unclear = all(map(is_id_name, ends)) or (any(named) and high > 1.25 * low)
+    else:
+        # A node is seldom joined to itself, but two counters meet as often as chance has it.
+        loops = pc.equal(*shown).true_count
+        chance = len(shown[0]) * shared / len(values[0]) / len(values[1])
+        is_unclear = high > 1.25 * low and max(3, chance / 3) <= loops <= 3 * chance
+    if is_unclear:
+        raise InputError(
+            f"{edges.name}: the columns {quoted(ends[0])} and {quoted(ends[1])} share numbers, "
+            "but may count different things; pass --bipartite if they do, or --no-bipartite if a "
+            "number means the same node in both"
+        )
+    return None
+
+
+def kind_name(edges: Table, column: str) -> str:
+    return re.sub(r"^[(:]|\)$", "", column) if edges.has_header else "other"
+
+
+def with_kind(edges: Table, column: str, kind: str) -> dict[str, pa.Array]:
+    """The columns, with the kind written before each id in one of them."""
+    ids = plain_spelling(as_text(edges[column]))
+    return {
+        **edges.columns,
+        column: pc.binary_join_element_wise(pa.scalar(kind, TEXT), ids, pa.scalar(":", TEXT)),
+    }
+
+
+def _thing(name: str) -> set[str]:
+    """Such as {"user"} of "userId", "users.csv" and Neo4j's ":START_ID(User)"."""
+    space = re.search(r"ID\((.+)\)$", name)
+    words = (
+        re.sub(r"(?<=..)(id|s)$|[0-9]", "", w)
+        for w in words_of(space[1] if space else name) - FILLERS - ROLES
+    )
+    return {word for word in words if len(word) > 1} | (set() if space else words_of(name) & ROLES)
