@@ -19,11 +19,12 @@ MISSING_WORDS = frozenset(
     | {"–", "—", ".", "unknown", "missing", "unlabeled", "unlabelled"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+_TEXT_TYPES = (TEXT.id, pa.string().id)
 _MISSING = pa.array(sorted(MISSING_WORDS), TEXT)
 
 
 def is_text(cells: Cells) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+    return cells.type.id in _TEXT_TYPES
 
 
 def is_list(cells: Cells) -> bool:

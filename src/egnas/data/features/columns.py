@@ -22,8 +22,6 @@ from egnas.data.summary import ColumnRole
 
 T = TypeVar("T")
 BATCH_CELLS = 500_000
-# With shorter columns, threads would only take turns in the interpreter.
-ROWS_FOR_THREADS = 20_000
 LEAK, RANK = "repeats the label", "rank"
 SUSPECT = (
     "The column {0} gives the label away. Unless it is known before the label is, the scores are "
@@ -109,7 +107,7 @@ def _in_batches(
 ) -> Iterator[T]:
     size = max(BATCH_CELLS // max(rows, 1), 1)
     batches = [columns[at : at + size] for at in range(0, len(columns), size)]
-    with ThreadPoolExecutor(min(pa.cpu_count(), 8) if rows >= ROWS_FOR_THREADS else 1) as pool:
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
         yield from pool.map(work, batches)
 
 

@@ -75,12 +75,13 @@ def examine(table: Table, column: str, origin: str) -> Measure | Category | Word
     cells = table[column]
     if cells.null_count == len(cells):
         raise Unusable("blank")
-    if is_list(cells) or pa.types.is_time(cells.type):
-        return _fit_text(cells, column, origin)
-    if is_date_type(cells):
-        return _dates(table, column)
-    plain = plain_numbers(cells) if is_text(cells) else None
-    if is_text(cells) and plain is None:
+    is_typed, plain = not is_text(cells), None
+    if is_typed and cells.type != pa.float64():
+        if is_list(cells) or pa.types.is_time(cells.type):
+            return _fit_text(cells, column, origin)
+        if is_date_type(cells):
+            return _dates(table, column)
+    elif not is_typed and (plain := plain_numbers(cells)) is None:
         shown = _shown(cells)
         if holds_dates(column, shown, MOSTLY):
             return _dates(table, column)

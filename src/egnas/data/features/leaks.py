@@ -41,7 +41,13 @@ class LeakCheck:
         leaks = self._mark_a_class(is_blank) | self._mark_a_class(
             ~is_blank & (values != centres[:, None])
         )
-        return leaks | self._foretell(values, are_amounts=True)
+        # In the order of their values, fewer nodes never change their label more often.
+        few = values[:, : len(self.rows) // 4]
+        labels = self.labels[few.argsort()]
+        changes = (labels[:, 1:] != labels[:, :-1]).sum(1) - is_blank[:, : few.shape[1]].sum(1)
+        doubted = changes - self.labels.max(initial=0) <= DISAGREEMENT * len(self.rows)
+        leaks[doubted] |= self._foretell(values[doubted], are_amounts=True)
+        return leaks
 
     def ticks_leak(self, cells: Cells, ticks: sparse.csr_array) -> bool:
         codes = distinct(cells.take(self.rows))[1][None]

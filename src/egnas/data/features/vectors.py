@@ -23,9 +23,12 @@ def with_vectors_spread(described: Described, wanted: Collection[str] | None = N
     """Each becomes a column for each element. A model names the `wanted` ones."""
     table, columns = described.table, {}
     for name, cells in table.columns.items():
-        may_spread = wanted is None or name.casefold() in wanted
-        lists = _from_text(cells, wanted is not None) if may_spread and is_text(cells) else cells
-        kind = lists.type.value_type if may_spread and is_list(lists) else pa.null()
+        may_spread = (wanted is None or name.casefold() in wanted) and cells.type != pa.float64()
+        if not may_spread:
+            columns[name] = cells
+            continue
+        lists = _from_text(cells, wanted is not None) if is_text(cells) else cells
+        kind = lists.type.value_type if is_list(lists) else pa.null()
         if not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
             columns[name] = cells
             continue
