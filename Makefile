@@ -29,7 +29,7 @@ test: lint test-triton
 
 # On a GPU if there is one, else in Triton's interpreter.
 test-triton: $(READY)
-	$(BIN)/python -c 'import egnas.training; egnas.training.prepare()'
+	$(BIN)/python -c 'import egnas.estimators.network; egnas.estimators.network.prepare()'
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
 
 # Tests with each direct dependency at its lower bound in pyproject.toml. ARGS go to pytest.

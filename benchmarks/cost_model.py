@@ -7,12 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas.core.job import Job
-from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
+from egnas.estimators.network import Trainer, predict, prepare, profile_of
+from egnas.strategies.mutations import mutate
 from egnas.strategies.recipes import recipes
-from egnas.strategies.tweaks import tweak
-from egnas.training import Trainer, count_parameters, predict, prepare
 
 EPOCHS = 5
 
@@ -32,10 +31,10 @@ def ratios(genome, profile, trainer):
 
 def report(name, problem):
     """Over the recipes, and a mutant of each."""
-    profile, trainer = Profile.of(problem, count_parameters), Trainer(problem)
+    profile, trainer = profile_of(problem), Trainer(problem)
     space, random = Space.named("wide"), np.random.default_rng(0)
     genomes = [space.nearest(recipe.genome) for recipe in recipes(profile)]
-    genomes += [tweak(genome, space, random) for genome in genomes]
+    genomes += [mutate(genome, space, random) for genome in genomes]
     measured = np.array([ratios(genome, profile, trainer) for genome in genomes])
     epoch, latency = (
         f"{np.median(each):.2f} ({each.min():.2f} to {each.max():.2f})" for each in measured.T

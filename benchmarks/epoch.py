@@ -15,7 +15,7 @@ from timing import PLANETOID, baseline_clock, beside, egnas_clock, one_thread, t
 from egnas.core.genome import Genome
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
-from egnas.training import Trainer
+from egnas.estimators.network import Trainer
 
 
 def compare(name, genomes, machine, verbose, egnas_only):

@@ -21,7 +21,7 @@ from timing import (
 
 from egnas.core.genome import Genome, Layer
 from egnas.data import DataOptions, load
-from egnas.training import Trainer
+from egnas.estimators.network import Trainer
 
 ROUNDS = 5
 # These networks are quick enough to time through a training of the usual length.

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from egnas.nn.operators import MLP_UNITS
-from egnas.training import count_parameters
-from egnas.training.fields import receptive_field
+from egnas.backends.operators import MLP_UNITS
+from egnas.estimators.network.fields import receptive_field
+from egnas.nn.shapes import count_parameters
 
 # Adam reads and writes the weight and both of its running means.
 ADAM_BYTES_PER_PARAMETER = 6 * 4

@@ -9,6 +9,7 @@ from scipy import sparse
 from stock_pyg import first_weights, stock_training
 from torch_geometric.io import read_planetoid_data
 
+from egnas.backends.cpu.kernels.adam import MEAN_DECAY
 from egnas.core.devices import INTERPRETER, JOBS_PER_GPU
 from egnas.core.errors import InputError
 from egnas.core.graph import Graph
@@ -16,15 +17,13 @@ from egnas.core.job import Job
 from egnas.core.memory import MemoryPlan
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
-from egnas.core.profile import Profile
 from egnas.core.space import Space
+from egnas.core.steps import together
 from egnas.core.task import Task
-from egnas.kernels.adam import MEAN_DECAY
-from egnas.training import Trainer, count_parameters, prepare
-from egnas.training.epochs import together
-from egnas.training.gpu.backend import GpuBackend
-from egnas.training.objective import Pace
-from egnas.training.plain import PlainBackend
+from egnas.estimators.network import Trainer, prepare, profile_of
+from egnas.estimators.network.gpu.backend import GpuBackend
+from egnas.estimators.network.objective import Schedule
+from egnas.estimators.network.plain import PlainBackend
 
 GENERATION, EPOCHS, REPEATED_EPOCHS = 20, 200, 20
 # Rounding alone gives up to a tenth of this, in a bias whose gradient nearly cancels.
@@ -52,7 +51,7 @@ def run(device, quick, data, at_once):
     genomes = [space.sample(random) for _ in range(3 if quick else GENERATION)]
     epochs, at_once, faults = 2 if quick else EPOCHS, at_once or JOBS_PER_GPU, []
     for name, problem in problems(quick, data):
-        plan = MemoryPlan(Profile.of(problem, count_parameters), np.inf)
+        plan = MemoryPlan(profile_of(problem), np.inf)
         jobs = [plan.sized(Job(at, genome, epochs)) for at, genome in enumerate(genomes)]
         short = [replace(job, epochs=min(epochs, REPEATED_EPOCHS)) for job in jobs]
         errors = [parity_error(problem, job, ours, device) for job in jobs]
@@ -106,7 +105,7 @@ def parity_error(problem, job, ours, theirs):
     fast = GpuBackend(problem.graph, ours).learner(problem, job, weights, seed=0)
     expected = torch.tensor(plain.validation_logits())
     errors = [(fast.validation_logits().cpu() - expected).norm() / expected.norm()]
-    plain.step(Noise(0, 1), Pace.at(1, job))
+    plain.step(Noise(0, 1), Schedule.at(1, job))
     fast.step()
     gradients = {name: each.grad for name, each in plain.network.named_parameters()}
     # Some gradients are zero but for rounding.

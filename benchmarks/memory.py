@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.data import DataOptions, load
-from egnas.training import Trainer, prepare
+from egnas.estimators.network import Trainer, prepare
 
 WIDEST = Genome(
     tuple(Layer("gene-linear", "max", name, 16, 256, 0.5) for name in ("elu", "linear")),

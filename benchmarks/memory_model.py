@@ -12,11 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from egnas.core.job import Job
 from egnas.core.memory import MB, MemoryPlan
-from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
+from egnas.estimators.network import Trainer, predict, prepare, profile_of
 from egnas.strategies.recipes import recipes
-from egnas.training import Trainer, count_parameters, predict, prepare
 
 
 def resident(field):
@@ -45,7 +44,7 @@ def main():
     arguments = parser.parse_args()
     prepare()
     problem, random = load(arguments.graph, DataOptions(), 0).problem, np.random.default_rng(0)
-    plan = MemoryPlan(Profile.of(problem, count_parameters), cap=np.inf)
+    plan = MemoryPlan(profile_of(problem), cap=np.inf)
     genomes = [recipe.genome for recipe in recipes(plan.profile)]
     for space in map(Space.named, ("paper", "wide")):
         genomes += [space.sample(random) for _ in range(arguments.count)]

@@ -11,7 +11,7 @@ import pandas as pd
 
 import egnas
 from egnas.api.compare import ABLATIONS
-from egnas.api.settings import Settings
+from egnas.pipeline.settings import Settings
 from egnas.report import comparison
 from egnas.report.records import Run
 from egnas.store.folder import SUMMARY, RunFolder

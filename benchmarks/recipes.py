@@ -7,10 +7,9 @@ from stock_pyg import first_weights
 from stock_recipes import RecipeNetwork, RecipeTraining
 from timing import baseline_clock, beside, egnas_clock, least_readings, one_thread, timing_parser
 
-from egnas.core.profile import Profile
 from egnas.data import DataOptions, load
+from egnas.estimators.network import Trainer, profile_of
 from egnas.strategies.recipes import recipes
-from egnas.training import Trainer, count_parameters
 
 NAMES = ("APPNP", "GCNII", "GRAND", "deep GCN")
 ROUNDS = 2
@@ -21,7 +20,7 @@ def recipe_forms(problem):
 
     It has the deep GCN only where labels are many, so elsewhere that is the one it would have then.
     """
-    profile = Profile.of(problem, count_parameters)
+    profile = profile_of(problem)
 
     def named(name, profile):
         return [recipe.genome for recipe in recipes(profile) if recipe.name == name]

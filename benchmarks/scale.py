@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.data import DataOptions, load
-from egnas.training import Trainer, predict, prepare
+from egnas.estimators.network import Trainer, predict, prepare
 
 FORMATS = ("parquet", "csv")
 GCN = Genome(tuple(Layer("gcn", "sum", each, 1, 64, 0.2) for each in ("relu", "linear")), 0.01, 0.0)

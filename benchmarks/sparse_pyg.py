@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from torch_geometric.nn import GATConv, GCNConv
 from torch_geometric.utils import softmax
 
-from egnas.nn.shapes import layer_part
+from egnas.core.job import layer_part
 
 
 class Rows(NamedTuple):

@@ -10,7 +10,8 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import softmax
 
-from egnas.nn.shapes import first_values, layer_part, parameter_shapes
+from egnas.core.job import layer_part
+from egnas.nn.shapes import first_values, parameter_shapes
 
 ACTIVATIONS = {
     "sigmoid": torch.sigmoid,

@@ -9,9 +9,9 @@ from torch import nn
 from torch.nn import functional as F
 from torch_geometric.nn import APPNP, GCN2Conv, GCNConv, LGConv
 
-from egnas.nn.operators import INITIAL_SHARE
-from egnas.nn.shapes import layer_part
-from egnas.training.objective import ALIGNING_ROUNDS, BLIND_STEP, CONSISTENCY_RAMP
+from egnas.core.job import layer_part
+from egnas.estimators.network.objective import ALIGNING_ROUNDS, BLIND_STEP, CONSISTENCY_RAMP
+from egnas.nn.forward import INITIAL_SHARE
 
 
 class MeanOfHops(nn.Module):
@@ -115,7 +115,7 @@ class RecipeNetwork(nn.Module):
 
 
 class RecipeTraining(Training):
-    """With labels as input and the consistency loss, as `egnas.training.objective` has them."""
+    """With labels as input and the consistency loss, as `Objective` has them."""
 
     def __init__(self, network, genome, problem):
         super().__init__(network, genome, problem)

@@ -8,7 +8,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from egnas.core.job import Job
-from egnas.training import prepare
+from egnas.estimators.network import prepare
 
 PLANETOID = ("cora", "citeseer", "pubmed")
 EGNAS_EPOCHS = 40

@@ -7,9 +7,9 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 
+from egnas.backends.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
+from egnas.backends.plugins import ADDITIONS
 from egnas.core import genes
-from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
-from egnas.nn.plugins import ADDITIONS
 from egnas.strategies.catalogue import STRATEGIES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import strategies as st
 
+from egnas.backends.operators import NORMS
 from egnas.core import genes
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
-from egnas.nn.operators import NORMS
 from egnas.nn.shapes import parameter_shapes
 
 NODES, FEATURES, CLASSES = 60, 21, 3

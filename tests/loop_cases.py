@@ -10,13 +10,13 @@ from unittest.mock import patch
 
 from search_cases import PROFILE, arbitrary_fitness, result_of, settings_for, without_clock
 
-from egnas.coordinator.agenda import Agenda
-from egnas.coordinator.budget import Budget
-from egnas.coordinator.dispatcher import Dispatcher
-from egnas.coordinator.loop import Coordinator
-from egnas.coordinator.standings import Standings
 from egnas.core.memory import MemoryPlan
 from egnas.executors.base import WorkerLostError
+from egnas.pipeline.agenda import Agenda
+from egnas.pipeline.budget import Budget
+from egnas.pipeline.dispatcher import Dispatcher
+from egnas.pipeline.leaderboard import Leaderboard
+from egnas.pipeline.loop import Coordinator
 from egnas.store.folder import RunFolder
 from egnas.strategies.catalogue import STRATEGIES
 
@@ -89,18 +89,18 @@ def fake_search(
     choose, budget = choose or random.Random(0).choice, budget or Budget(trials=140)
     executor = FakeExecutor(folder.weights, workers, room, choose, fitness, losses)
     agenda = Agenda(STRATEGIES[name].build(settings, PROFILE), cost, budget.seconds is not None)
-    dispatcher, standings = (
+    dispatcher, leaderboard = (
         Dispatcher(executor, MemoryPlan(PROFILE, settings.memory_cap)),
-        Standings(),
+        Leaderboard(),
     )
-    coordinator = Coordinator(agenda, dispatcher, folder, budget, standings)
-    with patch("egnas.coordinator.dispatcher.wait", executor.wait), patch("os.fsync"):
+    coordinator = Coordinator(agenda, dispatcher, folder, budget, leaderboard)
+    with patch("egnas.pipeline.dispatcher.wait", executor.wait), patch("os.fsync"):
         folder.journal.tidy()
         coordinator.replay(folder.journal.entries(), print)
         trials = list(islice(coordinator.run(), crash_after))
     return SimpleNamespace(
         trials=trials,
-        finalists=[trial.id for trial in standings.finalists],
+        finalists=[trial.id for trial in leaderboard.finalists],
         executor=executor,
         records=without_clock(folder.journal.records()),
     )

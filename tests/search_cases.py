@@ -10,7 +10,7 @@ from egnas.core.architecture import AGGREGATORS, architecture
 from egnas.core.genes import MERGES
 from egnas.core.job import Result
 from egnas.core.profile import Profile, Reach
-from egnas.nn.shapes import count_parameters
+from egnas.nn.shapes import count_parameters, pass_cost
 from egnas.strategies.base import Trial
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
@@ -28,8 +28,9 @@ QUICK_AUTO = {"population": 4, "trials": 20, "epochs": 15, "quiet": True}
 TOPICS = np.array(["art", "=sum(a1)", "sport"])
 PROFILE = Profile(
     features=30,
-    classes=3,
-    parameters=lambda genome: count_parameters(genome, 30, 3),
+    outputs=3,
+    count_parameters=count_parameters,
+    pass_cost=pass_cost,
     entries=None,
     directed=False,
     label_rate=0.3,

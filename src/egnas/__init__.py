@@ -8,10 +8,10 @@ from egnas.core.errors import EgnasError, InputError
 
 if TYPE_CHECKING:
     from egnas.api.compare import compare
-    from egnas.api.run import Run
     from egnas.api.search import resume, search
+    from egnas.backends.plugins import add_activation, add_aggregation, add_attention
     from egnas.model.model import Model
-    from egnas.nn.plugins import add_activation, add_aggregation, add_attention
+    from egnas.pipeline.run import Run
     from egnas.strategies.catalogue import add_strategy
     from egnas.strategies.phased import Phased
 
@@ -35,11 +35,13 @@ __all__ = [
 _LAZY = {
     "Model": "egnas.model.model",
     "Phased": "egnas.strategies.phased",
-    "Run": "egnas.api.run",
+    "Run": "egnas.pipeline.run",
     "add_strategy": "egnas.strategies.catalogue",
     "compare": "egnas.api.compare",
     **dict.fromkeys(["resume", "search"], "egnas.api.search"),
-    **dict.fromkeys(["add_activation", "add_aggregation", "add_attention"], "egnas.nn.plugins"),
+    **dict.fromkeys(
+        ["add_activation", "add_aggregation", "add_attention"], "egnas.backends.plugins"
+    ),
 }
 
 

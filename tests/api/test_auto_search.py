@@ -7,10 +7,10 @@ import pytest
 from search_cases import QUICK_AUTO, TOPICS, accuracy, journal, tables, without_clock
 
 import egnas
-from egnas.api.caps import Caps
-from egnas.coordinator.budget import Budget
 from egnas.core.profile import Profile
 from egnas.executors.local import LocalExecutor
+from egnas.pipeline.budget import Budget
+from egnas.pipeline.limits import ModelLimits
 
 NODES, EDGES = tables()
 # Half of the edges are random, so that no network is perfect and an ensemble has a use.
@@ -94,10 +94,10 @@ def test_the_papers_strategies_say_when_no_candidate_is_small_enough(tmp_path):
 
 
 def test_a_latency_that_no_candidate_meets_names_the_quickest(tmp_path, monkeypatch):
-    def by_width(caps, genome, weights):
+    def by_width(limits, genome, weights):
         return None, genome.layers[0].units
 
-    monkeypatch.setattr(Caps, "_timed", by_width)
+    monkeypatch.setattr(ModelLimits, "_timed", by_width)
     with pytest.raises(egnas.InputError, match="quickest candidate takes 8 ms; raise --max-lat"):
         search(tmp_path, max_latency=5, trials=2, epochs=1, genes={"units": [8]})
 

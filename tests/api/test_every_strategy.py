@@ -10,7 +10,7 @@ import torch
 from search_cases import QUICK, accuracy, journal, tables, without_clock
 
 import egnas
-from egnas.nn.plugins import ADDITIONS
+from egnas.backends.plugins import ADDITIONS
 from egnas.strategies.catalogue import STRATEGIES
 
 NODES, EDGES = tables()

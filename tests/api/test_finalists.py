@@ -9,12 +9,12 @@ import pytest
 from engine_cases import CLASSES, NODES, awkward_problem, genome
 from search_cases import result_of
 
-from egnas.api import finalists
-from egnas.api.caps import Caps
-from egnas.api.settings import Settings
 from egnas.core.errors import InputError
 from egnas.core.job import Job
 from egnas.core.problem import Labelled
+from egnas.pipeline import finalists
+from egnas.pipeline.limits import ModelLimits
+from egnas.pipeline.settings import Settings
 from egnas.strategies.base import Trial
 
 EVERY_NODE = np.arange(NODES)
@@ -26,23 +26,23 @@ TRIALS = [Trial(job, result_of(job, 0.5)) for job in (Job(id, genome(), 1) for i
 
 @pytest.fixture(autouse=True)
 def made_up_passes(monkeypatch):
-    def timed(caps, genome, weights):
+    def timed(limits, genome, weights):
         if "id" not in weights:
             return None, TINY_LATENCY
         noise = np.random.default_rng(weights["id"]).normal(size=(NODES, CLASSES))
         logits = (np.eye(CLASSES)[EVERY_NODE % CLASSES] + noise).astype(np.float32)
         return logits, LATENCIES[weights["id"]]
 
-    monkeypatch.setattr(Caps, "_timed", timed)
+    monkeypatch.setattr(ModelLimits, "_timed", timed)
 
 
 def delivered(due=math.inf, room=math.inf, **options):
     settings, store = Settings(**options), SimpleNamespace(load=lambda id: {"id": id})
-    caps = Caps(PROBLEM, settings)
-    latency = caps.timing(store.load)
-    admitted = [trial for trial in TRIALS if caps.hold(10, latency(trial) or 0)]
-    ran = finalists.run_finalists(admitted, caps, store, due, room)
-    return [each.trial.id for each in finalists.choose_ensembles(ran, PROBLEM, settings, caps)[0]]
+    limits = ModelLimits(PROBLEM, settings)
+    latency = limits.timing(store.load)
+    admitted = [trial for trial in TRIALS if limits.hold(10, latency(trial) or 0)]
+    ran = finalists.run_finalists(admitted, limits, store, due, room)
+    return [each.trial.id for each in finalists.choose_ensembles(ran, PROBLEM, settings, limits)[0]]
 
 
 def test_only_auto_blends_and_not_if_asked_for_a_single_model():
@@ -59,7 +59,7 @@ def test_the_caps_hold_for_the_members_together():
 
 def test_a_latency_that_no_network_can_meet_is_refused_before_the_search():
     with pytest.raises(InputError, match=r"takes 1\.5 ms; raise --max-latency"):
-        Caps(PROBLEM, Settings(max_latency=1))
+        ModelLimits(PROBLEM, Settings(max_latency=1))
 
 
 def test_with_no_time_left_the_first_that_fits_is_delivered():

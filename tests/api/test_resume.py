@@ -86,7 +86,7 @@ def test_a_run_without_its_plugin_asks_for_it(copied):
 
 
 def test_a_finished_run_goes_on_for_more_time(copied, monkeypatch):
-    monkeypatch.setattr("egnas.coordinator.budget.GRACE_SECONDS", 120)
+    monkeypatch.setattr("egnas.pipeline.budget.GRACE_SECONDS", 120)
     before = journal(copied / "whole")
     run = egnas.resume("whole", time="4s", quiet=True)
     assert len(run.trials) > 12 and run.trials[:12] == before

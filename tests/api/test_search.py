@@ -9,10 +9,10 @@ import pytest
 from search_cases import QUICK, TOPICS, accuracy, journal, tables, without_clock
 
 import egnas
-from egnas.api import preparation
-from egnas.api.progress import Progress
-from egnas.api.settings import read_request
-from egnas.coordinator.budget import Budget
+from egnas.pipeline import preparation
+from egnas.pipeline.budget import Budget
+from egnas.pipeline.progress import Progress
+from egnas.pipeline.settings import read_request
 
 NODES, EDGES = tables()
 FILES = {"summary.json", "trials.jsonl", "predictions.csv", "model.egnas", "report.html"}
@@ -105,7 +105,7 @@ def test_a_search_whose_every_candidate_fails_says_why(tmp_path):
 
 def test_the_time_limit_cuts_a_training_short_and_delivers_it(tmp_path, monkeypatch):
     # On a busy machine, starting the workers can outlast the usual grace.
-    monkeypatch.setattr("egnas.coordinator.budget.GRACE_SECONDS", 120)
+    monkeypatch.setattr("egnas.pipeline.budget.GRACE_SECONDS", 120)
     run = search(tmp_path, strategy="egnas", epochs=10**9, time="2s")
     assert set(run.leaderboard["status"]) == {"stopped"}
     assert accuracy(run.predictions, NODES, "validation") == run.summary["validation"]

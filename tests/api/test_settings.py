@@ -1,7 +1,7 @@
 import pytest
 
-from egnas.api.settings import read_request
 from egnas.core.errors import InputError
+from egnas.pipeline.settings import read_request
 
 
 def settings(**options):

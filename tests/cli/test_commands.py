@@ -13,10 +13,10 @@ import pytest
 import typer
 from search_cases import journal, tables
 
-from egnas.api.progress import Status
-from egnas.api.settings import DATA_OPTIONS, Settings
 from egnas.cli import app, main
 from egnas.cli.display import showing_progress
+from egnas.pipeline.progress import Status
+from egnas.pipeline.settings import DATA_OPTIONS, Settings
 from egnas.store.folder import LOCK
 
 DATA = "--nodes nodes.csv --edges edges.csv"

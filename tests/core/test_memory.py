@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from search_cases import PROFILE
 
-from egnas.api.settings import Settings
 from egnas.core.job import Job
 from egnas.core.memory import MB, MemoryPlan
 from egnas.core.profile import Reach
 from egnas.core.space import Space
+from egnas.pipeline.settings import Settings
 
 LARGE = (Reach(10**6, 10**7),)
 PLAN = MemoryPlan(replace(PROFILE, whole=LARGE[0], around_train=LARGE), math.inf)

@@ -8,12 +8,12 @@ import torch
 from engine_cases import awkward_problem, genome
 
 from egnas import InputError
-from egnas.api.settings import read_request
 from egnas.core.job import Job
+from egnas.estimators.network import prepare
 from egnas.executors import local
 from egnas.executors.base import Setup
 from egnas.executors.machine import default_workers
-from egnas.training import prepare
+from egnas.pipeline.settings import read_request
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_a_wrong_number_lists_the_right_ones(three_gpus, device):
 
 
 def test_a_missing_triton_is_named(three_gpus, monkeypatch):
-    monkeypatch.setattr("egnas.training.devices.find_spec", lambda _: None)
+    monkeypatch.setattr("egnas.backends.devices.find_spec", lambda _: None)
     with pytest.raises(InputError, match="needs Triton"):
         prepare("cuda")
 

@@ -9,9 +9,9 @@ from engine_cases import awkward_problem, genome, layer, random_weights
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
+from egnas.backends.torch.kernels.launch import Kernel
 from egnas.core.job import Job
-from egnas.kernels.gpu.launch import Kernel
-from egnas.training.gpu.backend import GpuBackend
+from egnas.estimators.network.gpu.backend import GpuBackend
 
 compiled = {}
 

@@ -8,8 +8,8 @@ import torch
 from triton.backends.compiler import GPUTarget
 from triton.runtime import build, driver
 
-from egnas.kernels.gpu.launch import Kernel
-from egnas.training import probe
+from egnas.backends.torch import probe
+from egnas.backends.torch.kernels.launch import Kernel
 
 current, arange, launch = [], torch.arange, Kernel.__call__
 

@@ -6,8 +6,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from egnas.kernels.gpu.launch import Kernel
-from egnas.training.gpu import card, lanes
+from egnas.backends.torch import card, lanes
+from egnas.backends.torch.kernels.launch import Kernel
 
 MEMORY = 1000
 

@@ -7,11 +7,11 @@ from engine_cases import awkward_problem, genome, layer, random_weights
 from gpu_cases import EVERYTHING, SELF_TAUGHT, assert_identical, job
 from mock_cuda import MEMORY, MockCuda
 
-from egnas.training import Trainer, predict
-from egnas.training.epochs import together
-from egnas.training.gpu.backend import MEMORY_FACTOR
-from egnas.training.gpu.card import MOST_LANES
-from egnas.training.gpu.learner import GpuLearner
+from egnas.backends.torch.card import MOST_LANES
+from egnas.core.steps import together
+from egnas.estimators.network import Trainer, predict
+from egnas.estimators.network.gpu.backend import MEMORY_FACTOR
+from egnas.estimators.network.gpu.learner import GpuLearner
 
 PROBLEM = awkward_problem()
 SHORTAGES = [
@@ -111,6 +111,6 @@ def test_a_prediction_that_does_not_fit_is_made_on_the_cpu(monkeypatch):
     def too_large(*_):
         raise SHORTAGES[0]
 
-    monkeypatch.setattr("egnas.nn.gpu.network.GpuNetwork.forward", too_large)
+    monkeypatch.setattr("egnas.nn.gpu_network.GpuNetwork.forward", too_large)
     inputs = genome(), random_weights(genome()), PROBLEM.graph, PROBLEM.task
     np.testing.assert_array_equal(predict(*inputs, "interpreter"), predict(*inputs))

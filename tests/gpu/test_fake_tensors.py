@@ -10,10 +10,10 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from egnas.backends.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
+from egnas.backends.torch.kernels.launch import Kernel
 from egnas.core.metrics import METRICS
-from egnas.kernels.gpu.launch import Kernel
-from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
-from egnas.training.gpu.backend import GpuBackend
+from egnas.estimators.network.gpu.backend import GpuBackend
 
 # Autograd takes fake tensors on `cuda` only if PyTorch was built for it.
 DEVICE = "cuda:0" if torch.cuda.is_available() else "meta"
@@ -53,7 +53,7 @@ def check_epochs(monkeypatch, problem, trained):
                 learner.epoch()
             epochs.append(launches)
         with pytest.raises((RuntimeError, NotImplementedError)):
-            learner.judge.progress()
+            learner.selector.progress()
     first, second = epochs
     assert first.devices == {DEVICE}
     assert first.calls == second.calls

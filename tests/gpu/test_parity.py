@@ -21,16 +21,16 @@ from engine_cases import (
 )
 from hypothesis import given, settings
 
+from egnas.backends.cpu.kernels.adam import MEAN_DECAY
+from egnas.backends.merges import MERGES
+from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
+from egnas.backends.torch.clock import Clock
 from egnas.core.graph import Graph
 from egnas.core.job import Job
 from egnas.core.noise import Noise
-from egnas.kernels.adam import MEAN_DECAY
-from egnas.nn.merges import MERGES
-from egnas.nn.operators import AGGREGATIONS, ATTENTIONS
-from egnas.training.gpu.backend import GpuBackend
-from egnas.training.gpu.clock import Clock
-from egnas.training.objective import Pace, label_columns
-from egnas.training.plain import PlainBackend
+from egnas.estimators.network.gpu.backend import GpuBackend
+from egnas.estimators.network.objective import Schedule, label_columns
+from egnas.estimators.network.plain import PlainBackend
 
 SEED = 3
 
@@ -42,7 +42,7 @@ def assert_parity(device, problem, candidate):
     plain = PlainBackend(problem.graph, "cpu").learner(problem, candidate, weights)
     assert_close(fast.validation_logits().cpu().numpy(), plain.validation_logits())
     fast.step()
-    plain.step(Noise(SEED, 1), Pace(0.01, 0))
+    plain.step(Noise(SEED, 1), Schedule(0.01, 0))
     for name, expected in plain.network.named_parameters():
         # After one step without decay, Adam's running mean is a fixed share of the gradient.
         gradient = fast.parameters.part(fast.parameters.means, name) / (1 - MEAN_DECAY)
@@ -133,6 +133,6 @@ def test_the_device_counts_out_the_same_masks_as_the_host(device, seed):
         clock.tick()
         for place, (words, scale) in clock.masks.items():
             assert (*words.tolist(), scale) == Noise(seed, epoch).mask(place, rates[place])
-        expected = Pace.at(epoch, job).learning_rate, 1 - 0.9**epoch, 1 - 0.999**epoch
+        expected = Schedule.at(epoch, job).learning_rate, 1 - 0.9**epoch, 1 - 0.999**epoch
         np.testing.assert_allclose(clock.adam_step.cpu(), expected, rtol=1e-6)
     assert clock.epoch == torch.tensor(4)

@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from egnas import InputError
-from egnas.kernels.gpu.launch import Kernel
-from egnas.training import devices, probe
+from egnas.backends import devices
+from egnas.backends.torch import probe
+from egnas.backends.torch.kernels.launch import Kernel
 
 FAULTY_PROBE = str(Path(__file__).with_name("faulty_probe.py"))
 

@@ -14,8 +14,8 @@ import pytest
 from search_cases import journal, tables, without_clock
 
 import egnas
-from egnas.kernels import gpu
-from egnas.kernels.gpu.launch import Kernel
+from egnas.backends.torch import kernels as gpu
+from egnas.backends.torch.kernels.launch import Kernel
 
 ROOT = Path(__file__).parents[2]
 # What egnas needs besides the benchmark's six packages and what those bring along.

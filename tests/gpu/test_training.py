@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egnas.core.metrics import METRICS
+from egnas.core.steps import together
 from egnas.core.task import Task
-from egnas.training import Trainer
-from egnas.training.epochs import together
-from egnas.training.gpu.backend import GpuBackend
-from egnas.training.gpu.task import GpuTask
+from egnas.estimators.network import Trainer
+from egnas.estimators.network.gpu.backend import GpuBackend
+from egnas.estimators.network.gpu.task import GpuTask
 
 PROBLEM = awkward_problem(sparse=False)
 JOBS = {
@@ -78,7 +78,7 @@ def test_epochs_after_the_end_change_nothing(device):
     for _ in range(2):
         for _ in range(3):
             learner.epoch()
-        seen.append((learner.judge.progress(), learner.parameters.kept()))
+        seen.append((learner.selector.progress(), learner.parameters.kept()))
     np.testing.assert_equal(*seen)
 
 
@@ -86,7 +86,7 @@ def test_a_result_depends_neither_on_the_polling_nor_on_the_other_jobs(device, m
     names = ("patience", "attention", "self-taught")
     jobs, outcomes = [replace(JOBS[name], id=at) for at, name in enumerate(names)], []
     for seconds, at_once in [(0, 1), (1e6, 3)]:
-        monkeypatch.setattr("egnas.training.gpu.backend.POLL_SECONDS", seconds)
+        monkeypatch.setattr("egnas.estimators.network.gpu.backend.POLL_SECONDS", seconds)
         trainer = Trainer(PROBLEM, device)
         outcomes.append(together((trainer.steps(each, 0) for each in jobs), at_once))
     for alone, in_company in zip(*outcomes, strict=True):
@@ -103,7 +103,7 @@ def test_a_stopped_job_has_the_weights_of_one_with_as_many_epochs(device):
 
 def test_a_long_wait_is_not_taken_for_a_long_epoch(device, monkeypatch):
     clock = SimpleNamespace(monotonic=chain([0], repeat(60)).__next__)
-    monkeypatch.setattr("egnas.training.gpu.backend.time", clock)
+    monkeypatch.setattr("egnas.estimators.network.gpu.backend.time", clock)
     assert Trainer(PROBLEM, device).train(job(epochs=3), 0, deadline=100)[0].status == "ok"
 
 

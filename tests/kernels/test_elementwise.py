@@ -4,12 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from egnas.backends.cpu.kernels import activation, dropout
+from egnas.backends.cpu.kernels.compiler import PANEL_LANES
+from egnas.backends.cpu.kernels.denormals import FlushedDenormals
+from egnas.backends.operators import ACTIVATIONS
+from egnas.backends.torch import ops
 from egnas.core.noise import Noise
-from egnas.kernels import activation, dropout
-from egnas.kernels.compiler import PANEL_LANES
-from egnas.kernels.denormals import FlushedDenormals
-from egnas.nn import network
-from egnas.nn.operators import ACTIVATIONS
 
 
 def activated(name, x):
@@ -43,7 +43,7 @@ def dropped(shape, noise, rate, place="here"):
 @given(st.integers(0, 2**32 - 1), st.integers(1, 999), st.integers(1, 70), st.floats(0.01, 0.95))
 def test_dropout_draws_the_masks_of_the_plain_model(seed, epoch, width, rate):
     noise = Noise(seed, epoch)
-    expected = network.dropout(torch.ones(9, width), noise, "here", rate)
+    expected = ops.dropout(torch.ones(9, width), noise, "here", rate)
     np.testing.assert_allclose(dropped((9, width), noise, rate), expected, rtol=1e-6)
 
 

@@ -11,12 +11,12 @@ import numba
 import pytest
 from engine_cases import awkward_problem, genome, layer
 
+from egnas.backends.cpu.kernels import compiler
+from egnas.backends.cpu.kernels.compiler import declared_variants
+from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
 from egnas.core.errors import EgnasError
 from egnas.core.job import Job
-from egnas.kernels import compiler
-from egnas.kernels.compiler import declared_variants
-from egnas.nn.operators import AGGREGATIONS, ATTENTIONS
-from egnas.training import Trainer
+from egnas.estimators.network import Trainer
 
 
 def test_training_needs_no_kernel_beyond_those_compiled_ahead():

@@ -5,9 +5,9 @@ from engine_cases import CLASSES, FEATURES, awkward_problem, genome, layer, rand
 from stock_pyg import StockNetwork
 from torch_geometric.nn import GATConv, GCNConv
 
-from egnas.nn.network import Network
-from egnas.nn.operators import AGGREGATIONS, ATTENTIONS
-from egnas.training import predict
+from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
+from egnas.estimators.network import predict
+from egnas.nn.torch_network import Network
 
 
 def assert_both_paths_give(expected, candidate, weights, problem, edge_index, edge_weight=None):

@@ -13,9 +13,9 @@ from stock_recipes import RecipeNetwork, RecipeTraining
 
 from egnas.core.job import Job
 from egnas.core.noise import Noise
-from egnas.nn.network import Network
-from egnas.training.objective import BLIND_STEP, Objective, Pace
-from egnas.training.plain import PlainBackend
+from egnas.estimators.network.objective import BLIND_STEP, Objective, Schedule
+from egnas.estimators.network.plain import PlainBackend
+from egnas.nn.torch_network import Network
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse CSR tensor support is in beta")
 
@@ -50,7 +50,7 @@ def assert_trains_as_the_plain_network(training, weights):
     genome = training.genome
     learner = PlainBackend(PROBLEM.graph, "cpu").learner(PROBLEM, genome, weights)
     for epoch in range(1, BLIND_STEP + 1):
-        learner.step(Noise(0, epoch), Pace.at(epoch, Job(0, genome, BLIND_STEP)))
+        learner.step(Noise(0, epoch), Schedule.at(epoch, Job(0, genome, BLIND_STEP)))
         learner.validation_logits()
         training.epoch()
     # In training mode, since PyTorch's batch norm keeps a running variance that is unbiased.

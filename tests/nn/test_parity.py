@@ -21,14 +21,14 @@ from engine_cases import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from egnas.backends.cpu.kernels.adam import MEAN_DECAY
+from egnas.backends.merges import MERGES
+from egnas.backends.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
 from egnas.core import genes
 from egnas.core.noise import Noise
-from egnas.kernels.adam import MEAN_DECAY
-from egnas.nn.merges import MERGES
-from egnas.nn.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORMS
-from egnas.training.cpu import CpuBackend
-from egnas.training.objective import Pace, label_columns
-from egnas.training.plain import PlainBackend
+from egnas.estimators.network.cpu import CpuBackend
+from egnas.estimators.network.objective import Schedule, label_columns
+from egnas.estimators.network.plain import PlainBackend
 
 
 def assert_parity(problem, candidate):
@@ -41,7 +41,7 @@ def assert_parity(problem, candidate):
     fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
     assert_close(fast.validation_logits(), plain.validation_logits())
     for learner in (fast, plain):
-        learner.step(Noise(seed=3, epoch=1), Pace(0.01, candidate.consistency))
+        learner.step(Noise(seed=3, epoch=1), Schedule(0.01, candidate.consistency))
     for name, expected in plain.network.named_parameters():
         # After one step without decay, Adam's running mean is a fixed share of the gradient.
         parameter = fast.network.parameters[name]
@@ -156,10 +156,30 @@ def test_pruned_training_matches_whole_graph_training(attention):
         for backend in (CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu"))
     ]
     for learner, epoch in itertools.product(learners, range(1, 21)):
-        learner.step(Noise(5, epoch), Pace(0.01, candidate.consistency))
+        learner.step(Noise(5, epoch), Schedule(0.01, candidate.consistency))
         if epoch in (3, 4, 12):
             learner.keep()
     pruned, whole = learners
     np.testing.assert_allclose(pruned.validation_logits(), whole.validation_logits(), atol=1e-4)
     for name, expected in whole.kept().items():
         np.testing.assert_allclose(pruned.kept()[name], expected, atol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_parameter_that_is_used_twice_gets_both_gradients(sparse):
+    problem, own = awkward_problem(sparse=sparse), replace(layer(dropout=0.2), self_weight=True)
+    candidate = replace(genome(own, own), weight_decay=0)
+    weights = random_weights(candidate)
+    weights |= {f"layers.{at}.self_weight": weights[f"layers.{at}.weight"] for at in range(2)}
+    backends = CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu")
+    fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
+    for built, module in zip(fast.network._layers, plain.network.layers, strict=True):
+        built.parameters["self_weight"], module.self_weight = (
+            built.parameters["weight"],
+            module.weight,
+        )
+    for learner in (fast, plain):
+        learner.step(Noise(seed=3, epoch=1), Schedule(0.01, 0))
+    for built, module in zip(fast.network._layers, plain.network.layers, strict=True):
+        shared = built.parameters["weight"]
+        assert_close(shared.exported(shared.means) / (1 - MEAN_DECAY), module.weight.grad.numpy())

@@ -1,6 +1,6 @@
 import numpy as np
 
-from egnas.nn.fast.pool import CACHE_LINE, Pool
+from egnas.backends.cpu.pool import CACHE_LINE, Pool
 
 
 def test_memory_is_lent_again_only_when_no_view_is_left():

@@ -10,8 +10,8 @@ from search_cases import QUICK, tables
 
 import egnas
 from egnas.api.predict import predict_to_file
-from egnas.api.progress import Progress
 from egnas.api.report import rewrite_report
+from egnas.pipeline.progress import Progress
 from egnas.store.files import sync
 
 NODES, EDGES = tables()

@@ -3,7 +3,8 @@
 import pytest
 from search_cases import PROFILE, arbitrary_fitness, drive, result_of, settings_for
 
-from egnas.nn.shapes import layer_part, parameter_shapes
+from egnas.core.job import layer_part
+from egnas.nn.shapes import parameter_shapes
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
@@ -77,7 +78,7 @@ def test_a_narrowed_wide_space_is_never_left(name):
 @every_strategy
 def test_donors_have_tensors_of_the_right_shapes(name, sharing):
     def shapes(job, layer):
-        return layer_part(parameter_shapes(job.genome, PROFILE.features, PROFILE.classes), layer)
+        return layer_part(parameter_shapes(job.genome, PROFILE.features, PROFILE.outputs), layer)
 
     wide = {"space": "wide", "genes": {"depth": [0, 1, 2, 3]}, "mutation": 1}
     jobs = [trial.job for trial in run(name, 100, sharing=sharing, **wide)]

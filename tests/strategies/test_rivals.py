@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from search_cases import PROFILE, drive, settings_for
 
-from egnas.api.settings import Settings
+from egnas.pipeline.settings import Settings
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.controller import Controller
 

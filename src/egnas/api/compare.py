@@ -11,18 +11,18 @@ from typing import Any
 
 import pandas as pd
 
-from egnas.api import stored_request
-from egnas.api.preparation import own_device
-from egnas.api.progress import PlainProgress, Progress
 from egnas.api.search import graph_name, resume_search, run_search
-from egnas.api.settings import Request, merged_options, read_request
 from egnas.core.errors import InputError
 from egnas.data import load
+from egnas.estimators.network import prepare
+from egnas.pipeline import stored_request
+from egnas.pipeline.preparation import own_device
+from egnas.pipeline.progress import PlainProgress, Progress
+from egnas.pipeline.settings import Request, merged_options, read_request
 from egnas.report import comparison
 from egnas.report.records import Run
 from egnas.store.folder import REPORT, REQUEST, SUMMARY, RunFolder
 from egnas.strategies.catalogue import STRATEGIES
-from egnas.training import prepare
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-sharing": {"strategy": "egnas", "sharing": "none"},

@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from egnas.api.progress import Progress
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
+from egnas.estimators.network import prepare
 from egnas.model.model import Model
 from egnas.model.predictions import check_writable, write_table, write_text
+from egnas.pipeline.progress import Progress
 from egnas.store.folder import MODEL, belongs_to_a_run
-from egnas.training import prepare
 
 
 def predict_to_file(

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from egnas.api import delivery, migration, stored_request
-from egnas.api.conduct import conduct
-from egnas.api.preparation import load_and_prepare, with_memory_cap
-from egnas.api.progress import PlainProgress, Progress
-from egnas.api.run import Run
-from egnas.api.settings import Request, read_request
-from egnas.coordinator.budget import Budget
+from egnas.pipeline import delivery, migration, stored_request
+from egnas.pipeline.budget import Budget
+from egnas.pipeline.preparation import load_and_prepare, with_memory_cap
+from egnas.pipeline.progress import PlainProgress, Progress
+from egnas.pipeline.run import Run
+from egnas.pipeline.search import conduct
+from egnas.pipeline.settings import Request, read_request
 from egnas.store.folder import existing_run, new_run
 
 

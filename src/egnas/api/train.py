@@ -4,22 +4,21 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from egnas.api.preparation import dispatching, load_and_prepare, with_memory_cap
-from egnas.api.progress import Progress
-from egnas.api.settings import Request
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
 from egnas.core.memory import MemoryPlan
-from egnas.core.profile import Profile
-from egnas.training import count_parameters
+from egnas.estimators.network import profile_of
+from egnas.pipeline.preparation import dispatching, load_and_prepare, with_memory_cap
+from egnas.pipeline.progress import Progress
+from egnas.pipeline.settings import Request
 
 
 def train_genomes(request: Request, genomes: list[Genome], progress: Progress) -> Iterator[Result]:
     """Train each from scratch for all the epochs, and yield the results in the genomes' order."""
     settings = with_memory_cap(request.settings)
     problem = load_and_prepare(request, progress).problem
-    plan = MemoryPlan(Profile.of(problem, count_parameters), settings.memory_cap)
+    plan = MemoryPlan(profile_of(problem), settings.memory_cap)
     plan.check_for_room()
     jobs = [Job(position, genome, settings.epochs) for position, genome in enumerate(genomes)]
     early: dict[int, Result] = {}

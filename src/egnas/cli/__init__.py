@@ -3,9 +3,9 @@
 import signal
 import sys
 
-from egnas.api.progress import printable
 from egnas.cli.commands import app
 from egnas.core.errors import EgnasError, InputError
+from egnas.pipeline.progress import printable
 
 
 def main() -> None:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from egnas.api.progress import printable
 from egnas.cli import options as option
+from egnas.pipeline.progress import printable
 
 if TYPE_CHECKING:
-    from egnas.api.run import Run
+    from egnas.pipeline.run import Run
 
 # As near to the start of the process as Python code gets: `--time` counts from here.
 STARTED = time.monotonic()
@@ -114,8 +114,8 @@ def search(
 ) -> None:
     """Search for the best network; write its model, predictions and report."""
     from egnas.api.search import run_search
-    from egnas.api.settings import read_request
     from egnas.cli.display import showing_progress
+    from egnas.pipeline.settings import read_request
 
     request = read_request(graph, _given(context, but=["graph"]))
     with showing_progress(request.settings.quiet) as progress:
@@ -224,9 +224,9 @@ def train(
     memory: option.Memory = None,
 ) -> None:
     """Train given genomes without early stopping; print a line for each."""
-    from egnas.api.settings import read_request
     from egnas.api.train import read_genomes, train_genomes
     from egnas.cli.display import describe_result, showing_progress
+    from egnas.pipeline.settings import read_request
 
     request = read_request(graph, _given(context, but=["graph", "genome"]), searches=False)
     genomes = read_genomes(genome)

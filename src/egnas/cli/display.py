@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from egnas.api.progress import PlainProgress, Progress, printable
 from egnas.core.job import Result
 from egnas.core.metrics import RANKING_METRICS
+from egnas.pipeline.progress import PlainProgress, Progress, printable
 from egnas.report import genomes
 from egnas.report.text import OPTIMISTIC, without
 from egnas.store.folder import REPORT

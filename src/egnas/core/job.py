@@ -1,7 +1,8 @@
 """What a strategy asks for, and what it is told."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,15 @@ from egnas.core.graph import Floats
 
 # Named as in the plain model's `state_dict`, such as "layers.0.weight".
 Weights: TypeAlias = dict[str, Floats]
+# Statistics of the data, which no gradient changes.
+UNTRAINED = ("running_mean", "running_variance", "column_scales")
+T = TypeVar("T")
+
+
+def layer_part(named: Mapping[str, T], position: int) -> dict[str, T]:
+    """One layer's entries, under their short names."""
+    prefix = f"layers.{position}."
+    return {name[len(prefix) :]: each for name, each in named.items() if name.startswith(prefix)}
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,7 @@ class Job:
     parents: tuple[int, ...] = ()
     # Per layer, the job whose tensors it starts from, or None. Empty: all start afresh.
     donors: tuple[int | None, ...] = ()
-    # How the epoch to keep is chosen; see `egnas.training.selection`.
+    # How the epoch to keep is chosen; see `egnas.estimators.network.selection`.
     rule: Literal["paper", "steady"] = "paper"
     # The learning rate rises to its full value over so many epochs.
     warm_up: int = 0

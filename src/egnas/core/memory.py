@@ -6,10 +6,8 @@ to share it. `benchmarks/memory_model.py` checks the estimates.
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 from egnas.core.errors import InputError
-from egnas.core.genes import plugged_in
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.core.profile import Profile, Reach, reach_within
@@ -31,8 +29,6 @@ TORCH = 250 * MB
 SUPERNET_NODES, SUPERNET_BYTES = 20_000, 30_000
 # A sampled node receives at most so many edges, its self-loop included.
 FAN_OUT = 16
-# Rows are padded to whole vectors. The widest kind counts, so that every processor plans alike.
-VECTOR = 16
 _SMALLEST = Genome((Layer("none", "sum", "linear", 1, 4, 0.0),), 0.01, 0.0)
 
 
@@ -44,7 +40,7 @@ class MemoryPlan:
     @property
     def fixed(self) -> int:
         """The main process with the data, and the copy of the graph that workers share."""
-        whole, per_node = self.profile.whole, 200 + 16 * self.profile.classes
+        whole, per_node = self.profile.whole, 200 + 16 * self.profile.outputs
         return MAIN_PROCESS + 2 * self._graph_bytes(whole) + per_node * whole.nodes
 
     @property
@@ -94,20 +90,20 @@ class MemoryPlan:
 
     def need(self, genome: Genome, batch_nodes: int | None = None) -> int:
         """Bytes to train a genome, or to score the whole graph with it if that takes more."""
-        return replace(self, profile=self.profile.seen_by(genome))._need(genome, batch_nodes)
+        plan = replace(self, profile=self.profile.seen_by(genome))
+        return plan._need(genome, 4 * self.profile.parameters(genome), batch_nodes)
 
-    def _need(self, genome: Genome, batch_nodes: int | None) -> int:
+    def _need(self, genome: Genome, parameters: int, batch_nodes: int | None) -> int:
         profile, whole = self.profile, self.profile.whole
         train, validation = profile.reaches(genome)
         if batch_nodes:
             train = (Reach(min(batch_nodes, whole.nodes), min(batch_nodes * FAN_OUT, whole.edges)),)
-        parameters = 4 * profile.parameters(genome)
         training = COPIES_OF_PARAMETERS * parameters + self._pass_bytes(genome, train, True)
         training += self._pass_bytes(genome, validation, False)
         scoring = 3 * parameters + self._pass_bytes(genome, (whole,), False)
         changes_graph = genome.scaling != "none" or genome.structural or genome.direction != "given"
         # Logits, probabilities, targets and shown labels, and positions in the graph.
-        per_node = 24 * profile.classes * (bool(genome.consistency) + genome.label_input) + 32
+        per_node = 24 * profile.outputs * (bool(genome.consistency) + genome.label_input) + 32
         copies = 3 if genome.positional else 2 * changes_graph
         shared = copies * self._graph_bytes(whole) + per_node * whole.nodes
         return max(training, scoring) + shared + TORCH * genome.needs_torch
@@ -130,58 +126,10 @@ class MemoryPlan:
         return features * copies[not trains] + (24 if trains else 20) * reach.edges
 
     def _pass_bytes(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool) -> int:
-        """Training holds all layers' values and one's gradients; a plain pass one's values."""
-        within = partial(reach_within, reaches)
-        hops, layers, outputs = genome.reach, [], 0
-        field = self._field_bytes(Reach(within(hops).nodes, within(max(hops - 1, 0)).edges), trains)
-        groups = [] if trains else genome.head_groups()
-        for position, layer in enumerate(genome.layers):
-            before, after = within(hops), within(hops - layer.passes_messages)
-            if groups and position == 0:
-                layer = replace(layer, heads=groups[0].stop)
-            units = self.profile.classes if genome.is_last(position) else layer.units
-            floats = _layer_floats(layer, units, before.nodes, after, trains)
-            if position and not (groups and position == 1):
-                copies = _merge_copies(genome) if genome.merges_at(position) else 1
-                floats += before.nodes * genome.hidden_input(position) * copies
-            elif not position:
-                sees_dense_dropout = trains and genome.node_dropout and not self.profile.entries
-                floats += before.nodes * self.profile.features * bool(sees_dense_dropout)
-                floats += before.nodes * layer.heads * units * 2 * genome.label_input
-            layers.append(4 * floats)
-            outputs += 4 * after.nodes * layer.heads * units
-            hops -= layer.passes_messages + layer.hops
-        if trains:
-            return field + sum(layers) + max(layers)
-        # Freed buffers of one size do not serve another, so some of the other layers' stay.
-        return field + sum(sorted(layers)[-2:]) + outputs * genome.jumping
-
-
-def _merge_copies(genome: Genome) -> int:
-    per_layer = {"concat": 0, "lstm": 20}.get(genome.merge, 3)
-    return 1 + per_layer * len(genome.merged())
-
-
-def _layer_floats(layer: Layer, units: int, nodes: int, received: Reach, trains: bool) -> int:
-    width, in_panels = layer.heads * units, layer.heads * _padded(units)
-    floats = nodes * (width * (1 + layer.self_weight) + in_panels * (1 + 2 * bool(layer.hops)))
-    steps = (layer.norm != "none") + layer.self_weight + layer.passes_messages
-    steps += {"none": 0, "previous": 1, "initial": 3}[layer.residual]
-    floats += received.nodes * width * steps
-    if layer.passes_messages:
-        is_scored = layer.attention not in ("gcn", "const")
-        columns = _padded(layer.heads) if is_scored else layer.heads
-        floats += received.edges * columns * (1 + trains + (layer.aggregation == "mean"))
-        floats += nodes * 2 * columns * is_scored
-        # Plain PyTorch holds several values for each edge, head and unit.
-        floats += 6 * received.edges * width * len(plugged_in(layer))
-        if layer.aggregation == "mlp":
-            floats += received.nodes * (width + 128 * layer.heads * trains)
-    return floats
-
-
-def _padded(count: int) -> int:
-    return count + -count % VECTOR
+        read = reach_within(reaches, genome.reach).nodes
+        edges = reach_within(reaches, max(genome.reach - 1, 0)).edges
+        values = self.profile.pass_cost(self.profile, genome, reaches, trains).bytes
+        return self._field_bytes(Reach(read, edges), trains) + int(values)
 
 
 def in_words(size: float) -> str:

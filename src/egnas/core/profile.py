@@ -1,9 +1,7 @@
 """Measurable properties of a problem, and what a genome will cost on it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,13 +12,8 @@ from egnas.core.genome import Genome
 from egnas.core.problem import Problem
 
 # Operations are counted in multiply-adds of a dense product. The other costs are their ratios
-# to that one, as measured on the CPU kernels; `benchmarks/cost_model.py` checks them.
+# to that one, as measured on the CPU kernels; `backends/count.py` has most.
 OPERATIONS_PER_SECOND = 4e10
-GATHERED_VALUE = 4
-SPARSE_ENTRY = 100
-ELEMENTWISE_VALUE = 20
-EDGE = 100
-LAYER = 2e6
 PARAMETER = 50
 # A prediction first lays the graph out for the kernels.
 LAYOUT, LAID_OUT_EDGE, LAID_OUT_ENTRY = 6e7, 1600, 300
@@ -36,6 +29,12 @@ class Reach(NamedTuple):
     edges: int
 
 
+class PassCost(NamedTuple):
+    work: float
+    # Of the layers' values, without the graph and the parameters.
+    bytes: float
+
+
 def reach_within(reaches: tuple[Reach, ...], hops: int) -> Reach:
     return reaches[min(hops, len(reaches) - 1)]
 
@@ -43,8 +42,10 @@ def reach_within(reaches: tuple[Reach, ...], hops: int) -> Reach:
 @dataclass(frozen=True)
 class Profile:
     features: int
-    classes: int
-    parameters: Callable[[Genome], int]
+    outputs: int
+    # Only a back end knows these, so whoever makes a profile hands them in.
+    count_parameters: Callable[[Genome, int, int], int]
+    pass_cost: Callable[..., PassCost]
     # Stored values per node, or None for dense features.
     entries: float | None
     directed: bool
@@ -58,12 +59,18 @@ class Profile:
     is_featureless: bool = False
 
     @classmethod
-    def of(cls, problem: Problem, count_parameters: Callable[[Genome, int, int], int]) -> Self:
+    def of(
+        cls,
+        problem: Problem,
+        count_parameters: Callable[[Genome, int, int], int],
+        pass_cost: Callable[..., PassCost],
+    ) -> Self:
         graph, features = problem.graph, problem.graph.features
         return cls(
             features=graph.width,
-            classes=problem.task.classes,
-            parameters=lambda genome: count_parameters(genome, graph.width, problem.task.classes),
+            outputs=problem.task.classes,
+            count_parameters=count_parameters,
+            pass_cost=pass_cost,
             entries=None if isinstance(features, np.ndarray) else features.nnz / graph.nodes,
             directed=graph.directed,
             label_rate=len(problem.train.nodes) / graph.nodes,
@@ -73,6 +80,9 @@ class Profile:
             around_validation=_reaches(graph.adjacency, problem.validation.nodes),
             is_featureless=graph.is_featureless,
         )
+
+    def parameters(self, genome: Genome) -> int:
+        return self.count_parameters(genome, self.features, self.outputs)
 
     def seen_by(self, genome: Genome) -> Self:
         """With the features that the genome adds."""
@@ -85,7 +95,7 @@ class Profile:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
         entries = self.whole.nodes * (self.entries or self.features / 8)
         layout = LAYOUT + LAID_OUT_EDGE * self.whole.edges + LAID_OUT_ENTRY * entries
-        return (layout + self._operations(genome, (self.whole,))) / OPERATIONS_PER_SECOND
+        return (layout + self.cost(genome, (self.whole,)).work) / OPERATIONS_PER_SECOND
 
     def reaches(self, genome: Genome) -> tuple[tuple[Reach, ...], tuple[Reach, ...]]:
         """Those of a training pass, and of a validation pass."""
@@ -96,36 +106,12 @@ class Profile:
         train, validation = self.reaches(genome)
         first, features = genome.layers[0], self.seen_by(genome).features
         update = PARAMETER * features * first.heads * first.units * (1 + first.self_weight)
-        passes = 3 * self._operations(genome, train) + self._operations(genome, validation)
+        passes = 3 * self.cost(genome, train).work + self.cost(genome, validation).work
         return (passes + update) / OPERATIONS_PER_SECOND
 
-    def _operations(self, genome: Genome, reaches: tuple[Reach, ...]) -> float:
-        """Those of one forward pass."""
-        within = partial(reach_within, reaches)
-        total, hops, seen = 0.0, genome.reach, self.seen_by(genome)
-        for position, layer in enumerate(genome.layers):
-            units = self.classes if genome.is_last(position) else layer.units
-            width, nodes = layer.heads * 16 * math.ceil(units / 16), within(hops).nodes
-            if position == 0 and seen.entries is not None:
-                product = seen.entries * (GATHERED_VALUE * width + SPARSE_ENTRY) * 0.7
-            else:
-                inputs = genome.hidden_input(position) if position else seen.features
-                product = inputs * (max(layer.heads * units, 32) + ELEMENTWISE_VALUE / 2)
-            if genome.merges_at(position) and genome.merge == "lstm":
-                product += len(genome.merged()) * inputs * (6 * inputs + 30 * ELEMENTWISE_VALUE)
-            passes = 1 + layer.self_weight + (layer.norm != "none") + (layer.residual != "none") / 2
-            total += LAYER * passes + nodes * product * (1 + layer.self_weight)
-            total += nodes * width * ELEMENTWISE_VALUE * passes
-            if layer.passes_messages:
-                hops -= 1
-                gathers = {"gcn": 1, "const": 1.3, "gene-linear": 6}.get(layer.attention, 2.5)
-                total += within(hops).edges * gathers * (GATHERED_VALUE * width + EDGE)
-                if layer.aggregation == "mlp":
-                    total += within(hops).nodes * (256 * width + 2000 * layer.heads)
-            for _ in range(layer.hops):
-                hops -= 1
-                total += within(hops).edges * (GATHERED_VALUE * width + EDGE / 2) * 0.7
-        return total
+    def cost(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool = False) -> PassCost:
+        """Of one forward pass."""
+        return self.pass_cost(self.seen_by(genome), genome, reaches, trains)
 
 
 def _reaches(adjacency: sparse.csr_array, targets: np.ndarray) -> tuple[Reach, ...]:

@@ -164,3 +164,8 @@ def _shifted_by_class(logits: Floats) -> Floats:
     shifted = logits.T.copy()
     shifted -= shifted.max(axis=0)
     return shifted
+
+
+def label_width(outputs: int) -> int:
+    """The input columns of known labels: one for each class, or a number and a mark for it."""
+    return max(outputs, 2)

@@ -13,12 +13,12 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Self
 
+from egnas.backends.devices import cards
 from egnas.core.devices import runs_triton
 from egnas.core.job import Job, Result
 from egnas.executors.base import ONE_THREAD, Setup, WorkerLostError
 from egnas.executors.shared import Shared
 from egnas.store.weights import WeightStore
-from egnas.training.devices import cards
 
 
 class LocalExecutor:

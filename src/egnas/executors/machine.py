@@ -7,8 +7,8 @@ from pathlib import Path
 import loky
 import psutil
 
+from egnas.backends.devices import cards
 from egnas.core.devices import JOBS_PER_GPU, is_cuda
-from egnas.training.devices import cards
 
 # The rest of a machine's memory is left to the system and to other programs.
 MACHINE_SHARE = 0.8

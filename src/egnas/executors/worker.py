@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from egnas.estimators.network import Trainer
     from egnas.store.weights import WeightStore
-    from egnas.training import Trainer
 
 PARENT_CHECK_SECONDS = 0.1
 

@@ -7,8 +7,8 @@ from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats
 from egnas.core.job import Job
 from egnas.core.problem import Problem
+from egnas.estimators.network import Trainer
 from egnas.model.ensemble import Member
-from egnas.training import Trainer
 
 PERCEPTRON = Genome(
     layers=(

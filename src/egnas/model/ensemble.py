@@ -11,7 +11,7 @@ from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.task import Task
-from egnas.training import predict
+from egnas.estimators.network import predict
 
 BAGS = 10
 PICKS_PER_BAG = 5

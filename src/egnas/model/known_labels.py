@@ -8,7 +8,7 @@ import numpy as np
 from egnas.core.graph import Floats, Graph
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
-from egnas.training.objective import label_columns
+from egnas.estimators.network.objective import label_columns
 
 # A labelled node is scored in a pass that hides its fold, and shows the others.
 FOLDS = 3

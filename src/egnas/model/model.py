@@ -21,12 +21,12 @@ from egnas.data.drift import OTHER_GRAPH
 from egnas.data.labels import known_labels
 from egnas.data.raw import RawGraph
 from egnas.data.summary import without_control_codes
+from egnas.estimators.network import prepare
 from egnas.model import file, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
 from egnas.model.known_labels import KnownLabels, label_scale
 from egnas.model.predictions import prediction_table
 from egnas.model.stored_labels import StoredLabels
-from egnas.training import prepare
 
 if TYPE_CHECKING:
     from torch import nn

@@ -9,7 +9,7 @@ from egnas.core import structure
 from egnas.core.genome import IDS, LABELS
 from egnas.model.ensemble import Ensemble, Member
 from egnas.model.known_labels import FOLDS
-from egnas.nn.network import Network
+from egnas.nn.torch_network import Network
 
 
 class TorchModel(nn.Module):

@@ -1,59 +1,60 @@
-"""The tensors of a genome's network: their names, shapes and first values."""
+"""A genome's network without computing it: its tensors, their first values, its work and memory."""
 
 import math
-from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
+from egnas.backends.count import CountOps
+from egnas.backends.operators import Shapes
+from egnas.backends.ops import BuiltLayer
 from egnas.core import structure
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
-from egnas.nn.features import STRUCTURAL_FEATURES
-from egnas.nn.merges import MERGES
-from egnas.nn.operators import AGGREGATIONS, ATTENTIONS, NORMS, Shapes
+from egnas.core.job import UNTRAINED
+from egnas.core.profile import PassCost, Profile, Reach
+from egnas.core.task import label_width
+from egnas.nn.features import COLUMN_SCALES, STRUCTURAL_FEATURES
+from egnas.nn.forward import forward
 
-T = TypeVar("T")
-
-# Statistics of the data, which no gradient changes.
-UNTRAINED = ("running_mean", "running_variance", "column_scales")
 _FROM_ONE = ("gain", "running_variance", "column_scales")
+# Within a layer, the order in which first values are drawn. Stored runs retrain by it.
+_DRAWN = {"weight": 0, "merge": 2, "self": 3, "label": 4}
 
 
-def parameter_shapes(genome: Genome, features: int, classes: int) -> Shapes:
-    shapes: Shapes = {}
-    first_input = features + STRUCTURAL_FEATURES * genome.structural
-    first_input += structure.WIDTH * genome.positional
-    for position, layer in enumerate(genome.layers):
-        inputs = genome.hidden_input(position) if position else first_input
-        heads, units = layer.heads, classes if genome.is_last(position) else layer.units
-        outputs = units if genome.is_last(position) else heads * units
-        own: Shapes = {"weight": (inputs, heads * units), "bias": (outputs,)}
-        if layer.passes_messages:
-            own |= ATTENTIONS[layer.attention].shapes(heads, units)
-            own |= AGGREGATIONS[layer.aggregation].shapes(heads, units)
-        own |= dict.fromkeys(NORMS[layer.norm].vectors, (outputs,))
-        if genome.merges_at(position):
-            own |= MERGES[genome.merge].shapes(inputs)
-        if layer.self_weight:
-            own["self_weight"] = own["weight"]
-        if position == 0 and genome.label_input:
-            own["label_weight"] = (classes, heads * units)
-        if position == 0 and genome.scaling == "columns":
-            own["column_scales"] = (features,)
-        shapes |= {f"layers.{position}.{name}": shape for name, shape in own.items()}
-    return shapes
+def parameter_shapes(genome: Genome, features: int, outputs: int) -> Shapes:
+    width = features + STRUCTURAL_FEATURES * genome.structural + structure.WIDTH * genome.positional
+    shapes = _counted(genome, CountOps(genome, (width, label_width(outputs), outputs))).shapes
+    shapes |= {COLUMN_SCALES: (features,)} if genome.scaling == "columns" else {}
+
+    def turn(name: str) -> tuple[int, int]:
+        _, position, own = name.split(".", 2)
+        return int(position), _DRAWN.get(own.partition("_")[0], 1)
+
+    return {name: shapes[name] for name in sorted(shapes, key=turn)}
 
 
-def count_parameters(genome: Genome, features: int, classes: int) -> int:
-    shapes = parameter_shapes(genome, features, classes)
+def count_parameters(genome: Genome, features: int, outputs: int) -> int:
+    shapes = parameter_shapes(genome, features, outputs)
     return sum(math.prod(shape) for name, shape in shapes.items() if not name.endswith(UNTRAINED))
 
 
-def layer_part(named: Mapping[str, T], position: int) -> dict[str, T]:
-    """One layer's entries, under their short names."""
-    prefix = f"layers.{position}."
-    return {name[len(prefix) :]: each for name, each in named.items() if name.startswith(prefix)}
+def pass_cost(
+    profile: Profile, genome: Genome, reaches: tuple[Reach, ...], trains: bool
+) -> PassCost:
+    """Training holds all layers' values and one's gradients; a plain pass one's values."""
+    widths = profile.features, label_width(profile.outputs), profile.outputs
+    ops = _counted(genome, CountOps(genome, widths, profile.entries, reaches, trains))
+    if trains:
+        return PassCost(ops.work, 4 * (sum(ops.floats) + max(ops.floats)))
+    # Freed buffers of one size do not serve another, so some of the other layers' stay.
+    return PassCost(
+        ops.work, 4 * (sum(sorted(ops.floats)[-2:]) + sum(ops.outputs) * genome.jumping)
+    )
+
+
+def _counted(genome: Genome, ops: CountOps) -> CountOps:
+    forward(ops, genome, [BuiltLayer(genes, at, {}) for at, genes in enumerate(genome.layers)])
+    return ops
 
 
 def first_values(name: str, shape: tuple[int, ...], random: np.random.Generator) -> Floats:

@@ -18,10 +18,10 @@ from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.strategies import operators
 from egnas.strategies.base import Trial
+from egnas.strategies.mutations import mutate
 from egnas.strategies.recipes import recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 from egnas.strategies.sharing import SHARING, Donors
-from egnas.strategies.tweaks import tweak
 
 SLICES = 12
 # A genome that cannot run so many epochs in a slice is too costly to learn anything from.
@@ -180,7 +180,7 @@ class Auto:
         # Where even the parent is too costly, the search goes on among those that cost no more.
         most = max(self._strain(parent), 1)
         for _ in range(ATTEMPTS):
-            child = tweak(genome, self._space, self._random)
+            child = mutate(genome, self._space, self._random)
             if child not in self._tried and self._is_allowed(child) and self._strain(child) <= most:
                 return child
         return parent

@@ -1,0 +1,1 @@
+"""The operations on Numba kernels, each with its own backward pass."""

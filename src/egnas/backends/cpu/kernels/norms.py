@@ -1,0 +1,99 @@
+"""The passes that layer norm and batch norm are made of."""
+
+import numpy as np
+
+from egnas.backends.cpu.kernels.activation import activated
+from egnas.backends.cpu.kernels.compiler import LANES, Matrix, Row, kernel
+from egnas.backends.cpu.kernels.vectors import (
+    filled,
+    lane_numbers,
+    load_first,
+    store_first,
+    total,
+    where,
+)
+
+EPSILON = 1e-5
+# Rows that are summed in registers before they join the total, which keeps long sums accurate.
+_BLOCK = 64
+
+
+@kernel
+def standardise_rows(x: Matrix, scales: Row) -> None:
+    """Give each row mean 0 and variance 1, in place, and note what it was scaled by."""
+    rows, width = x.shape
+    for row in range(rows):
+        sums, squares = filled(0, LANES), filled(0, LANES)
+        for column in range(0, width, LANES):
+            sums += load_first(x, (row, column), LANES, width - column)
+        mean = total(sums) / np.float32(width)
+        for column in range(0, width, LANES):
+            centred = load_first(x, (row, column), LANES, width - column) - mean
+            squares += where(lane_numbers(LANES) < width - column, centred * centred, 0.0)
+        scale = np.float32(1) / np.sqrt(total(squares) / np.float32(width) + np.float32(EPSILON))
+        scales[row] = scale
+        for column in range(0, width, LANES):
+            centred = load_first(x, (row, column), LANES, width - column) - mean
+            store_first(x, (row, column), centred * scale, width - column)
+
+
+@kernel
+def standardise_rows_backward(standard: Matrix, scales: Row, gain: Row, gradient: Matrix) -> None:
+    """Turn the gradient of `standard * gain` into that of the rows before."""
+    rows, width = standard.shape
+    for row in range(rows):
+        sums, products = filled(0, LANES), filled(0, LANES)
+        for column in range(0, width, LANES):
+            at, left = (row, column), width - column
+            passed = load_first(gradient, at, LANES, left) * load_first(gain, column, LANES, left)
+            sums += passed
+            products += passed * load_first(standard, at, LANES, left)
+        mean, slope = total(sums) / np.float32(width), total(products) / np.float32(width)
+        for column in range(0, width, LANES):
+            at, left = (row, column), width - column
+            passed = load_first(gradient, at, LANES, left) * load_first(gain, column, LANES, left)
+            passed -= mean + slope * load_first(standard, at, LANES, left)
+            store_first(gradient, at, passed * scales[row], left)
+
+
+@kernel
+def column_products(a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Row) -> None:
+    """Add each column's sum of (a − a_centre) · (b − b_centre) to `out`."""
+    rows, width = a.shape
+    for first in range(0, rows, _BLOCK):
+        for column in range(0, width, LANES):
+            left, summed = width - column, filled(0, LANES)
+            a_shift = load_first(a_centre, column, LANES, left)
+            b_shift = load_first(b_centre, column, LANES, left)
+            for row in range(first, min(first + _BLOCK, rows)):
+                centred = load_first(a, (row, column), LANES, left) - a_shift
+                summed += centred * (load_first(b, (row, column), LANES, left) - b_shift)
+            store_first(out, column, load_first(out, column, LANES, left) + summed, left)
+
+
+@kernel
+def scale_and_activate(
+    x: Matrix, centre: Row, gain: Row, bias: Row, kind: int, out: Matrix
+) -> None:
+    rows, width = x.shape
+    for row in range(rows):
+        for column in range(0, width, LANES):
+            at, left = (row, column), width - column
+            y = load_first(x, at, LANES, left) - load_first(centre, column, LANES, left)
+            y = y * load_first(gain, column, LANES, left) + load_first(bias, column, LANES, left)
+            store_first(out, at, activated(kind, y), left)
+
+
+@kernel
+def standardise_columns_backward(
+    x: Matrix, centre: Row, mean: Row, slope: Row, scale: Row, gradient: Matrix
+) -> None:
+    """Make `gradient` (gradient − mean − slope · (x − centre)) · scale."""
+    rows, width = x.shape
+    for row in range(rows):
+        for column in range(0, width, LANES):
+            at, left = (row, column), width - column
+            centred = load_first(x, at, LANES, left) - load_first(centre, column, LANES, left)
+            passed = load_first(gradient, at, LANES, left) - load_first(mean, column, LANES, left)
+            passed -= load_first(slope, column, LANES, left) * centred
+            store_first(gradient, at, passed * load_first(scale, column, LANES, left), left)

@@ -1,0 +1,44 @@
+"""The softmax over each receiver's edges, in place, a vector of heads at a time.
+
+Per-head values have a row per edge or node, padded to whole vectors.
+"""
+
+import numpy as np
+
+from egnas.backends.cpu.kernels.compiler import LANES, Indices, Matrix, kernel
+from egnas.backends.cpu.kernels.functions import at_least, exp
+from egnas.backends.cpu.kernels.vectors import filled, load, store
+
+
+def padded(heads: int) -> int:
+    return heads + -heads % LANES
+
+
+@kernel
+def softmax(starts: Indices, scores: Matrix) -> None:
+    for head in range(0, scores.shape[1], LANES):
+        for receiver in range(len(starts) - 1):
+            edges = range(starts[receiver], starts[receiver + 1])
+            largest, summed = filled(-np.inf, LANES), filled(0, LANES)
+            for edge in edges:
+                largest = at_least(load(scores, (edge, head), LANES), largest)
+            for edge in edges:
+                share = exp(load(scores, (edge, head), LANES) - largest)
+                store(scores, (edge, head), share)
+                summed += share
+            scale = 1.0 / summed
+            for edge in edges:
+                store(scores, (edge, head), load(scores, (edge, head), LANES) * scale)
+
+
+@kernel
+def softmax_backward(starts: Indices, shares: Matrix, gradient: Matrix) -> None:
+    for head in range(0, shares.shape[1], LANES):
+        for receiver in range(len(starts) - 1):
+            edges = range(starts[receiver], starts[receiver + 1])
+            expected = filled(0, LANES)
+            for edge in edges:
+                expected += load(shares, (edge, head), LANES) * load(gradient, (edge, head), LANES)
+            for edge in edges:
+                surplus = load(gradient, (edge, head), LANES) - expected
+                store(gradient, (edge, head), load(shares, (edge, head), LANES) * surplus)

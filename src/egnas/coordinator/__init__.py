@@ -1,1 +1,0 @@
-"""The one search loop, which joins a strategy to an executor."""

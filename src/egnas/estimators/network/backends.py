@@ -1,0 +1,78 @@
+"""The choice between the CPU kernels, the Triton kernels and plain PyTorch."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Protocol
+
+from egnas.backends.cpu.kernels.compiler import compile_kernels, load_kernels
+from egnas.backends.devices import cards, check_device
+from egnas.core.devices import runs_triton
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats, Graph
+from egnas.core.job import Job, Weights
+from egnas.core.problem import Problem
+from egnas.core.steps import Steps
+from egnas.core.task import Task
+from egnas.estimators.network.cpu import CpuBackend
+from egnas.estimators.network.epochs import Fitted
+from egnas.estimators.network.objective import label_columns
+
+
+class Backend(Protocol):
+    """Holds a graph in the form that its networks need."""
+
+    def fit(
+        self,
+        problem: Problem,
+        job: Job,
+        weights: Weights,
+        seed: int,
+        deadline: float | None,
+    ) -> Steps[Fitted]: ...
+
+    def logits(
+        self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
+    ) -> Floats: ...
+
+
+def backend_for(graph: Graph, device: str) -> Backend:
+    if device == "cpu":
+        return CpuBackend(graph)
+    if runs_triton(device):
+        from egnas.estimators.network.gpu.backend import GpuBackend
+
+        return GpuBackend(graph, cards(device)[0])
+    from egnas.estimators.network.plain import PlainBackend
+
+    return PlainBackend(graph, device)
+
+
+def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None = None) -> None:
+    """Make `device` ready before workers start, or raise `InputError` if it is absent."""
+    if device != "cpu":
+        check_device(device)
+    # Whatever trains the candidates, the CPU scores the finalists.
+    compile_kernels(on_compile)
+
+
+def warm_up(genome: Genome) -> None:
+    """Pay what only a process's first pass would, so that no timing and no deadline includes it."""
+    load_kernels()
+    if genome.needs_torch:
+        import_module("torch")
+
+
+def predict(
+    genome: Genome,
+    weights: Weights,
+    graph: Graph,
+    task: Task,
+    device: str = "cpu",
+    labels: Floats | None = None,
+) -> Floats:
+    """The logits of every node. A genome with `label_input` is shown the `label_columns`."""
+    if not genome.label_input:
+        labels = None
+    elif labels is None:
+        labels = label_columns(graph.nodes, task, None)
+    return backend_for(graph, device).logits(genome, weights, task.classes, labels)

@@ -1,0 +1,143 @@
+"""Training on the CPU kernels, over receptive fields or samples of them."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from egnas.backends.cpu.inputs import ReceptiveField
+from egnas.backends.cpu.kernels.adam import Step
+from egnas.backends.cpu.kernels.denormals import FlushedDenormals
+from egnas.backends.cpu.pool import Pool
+from egnas.backends.cpu.tape import Tape
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats, Graph
+from egnas.core.job import Weights
+from egnas.core.memory import CACHED_GRAPH_BYTES, KEPT_FIELDS
+from egnas.core.noise import Noise
+from egnas.core.problem import Problem
+from egnas.estimators.network.epochs import HostBackend
+from egnas.estimators.network.fields import receptive_field, rows_of, targets_of
+from egnas.estimators.network.objective import WHOLE, Batch, Objective, Schedule
+from egnas.estimators.network.sampling import Sampler
+from egnas.nn.cpu_network import CpuNetwork
+from egnas.nn.features import View
+
+
+class CpuBackend(HostBackend):
+    def __init__(self, graph: Graph) -> None:
+        @lru_cache(KEPT_FIELDS if graph.nbytes <= CACHED_GRAPH_BYTES else 0)
+        def cached_field(view: View, targets: bytes, depth: int) -> ReceptiveField:
+            return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth)
+
+        self._graph, self._cached_field = graph, cached_field
+
+    def learner(
+        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
+    ) -> "CpuLearner":
+        (train, validated), network = targets_of(problem, genome), self._network(genome, weights)
+        validation = self._field(genome, weights, validated)
+        if batch_nodes:
+            graph = View.for_genome(genome, weights).of(self._graph)
+            sampler = Sampler(graph, genome.reach, batch_nodes)
+            return SamplingLearner(problem, network, validation, sampler, batch_nodes)
+        field = validation if genome.consistency else self._field(genome, weights, train)
+        return ExactLearner(problem, network, validation, field)
+
+    def logits(
+        self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
+    ) -> Floats:
+        field = self._field(genome, weights, np.arange(self._graph.nodes))
+        return _logits(self._network(genome, weights), field, labels, Pool())
+
+    def _network(self, genome: Genome, weights: Weights) -> CpuNetwork:
+        return CpuNetwork(genome, weights, sparse.issparse(self._graph.features))
+
+    def _field(self, genome: Genome, weights: Weights, targets: np.ndarray) -> ReceptiveField:
+        view = View.for_genome(genome, weights)
+        return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach)
+
+
+class CpuLearner:
+    """Validation is always exact, and holds one layer's values at a time."""
+
+    def __init__(self, problem: Problem, network: CpuNetwork, validation: ReceptiveField) -> None:
+        self.network, self.keep, self.kept = network, network.keep, network.kept
+        self._validation, self._updates = validation, 0
+        self._objective, self._pool = Objective(problem, network.genome), Pool()
+        self._validation_rows = rows_of(
+            problem.validation.nodes, validation.node_ids, problem.graph
+        )
+
+    def step(self, noise: Noise, schedule: Schedule) -> None:
+        labels, decay = self._objective.shown_labels(noise), self.network.genome.weight_decay
+        for field, batch in self._batches(noise):
+            self._updates += 1
+            tape = Tape(
+                self._pool, Step.number(self._updates, schedule.learning_rate, decay), noise
+            )
+            with FlushedDenormals():
+                logits = self.network.forward(tape, field, labels)
+                tape.backward(logits, self._objective.gradient(logits.data, noise, schedule, batch))
+            del field, logits
+
+    def validation_logits(self) -> Floats:
+        labels = self._objective.shown_labels(None)
+        logits = _logits(self.network, self._validation, labels, self._pool)
+        self._objective.observe_clean(logits)
+        return logits[self._validation_rows]
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[ReceptiveField, Batch]]:
+        raise NotImplementedError
+
+
+class ExactLearner(CpuLearner):
+    def __init__(
+        self,
+        problem: Problem,
+        network: CpuNetwork,
+        validation: ReceptiveField,
+        train: ReceptiveField,
+    ) -> None:
+        super().__init__(problem, network, validation)
+        self._train = train
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[ReceptiveField, Batch]]:
+        yield self._train, WHOLE
+
+
+class SamplingLearner(CpuLearner):
+    """An epoch's batches together read at most about as many nodes as the graph has."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        network: CpuNetwork,
+        validation: ReceptiveField,
+        sampler: Sampler,
+        batch_nodes: int,
+    ) -> None:
+        super().__init__(problem, network, validation)
+        self._train, self._sampler = problem.train.nodes, sampler
+        self._most_batches = math.ceil(problem.graph.nodes / batch_nodes)
+
+    def _batches(self, noise: Noise) -> Iterator[tuple[ReceptiveField, Batch]]:
+        random, train = np.random.default_rng(noise), self._train
+        # For the consistency loss, validation reads every node, the training nodes first.
+        # Half of a batch is then drawn from the others.
+        nodes = self._validation.node_ids if self.network.genome.consistency else train
+        others, size = len(nodes) - len(train), self._sampler.targets_per_batch
+        unlabelled = min(size // 2, others)
+        order = random.permutation(len(train))[: (size - unlabelled) * self._most_batches]
+        for labelled in np.array_split(order, math.ceil(len(order) / (size - unlabelled))):
+            rows = np.append(labelled, len(train) + random.choice(others, unlabelled, False))
+            yield self._sampler.field(nodes[rows].astype(np.int64), random), Batch(labelled, rows)
+
+
+def _logits(
+    network: CpuNetwork, field: ReceptiveField, labels: Floats | None, pool: Pool
+) -> Floats:
+    with FlushedDenormals():
+        return network.forward(Tape(pool), field, labels).data.copy()

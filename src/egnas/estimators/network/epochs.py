@@ -1,0 +1,99 @@
+"""The epochs of one training, from the host: when it stops, and which epoch it keeps."""
+
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats
+from egnas.core.job import Job, Weights
+from egnas.core.noise import Noise
+from egnas.core.problem import Problem
+from egnas.core.steps import Steps
+from egnas.estimators.network.objective import Schedule
+from egnas.estimators.network.selection import RULES, Best
+
+Status: TypeAlias = Literal["ok", "stopped", "failed"]
+
+# Beyond this, a loss would overflow float32.
+LARGEST_LOGIT = 1e30
+
+
+class Learner(Protocol):
+    """One network in training."""
+
+    def step(self, noise: Noise, schedule: Schedule) -> None: ...
+
+    def validation_logits(self) -> Floats: ...
+
+    def keep(self) -> None:
+        """Remember the present weights."""
+
+    def kept(self) -> Weights: ...
+
+
+class Fitted(NamedTuple):
+    status: Status
+    epochs: int
+    best: Best
+    # None if it failed.
+    weights: Weights | None
+
+
+class HostBackend:
+    """A back end whose learners the host takes through each epoch."""
+
+    def learner(
+        self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
+    ) -> Learner:
+        raise NotImplementedError
+
+    def fit(
+        self,
+        problem: Problem,
+        job: Job,
+        weights: Weights,
+        seed: int,
+        deadline: float | None,
+    ) -> Steps[Fitted]:
+        learner = self.learner(problem, job.genome, weights, job.batch_nodes)
+        del weights
+        yield
+        return _fit(learner, problem, job, seed, stopping_before(deadline))
+
+
+@np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
+def _fit(
+    learner: Learner, problem: Problem, job: Job, seed: int, should_stop: Callable[[], bool]
+) -> Fitted:
+    rule = RULES[job.rule](problem)
+    for epoch in range(1, job.epochs + 1):
+        learner.step(Noise(seed, epoch), Schedule.at(epoch, job))
+        logits = learner.validation_logits()
+        if not np.abs(logits).max() < LARGEST_LOGIT:
+            return Fitted("failed", epoch, rule.best, None)
+        if epoch == job.settled:
+            rule = RULES[job.rule](problem)
+        if rule.is_best(epoch, logits):
+            learner.keep()
+        if job.patience and epoch - rule.progressed_at >= job.patience:
+            break
+        if job.hurdle and epoch == job.hurdle[0] and (rule.best.merit or 0) < job.hurdle[1]:
+            break
+        if epoch < job.epochs and should_stop():
+            return Fitted("stopped", epoch, rule.best, learner.kept())
+    return Fitted("ok", epoch, rule.best, learner.kept())
+
+
+def stopping_before(deadline: float | None) -> Callable[[], bool]:
+    """Says yes once another epoch as long as the latest would end too late."""
+    latest = time.monotonic()
+
+    def should_stop() -> bool:
+        nonlocal latest
+        before, latest = latest, time.monotonic()
+        return deadline is not None and latest + (latest - before) >= deadline
+
+    return should_stop

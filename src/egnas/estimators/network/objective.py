@@ -1,0 +1,122 @@
+"""What a training step minimises. The wide space adds three things to the task's loss.
+
+Class weights of its own. Labels as input: each step shows half of the training labels, and
+learns from the others. Consistency: on every node, the noisy pass learns from the sharpened
+predictions of the latest clean one, which validation computes anyway.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from egnas.core.genome import Genome
+from egnas.core.graph import Floats
+from egnas.core.job import Job
+from egnas.core.noise import Noise, counter, mix
+from egnas.core.problem import Labelled, Problem
+from egnas.core.task import Task
+from egnas.tasks.fast_classes import FastTask
+
+# An untrained network's own predictions are not worth following, so their pull builds up.
+CONSISTENCY_RAMP = 100
+# The offsets start from the last epoch's. With one round they lag, and the classes' shares swing.
+ALIGNING_ROUNDS = 3
+# Every so many steps no label is shown, so that the network also works where none is known.
+BLIND_STEP = 4
+SCORED_SHARE = 0.5
+RAREST_SHARE = 1e-6
+
+
+class Schedule(NamedTuple):
+    """The settings that change over a training."""
+
+    learning_rate: float
+    consistency: float
+
+    @classmethod
+    def at(cls, epoch: int, job: Job) -> Self:
+        warmth = min(epoch / (job.warm_up + 1), 1)
+        is_trusted = not job.genome.consistency or all(job.inherited)
+        trust = 1 if is_trusted else min(epoch / CONSISTENCY_RAMP, 1)
+        return cls(job.genome.learning_rate * warmth, job.genome.consistency * trust)
+
+
+class Batch(NamedTuple):
+    """Whose logits a step computes. The labelled nodes come first."""
+
+    # Positions among the training nodes, and among the rows that were observed.
+    labelled: np.ndarray | slice
+    observed: np.ndarray | slice
+
+
+WHOLE = Batch(slice(None), slice(None))
+
+
+def label_columns(nodes: int, task: Task, known: Labelled | None) -> Floats:
+    columns = np.zeros((nodes, task.classes), np.float32)
+    if known:
+        columns[known.nodes] = task.indicators(known.labels)
+    return columns
+
+
+class Objective:
+    def __init__(self, problem: Problem, genome: Genome) -> None:
+        self.genome, self.train = genome, problem.train
+        self.task = problem.task.reweighted(problem.train.labels, genome.class_weights)
+        self._fast = FastTask.like(self.task)
+        self.targets: Floats | None = None
+        self._nodes, self._shares = problem.graph.nodes, problem.class_shares()
+        self._offsets = np.zeros_like(self._shares)
+
+    def scored(self, noise: Noise) -> np.ndarray:
+        """Per training node, whether this step learns from its label instead of showing it."""
+        if not self.genome.label_input or noise.epoch % BLIND_STEP == 0:
+            return np.ones(len(self.train.nodes), bool)
+        mask = noise.mask("labels", SCORED_SHARE)
+        draws = mix(counter(self.train.nodes.astype(np.int64), 0) + mask.key)
+        return draws <= max(mask.threshold, draws.min())
+
+    def shown_labels(self, noise: Noise | None) -> Floats | None:
+        """A row per node of the graph, or None for a network that takes no labels."""
+        if not self.genome.label_input:
+            return None
+        columns = label_columns(self._nodes, self.task, self.train)
+        if noise:
+            columns[self.train.nodes[self.scored(noise)]] = 0
+            columns *= 2
+        return columns
+
+    def observe_clean(self, logits: Floats) -> None:
+        """Take the logits of every node from a pass without dropout.
+
+        A network that teaches itself lets some classes swallow others. So an offset per class
+        pulls the targets' shares towards those of the training labels, by the gene `alignment`.
+        """
+        if not self.genome.consistency:
+            return
+        sharp, ones = logits / np.float32(self.genome.sharpening), np.ones(len(logits), np.float32)
+        wanted, pull = self._shares, self.genome.alignment
+        if pull < 1:
+            own = ones @ self._fast.probabilities(sharp) / len(logits)
+            wanted = own.clip(RAREST_SHARE) ** (1 - pull) * wanted**pull
+            wanted /= 1 if self.task.multi_label else wanted.sum()
+        for _ in range(ALIGNING_ROUNDS):
+            self.targets = self._fast.probabilities(sharp + self._offsets)
+            shares = ones @ self.targets / len(logits)
+            self._offsets += np.log(wanted / shares.clip(RAREST_SHARE))
+
+    def gradient(
+        self, logits: Floats, noise: Noise, schedule: Schedule, batch: Batch = WHOLE
+    ) -> Floats:
+        labels = self.train.labels[batch.labelled]
+        rows: slice | np.ndarray = slice(len(labels))
+        if self.genome.label_input:
+            rows = np.flatnonzero(self.scored(noise)[batch.labelled])
+        if self.targets is None:
+            gradient = np.zeros(logits.shape, np.float32)
+        else:
+            gradient = self._fast.probabilities(logits) - self.targets[batch.observed]
+            gradient *= schedule.consistency / len(logits)
+        if len(labels := labels[rows]):
+            gradient[rows] += self._fast.loss_gradient(logits[rows], labels)
+        return gradient

@@ -1,0 +1,66 @@
+"""Which epoch of a training is kept, and whether the training still makes progress."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from egnas.core.calibration import Calibrator
+from egnas.core.graph import Floats
+from egnas.core.problem import Problem
+from egnas.tasks.fast_classes import FastTask
+
+
+class Best(NamedTuple):
+    epoch: int = 0
+    score: float = -math.inf
+    loss: float = math.inf
+    merit: float | None = None
+
+
+class PaperRule:
+    """The best score among the epochs at which the validation loss reached a new low."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.best, self.progressed_at = Best(), 0
+        self._task, self._labels = problem.task, problem.validation.labels
+        self._fast, self._record = FastTask.like(problem.task), -math.inf
+
+    def is_best(self, epoch: int, logits: Floats) -> bool:
+        loss = self._fast.loss(logits, self._labels)
+        if -loss <= self._record:
+            return False
+        self._record, self.progressed_at = -loss, epoch
+        score = self._score(logits)
+        if score >= self.best.score:
+            self.best = Best(epoch, score, loss)
+        return self.best.epoch == epoch
+
+    def _score(self, logits: Floats) -> float:
+        # The plain task rounds as the delivered model will, which decides near ties.
+        return self._task.score(self._task.probabilities(logits), self._labels)
+
+
+class SteadyRule(PaperRule):
+    """The best merit: the score, less the calibrated loss as a share of a blind guess's loss.
+
+    A few hundred nodes give a score that jumps about by chance, and the loss steadies it.
+    Calibration keeps a network that is right, but too sure or too shy, from being marked down.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._calibrator = Calibrator(self._fast, self._labels)
+        self._blind_loss = problem.blind_loss()
+
+    def is_best(self, epoch: int, logits: Floats) -> bool:
+        scale = np.float32(self._calibrator.refine(logits))
+        score, loss = self._score(logits), self._fast.loss(logits * scale, self._labels)
+        merit = score - loss / self._blind_loss
+        if merit <= self._record:
+            return False
+        self._record, self.progressed_at, self.best = merit, epoch, Best(epoch, score, loss, merit)
+        return True
+
+
+RULES = {"paper": PaperRule, "steady": SteadyRule}

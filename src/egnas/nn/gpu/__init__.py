@@ -1,1 +1,0 @@
-"""The network on the Triton kernels and PyTorch's autograd."""

@@ -1,0 +1,1 @@
+"""A search from data to delivered model. `search.py` tells the story."""
