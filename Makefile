@@ -29,7 +29,7 @@ test: lint test-triton
 
 # On a GPU if there is one, else in Triton's interpreter.
 test-triton: $(READY)
-	$(BIN)/python -c 'import egnas.estimators.network; egnas.estimators.network.prepare()'
+	$(BIN)/python -c 'import egnas.estimators; egnas.estimators.prepare()'
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
 
 # Tests with each direct dependency at its lower bound in pyproject.toml. ARGS go to pytest.
@@ -64,34 +64,37 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 
 bench: $(READY)
-	$(BIN)/python benchmarks/epoch.py $(if $(GENOMES),--genomes $(GENOMES))
-	$(BIN)/python benchmarks/fastest.py
-	$(BIN)/python benchmarks/recipes.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
-	$(BIN)/python benchmarks/workers.py
-	$(BIN)/python benchmarks/startup.py
-	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python -m benchmarks.speed.epoch $(if $(GENOMES),--genomes $(GENOMES))
+	$(BIN)/python -m benchmarks.speed.fastest
+	$(BIN)/python -m benchmarks.speed.recipes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+	$(BIN)/python -m benchmarks.speed.workers
+	$(BIN)/python -m benchmarks.speed.startup
+	$(BIN)/python -m benchmarks.scale.memory
 
 bench-accuracy: $(READY)
-	$(BIN)/python benchmarks/accuracy.py $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+	$(BIN)/python -m benchmarks.accuracy.classes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+	$(BIN)/python -m benchmarks.accuracy.regression $(DATA)/regression
 
 bench-scale: $(READY)
-	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python -m benchmarks.scale.million_nodes
 
 paper: $(READY)
-	$(BIN)/python benchmarks/paper.py $(PAPER)
+	$(BIN)/python -m benchmarks.accuracy.paper $(PAPER)
 
 check-faults: $(READY)
-	$(BIN)/python benchmarks/faults.py
+	$(BIN)/python -m benchmarks.faults
 
-# Installs the last commit outside the checkout, as a wheel and by git URL, and searches with each.
+# Installs the last commit outside the checkout, as a wheel and by git URL, and uses each.
 check-install: $(READY)
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \
 	git clone --quiet "$(CURDIR)" source; \
 	"$(CURDIR)/$(BIN)/python" -m build --wheel --outdir . source >build.log; \
 	$(PYTHON) -m venv fresh; \
-	fresh/bin/pip install --quiet $$(grep '^torch==' source/requirements-dev.txt); \
 	for package in egnas-*.whl "git+file://$(CURDIR)"; do \
 		fresh/bin/pip install --quiet "$$package"; \
-		fresh/bin/egnas search digits --trials 20; \
-		fresh/bin/pip uninstall --quiet --yes egnas; \
+		if fresh/bin/pip list | grep '^torch'; then exit 1; fi; \
+		size=$$(du -sm fresh | cut -f1); echo "$$size MB installed"; test $$size -lt 900; \
+		fresh/bin/egnas search digits --trials 20 --out run; \
+		fresh/bin/egnas predict run digits --out scored.csv; \
+		fresh/bin/pip uninstall --quiet --yes egnas; rm -r run scored.csv; \
 	done

@@ -19,13 +19,14 @@ from itertools import cycle
 from pathlib import Path
 
 import psutil
-from planted_graph import write_graph
 
+from benchmarks.planted_graph import write_graph
 from egnas.store.folder import REQUEST, RunFolder
 
 SEARCHES = {
     "egnas-10": ["--strategy", "egnas-10", "--population", "6", "--trials", "42"],
     "auto": ["--population", "6", "--trials", "30"],
+    "regression": ["--population", "6", "--trials", "24", "--label", "f0"],
 }
 GENES = "epochs = 30\n[genes]\nheads = [1, 2]\nunits = [8, 16]\n"
 FAULTS = ("power cut", "power cut", "SIGKILL", "SIGKILL of the parent", "SIGTERM", "SIGINT")

@@ -10,10 +10,38 @@ from egnas.core import genes
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
-from egnas.core.task import Task
 from egnas.nn.shapes import parameter_shapes
+from egnas.tasks import TASKS, Classes, Numbers, SeveralLabels
 
 NODES, FEATURES, CLASSES = 60, 21, 3
+
+
+def task_for(labels, classes, metric=None):
+    if labels.ndim == 2:
+        return SeveralLabels.for_labels(labels, metric)
+    if labels.dtype.kind == "f":
+        return Numbers.for_labels(labels, metric)
+    return Classes.for_labels(labels, classes, metric)
+
+
+# A way to draw so many labels, for each entry of `TASKS`.
+LABELS = {
+    "classification": lambda random, nodes, classes: random.integers(classes, size=nodes),
+    "several labels": lambda random, nodes, classes: random.random((nodes, classes)) < 0.4,
+    "regression": lambda random, nodes, classes: random.lognormal(0, classes - 1.8, nodes),
+}
+METRICS = [(name, metric) for name, task in TASKS.items() for metric in task.metrics]
+
+
+def problem_for(name, metric=None):
+    problem, labels = (
+        awkward_problem(sparse=False),
+        LABELS[name](np.random.default_rng(0), NODES, 3),
+    )
+    parts = (
+        Labelled(part.nodes, labels[part.nodes]) for part in (problem.train, problem.validation)
+    )
+    return Problem(problem.graph, task_for(labels, CLASSES, metric), *parts)
 
 
 def awkward_problem(seed=0, *, sparse=True, weighted=False, directed=False, multi_label=False):
@@ -31,7 +59,7 @@ def awkward_problem(seed=0, *, sparse=True, weighted=False, directed=False, mult
     graph = Graph.from_edges(features, *np.transpose(edges), weights, directed=directed)
     labels = random.random((NODES, CLASSES)) < 0.4 if multi_label else classes
     train, validation = np.array([7, 1, 0, 8, 41, 33]), np.arange(44, NODES)
-    task = Task.for_labels(labels[train], CLASSES)
+    task = task_for(labels[train], CLASSES)
     return Problem(graph, task, *(Labelled(nodes, labels[nodes]) for nodes in (train, validation)))
 
 
@@ -43,12 +71,12 @@ def genome(*layers, learning_rate=0.01, weight_decay=5e-4):
     return Genome(layers or (layer(), layer()), learning_rate, weight_decay)
 
 
-def random_weights(genome, seed=0):
+def random_weights(genome, seed=0, outputs=CLASSES):
     """Biases too, so that no term is multiplied by zero."""
     random = np.random.default_rng(seed)
     weights = {
         name: (random.normal(size=shape) / np.sqrt(max(shape))).astype(np.float32)
-        for name, shape in parameter_shapes(genome, FEATURES, CLASSES).items()
+        for name, shape in parameter_shapes(genome, FEATURES, outputs).items()
     }
     factors = ("gain", "variance", "scales")
     return {

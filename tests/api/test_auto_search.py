@@ -89,7 +89,7 @@ def test_the_whole_model_keeps_within_max_parameters(tmp_path, strategy):
 
 
 def test_the_papers_strategies_say_when_no_candidate_is_small_enough(tmp_path):
-    with pytest.raises(egnas.InputError, match=r"smallest candidate has .* raise --max-param"):
+    with pytest.raises(egnas.InputError, match=r"smallest candidate has .* raise `max_param"):
         search(tmp_path, strategy="random", max_parameters=5, trials=1, epochs=1)
 
 
@@ -98,7 +98,7 @@ def test_a_latency_that_no_candidate_meets_names_the_quickest(tmp_path, monkeypa
         return None, genome.layers[0].units
 
     monkeypatch.setattr(ModelLimits, "_timed", by_width)
-    with pytest.raises(egnas.InputError, match="quickest candidate takes 8 ms; raise --max-lat"):
+    with pytest.raises(egnas.InputError, match="quickest candidate takes 8 ms; raise `max_lat"):
         search(tmp_path, max_latency=5, trials=2, epochs=1, genes={"units": [8]})
 
 
@@ -112,6 +112,6 @@ def test_a_baseline_whose_epochs_would_eat_the_time_is_left_out(tmp_path, monkey
 def test_a_time_too_short_for_one_epoch_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalExecutor, "submit", lambda *_: Future())
     monkeypatch.setattr(Budget, "waits", lambda *_, has_model: False)
-    with pytest.raises(egnas.InputError, match="too short to train any model; raise --time"):
+    with pytest.raises(egnas.InputError, match="too short to train any model; raise `time`"):
         search(tmp_path, time="1h")
     assert not (tmp_path / "model.egnas").exists()

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import paper
 import pytest
 from search_cases import QUICK, journal, tables
 
 import egnas
+from benchmarks.accuracy import paper
 from egnas.report import comparison
 from egnas.report.records import Run
 
@@ -79,11 +79,11 @@ def test_it_goes_on_where_it_stopped(table):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"generations": 3}, "--generations cannot change"),
+        ({"generations": 3}, "`generations` cannot change"),
         ({"strategies": "egnas,best"}, "cannot hold 'best'"),
         ({"strategies": ""}, "cannot hold"),
-        ({"strategy": "egnas"}, "--strategies"),
-        ({"seeds": 0}, "--seeds"),
+        ({"strategy": "egnas"}, "`strategies`"),
+        ({"seeds": 0}, "`seeds`"),
         ({"out": "mine"}, "would overwrite"),
         ({"edges": "fewer.csv"}, "the edges"),
     ],

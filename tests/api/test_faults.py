@@ -3,10 +3,12 @@
 import sys
 
 import pytest
-from faults import inflict
+
+from benchmarks.faults import inflict
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds open files under /proc")
-def test_searches_that_are_killed_at_random_moments_end_as_unbroken_ones_do():
-    struck, _ = inflict(count=8, seed=0)
-    assert struck.total() == 8 and struck["power cut"]
+@pytest.mark.parametrize(("count", "searches"), [(8, ["egnas-10", "auto"]), (3, ["regression"])])
+def test_searches_that_are_killed_at_random_moments_end_as_unbroken_ones_do(count, searches):
+    struck, _ = inflict(count, seed=0, searches=searches)
+    assert struck.total() == count and struck["power cut"]

@@ -1,11 +1,11 @@
 """Searches under `--memory`, as real processes."""
 
 import pytest
-from planted_graph import write_graph
-from search import measured_search
 from search_cases import QUICK, journal, tables
 
 import egnas
+from benchmarks.planted_graph import write_graph
+from benchmarks.search import measured_search
 from egnas.core.memory import MB
 from egnas.executors import machine
 
@@ -28,9 +28,7 @@ def test_a_search_keeps_under_its_cap_with_batches_and_by_refusing(tmp_path):
 
 def test_a_search_whose_every_candidate_is_too_large_says_what_would_do(tmp_path):
     options = {**QUICK, "genes": {"heads": [64], "units": [4096]}, "memory": "600MB"}
-    with pytest.raises(
-        egnas.EgnasError, match=r"all 12 .*too large: it needs --memory [\d.]+[MG]B"
-    ):
+    with pytest.raises(egnas.EgnasError, match=r"all 12 .*too large: it needs memory='[\d.]+[MG]B"):
         egnas.search(**DATA, **options, out=tmp_path)
 
 

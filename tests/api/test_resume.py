@@ -139,13 +139,13 @@ def test_changed_data_is_refused_by_name(copied, file, column, value, named):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"seed": 1}, "--seed cannot change: the run began with 0"),
-        ({"label": "colour"}, "--label cannot change: the run began with 'topic'"),
-        ({"metric": "macro-f1"}, "--metric cannot change: the run began without it"),
-        ({"memory": "3GB"}, "--memory cannot change: the run began with '.*GB'"),
-        ({"config": "other.toml"}, "--half-epochs cannot change"),
+        ({"seed": 1}, "`seed` cannot change: the run began with 0"),
+        ({"label": "colour"}, "`label` cannot change: the run began with 'topic'"),
+        ({"metric": "macro-f1"}, "`metric` cannot change: the run began without it"),
+        ({"memory": "3GB"}, "`memory` cannot change: the run began with '.*GB'"),
+        ({"config": "other.toml"}, "half_epochs.* cannot change"),
         ({"trials": 5}, "already reached 6 trials"),
-        ({"nodes": "gone.csv"}, "if it has moved, give it as --nodes"),
+        ({"nodes": "gone.csv"}, "if it has moved, give it as `nodes`"),
         ({"sead": 0}, "did you mean 'seed'"),
     ],
 )

@@ -69,3 +69,17 @@ def test_a_node_for_each_class_is_a_leak_even_if_every_row_has_a_label():
 )
 def test_honest_edges_stay(extra, nodes):
     assert read(extra, nodes).summary.edges == read(extra, nodes, keep_leaks=True).summary.edges
+
+
+def test_a_tag_leaks_even_with_a_label_of_its_own_or_with_a_few_strays():
+    tags = pd.DataFrame({"id": ["is_c0", "is_c1", "is_c2"], "label": ["c0", "c1", "c2"]})
+    nodes = pd.concat([NODES, tags], ignore_index=True)
+    assert read(to_hubs(KNOWN, "is_" + KNOWN["label"]), nodes).summary.edges == CLEAN
+    tagged = TRUTH[(TRUTH.index % 3 > 0) | (TRUTH.index % 30 == 0)]
+    assert read(to_hubs(tagged, "is_" + tagged["label"])).summary.edges == CLEAN
+
+
+def test_a_few_newcomers_without_edges_or_labels_make_no_leak_of_the_whole_graph():
+    nodes = TRUTH.assign(label=TRUTH["label"][9:])
+    edges = to_hubs(TRUTH[9:], TRUTH["label"][9:] + (TRUTH["id"][9:] % 60).astype(str))
+    assert load(None, DataOptions(nodes, edges)).summary.edges == len(edges)

@@ -37,7 +37,7 @@ def features(dataset):
         (RANDOM.normal(size=NODES), "feature number"),
         (["yes", "No", "NO", "yes"] * 10, "feature number"),
         ([True, True, False, None] * 10, "feature number"),
-        (["$1,200.50", "(3.25)", "12%", "n/a", "7"] * 8, "feature number"),
+        (["$1,200.50", "(3.25)", "$12", "n/a", "7"] * 8, "feature number"),
         (["red", "Red ", "blue", None, "green"] * 8, "feature category, 3 values"),
         (pd.Categorical(["u", "u", "v", "w", "v"] * 8), "feature category, 3 values"),
         (["01067", "01067", "10115", "80331", "10115"] * 8, "feature category, 3 values"),

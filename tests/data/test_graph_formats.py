@@ -229,7 +229,7 @@ def test_a_data_object_gives_what_its_arrays_give(npz):
 
     ticks = torch.stack([data.y, 1 - data.y, torch.ones(NODES)], dim=1)
     other = load(Data(x=torch.eye(NODES).to_sparse(), y=ticks, edge_index=data.edge_index))
-    assert other.problem.task.multi_label
+    assert other.problem.task.name == "several labels"
     assert other.problem.graph.features.nnz == NODES
 
 

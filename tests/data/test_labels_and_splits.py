@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egnas.core.errors import InputError
-from egnas.core.metrics import METRICS
 from egnas.data import DataOptions
+from egnas.tasks import Classes
 
 SPLIT = [
     "train",
@@ -91,7 +91,7 @@ def test_a_word_for_missing_stops_until_it_is_explained(word, write):
         (("Spam", "spam", "ham"), "differ only in letter case"),
         (("spam.", "spam", "ham"), "'spam' and 'spam.' differ only"),
         (("\uff53pam", "spam", "ham"), "differ only"),
-        ([f"{number}.25" for number in range(NODES)], "nearly every node has a label of its own"),
+        ([f"case {number}" for number in range(NODES)], "nearly every node has a label of its own"),
     ],
 )
 def test_labels_that_cannot_be_learnt_are_refused(values, message, write):
@@ -197,7 +197,9 @@ def test_a_rare_class_is_not_scored_by_accuracy():
 
 
 def test_every_metric_can_be_chosen():
-    assert [tables(metric=metric).problem.task.metric for metric in METRICS] == list(METRICS)
+    assert [tables(metric=metric).problem.task.metric for metric in Classes.metrics] == [
+        *Classes.metrics
+    ]
     with pytest.raises(InputError, match="unknown metric"):
         tables(metric="f2")
 

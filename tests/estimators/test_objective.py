@@ -7,7 +7,7 @@ from engine_cases import CLASSES, NODES, WIDE_GENOME_GENES, awkward_problem, gen
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled
 from egnas.estimators.network import backends
-from egnas.estimators.network.objective import Objective, Schedule
+from egnas.estimators.network.objective import Objective, Schedule, class_shares
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -17,7 +17,7 @@ def test_consistency_targets_keep_the_known_shares_of_the_classes(multi_label):
     lopsided = np.random.default_rng(0).normal((3, 0, -3), size=(NODES, CLASSES))
     for _ in range(10):
         objective.observe_clean(lopsided.astype(np.float32))
-    np.testing.assert_allclose(objective.targets.mean(axis=0), problem.class_shares(), atol=0.01)
+    np.testing.assert_allclose(objective.targets.mean(axis=0), class_shares(problem), atol=0.01)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

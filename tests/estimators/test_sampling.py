@@ -14,7 +14,8 @@ from egnas.core.job import Job
 from egnas.core.memory import FAN_OUT
 from egnas.core.noise import Noise
 from egnas.data import DataOptions, load
-from egnas.estimators.network import Trainer, sampling
+from egnas.estimators import Trainer
+from egnas.estimators.network import sampling
 from egnas.estimators.network.cpu import CpuBackend
 from egnas.estimators.network.fields import receptive_field
 from egnas.estimators.network.objective import Schedule

@@ -7,7 +7,7 @@ import pytest
 from engine_cases import CLASSES, awkward_problem, genome
 
 from egnas.core.job import Job
-from egnas.estimators.network import Trainer
+from egnas.estimators import Trainer
 from egnas.estimators.network.objective import Schedule
 from egnas.estimators.network.selection import SteadyRule
 
@@ -31,12 +31,14 @@ def judged(*epochs):
 def test_the_epoch_with_the_best_merit_is_kept():
     rule = judged(logits(0.5), logits(3), logits(1))
     assert rule.best.epoch == rule.progressed_at == 2
-    assert rule.best.merit == pytest.approx(rule.best.score - rule.best.loss / PROBLEM.blind_loss())
+    assert rule.best.merit == pytest.approx(
+        rule.best.fitness - rule.best.loss / PROBLEM.blind_loss()
+    )
 
 
 def test_of_equal_scores_the_lower_loss_wins():
     rule = judged(logits(6), logits(8))
-    assert (rule.best.epoch, rule.best.score, judged(logits(6)).best.score) == (2, 1, 1)
+    assert (rule.best.epoch, rule.best.fitness, judged(logits(6)).best.fitness) == (2, 1, 1)
 
 
 @pytest.mark.parametrize("factor", [0.1, 10])

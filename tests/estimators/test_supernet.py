@@ -9,10 +9,11 @@ from egnas.core.graph import Graph
 from egnas.core.job import Job
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
-from egnas.core.task import Task
-from egnas.estimators.network import Trainer, predict
+from egnas.estimators import Trainer
+from egnas.estimators.network.backends import predict
 from egnas.estimators.network.supernet import Gradients, train_supernet
 from egnas.nn.supernet import Supernet
+from egnas.tasks import Classes
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -42,7 +43,7 @@ def counting_problem():
     senders = random.integers(count, size=len(receivers))
     graph = Graph.from_edges(np.ones((count, 2)), senders, receivers, directed=True)
     parts = (Labelled(nodes, labels[nodes]) for nodes in np.split(np.arange(count), 2))
-    return Problem(graph, Task(2), *parts)
+    return Problem(graph, Classes(2), *parts)
 
 
 @pytest.mark.parametrize("most_nodes", [1000, 200], ids=["whole", "sampled"])

@@ -8,7 +8,9 @@ from engine_cases import awkward_problem, genome, layer
 
 from egnas.core.errors import InputError
 from egnas.core.job import Job
-from egnas.estimators.network import Trainer, cpu, predict, prepare
+from egnas.estimators import Trainer, prepare
+from egnas.estimators.network import cpu
+from egnas.estimators.network.backends import predict
 
 PROBLEM = awkward_problem()
 GENOME = genome(layer(dropout=0.2), layer(activation="linear", dropout=0.2), learning_rate=0.05)
@@ -27,7 +29,7 @@ def test_kept_weights_reproduce_the_score_and_loss():
     assert result.best_epoch < result.epochs == 80
     task, validation = PROBLEM.task, PROBLEM.validation
     logits = predict(GENOME, weights, PROBLEM.graph, task)[validation.nodes]
-    assert task.score(task.probabilities(logits), validation.labels) == result.score
+    assert task.score(task.expected(logits), validation.labels) == result.score
     assert task.loss(logits, validation.labels) == pytest.approx(result.loss)
 
 

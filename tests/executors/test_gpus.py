@@ -1,6 +1,5 @@
 """Naming GPUs, and spreading jobs over them. No test here needs one."""
 
-import threading
 from collections import Counter
 
 import pytest
@@ -9,7 +8,7 @@ from engine_cases import awkward_problem, genome
 
 from egnas import InputError
 from egnas.core.job import Job
-from egnas.estimators.network import prepare
+from egnas.estimators import prepare
 from egnas.executors import local
 from egnas.executors.base import Setup
 from egnas.executors.machine import default_workers
@@ -64,15 +63,15 @@ def test_ray_takes_no_number():
 def test_jobs_spread_evenly_over_one_process_per_gpu(
     three_gpus, monkeypatch, device, jobs, expected
 ):
-    started, released = [], threading.Event()
+    started = []
 
     class Worker:
         def __init__(self, _shared, _store, device, seats):
-            self.device, self.idle, self.is_lost = device, [None] * seats, False
+            self.device, self.idle, self.is_lost = device, seats, False
             started.append(device)
 
         def train(self, *_):
-            released.wait()
+            self.idle -= 1
             return self.device
 
         def kill(self):
@@ -81,7 +80,5 @@ def test_jobs_spread_evenly_over_one_process_per_gpu(
     monkeypatch.setattr(local, "_Worker", Worker)
     setup = Setup(awkward_problem(), device, 0)
     with local.LocalExecutor(setup, default_workers(device), 0, None) as executor:
-        futures = [executor.submit(Job(at, genome(), 1)) for at in range(jobs)]
-        released.set()
-        assert Counter(future.result() for future in futures) == expected
+        assert Counter(executor.submit(Job(at, genome(), 1)) for at in range(jobs)) == expected
     assert started == [*expected]

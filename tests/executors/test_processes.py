@@ -6,7 +6,6 @@ import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -106,8 +105,11 @@ def test_workers_are_light_and_do_not_outlive_a_killed_parent(endless_search):
     libraries = " ".join(region.path for worker in workers for region in worker.memory_maps())
     assert "numpy" in libraries
     assert not [name for name in ("/torch/", "/pandas/", "/sklearn/") if name in libraries]
+    scratch = Path(workers[0].cmdline()[-1])
+    assert scratch.is_dir()
     endless_search.kill()
     wait_until(lambda: all(map(is_gone, workers)), seconds=10)
+    assert not scratch.exists()
 
 
 def test_killed_workers_change_nothing(endless_search):
@@ -125,9 +127,8 @@ def test_killed_workers_change_nothing(endless_search):
 
 def test_workers_read_one_mapped_copy_of_the_arrays():
     arrays = {"odd": np.arange(3, dtype=np.int8), "none": np.zeros(0), "large": np.ones((99, 999))}
-    with tempfile.TemporaryFile() as file:
-        shared = Shared(arrays, file)
-        mapped = pickle.loads(pickle.dumps(shared)).mapped()
+    shared = Shared(arrays, Path("arrays"))
+    mapped = pickle.loads(pickle.dumps(shared)).mapped()
     assert len(pickle.dumps(shared)) < 1000
     assert not mapped["large"].flags.writeable and mapped["large"].ctypes.data % 64 == 0
     np.testing.assert_equal(mapped, arrays)

@@ -1,10 +1,8 @@
 """An epoch on tensors that have a device and a shape, but no values that could be read."""
 
-from dataclasses import replace
-
 import pytest
 import torch
-from engine_cases import awkward_problem, genome, layer, random_weights
+from engine_cases import METRICS, awkward_problem, genome, layer, problem_for, random_weights
 from gpu_cases import EVERYTHING, SELF_TAUGHT, job
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -12,8 +10,8 @@ from torch.utils._pytree import tree_leaves
 
 from egnas.backends.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS
 from egnas.backends.torch.kernels.launch import Kernel
-from egnas.core.metrics import METRICS
 from egnas.estimators.network.gpu.backend import GpuBackend
+from egnas.tasks import TASKS
 
 # Autograd takes fake tensors on `cuda` only if PyTorch was built for it.
 DEVICE = "cuda:0" if torch.cuda.is_available() else "meta"
@@ -46,7 +44,7 @@ class Launches(TorchDispatchMode):
 def check_epochs(monkeypatch, problem, trained):
     epochs = []
     with FakeTensorMode():
-        weights = random_weights(trained.genome)
+        weights = random_weights(trained.genome, outputs=problem.task.outputs)
         learner = GpuBackend(problem.graph, DEVICE).learner(problem, trained, weights, seed=0)
         for _ in range(2):
             with Launches(monkeypatch) as launches:
@@ -74,8 +72,9 @@ def test_nor_do_the_wide_genes(monkeypatch, multi_label):
     check_epochs(monkeypatch, problem, job(EVERYTHING, rule="steady", warm_up=5, settled=2))
 
 
-@pytest.mark.parametrize("metric", METRICS)
-def test_nor_does_any_metric(monkeypatch, metric):
-    problem = awkward_problem(sparse=False)
-    problem = replace(problem, task=replace(problem.task, metric=metric))
-    check_epochs(monkeypatch, problem, job(SELF_TAUGHT))
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [(name, metric) for name, metric in METRICS if TASKS[name].metrics[metric].on_device],
+)
+def test_nor_does_any_metric(monkeypatch, name, metric):
+    check_epochs(monkeypatch, problem_for(name, metric), job(SELF_TAUGHT))

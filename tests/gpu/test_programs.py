@@ -24,8 +24,7 @@ ABSENT += " threadpoolctl typer"
 BARE_BENCHMARK = f"""
 import runpy, sys
 sys.modules.update(dict.fromkeys({ABSENT.split()}))
-sys.path.insert(0, "benchmarks")
-runpy.run_path("benchmarks/gpu.py", run_name="__main__")
+runpy.run_module("benchmarks.gpu.run", run_name="__main__")
 """
 NODES, EDGES = tables(30)
 DATA = {"nodes": NODES, "edges": EDGES}

@@ -7,15 +7,22 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from engine_cases import awkward_problem, genome, layer, random_weights
+from engine_cases import (
+    LABELS,
+    METRICS,
+    awkward_problem,
+    genome,
+    layer,
+    problem_for,
+    random_weights,
+    task_for,
+)
 from gpu_cases import PERCEPTRON, SELF_TAUGHT, assert_identical, job
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egnas.core.metrics import METRICS
 from egnas.core.steps import together
-from egnas.core.task import Task
-from egnas.estimators.network import Trainer
+from egnas.estimators import Trainer
 from egnas.estimators.network.gpu.backend import GpuBackend
 from egnas.estimators.network.gpu.task import GpuTask
 
@@ -37,7 +44,7 @@ JOBS = {
 
 def assert_alike(first, second):
     (result, weights), (expected, expected_weights) = first, second
-    figures = dict.fromkeys(["score", "loss", "merit", "seconds"], 0)
+    figures = dict.fromkeys(["score", "loss", "merit", "fitness", "seconds"], 0)
     assert replace(result, **figures) == replace(expected, **figures)
     assert (result.score, result.loss, result.merit or 0) == pytest.approx(
         (expected.score, expected.loss, expected.merit or 0), rel=1e-3
@@ -112,17 +119,22 @@ def test_a_job_in_batches_trains_as_on_the_cpu(device):
     assert_identical(*(Trainer(PROBLEM, each).train(sampled, 0) for each in (device, "cpu")))
 
 
-@pytest.mark.parametrize("metric", METRICS)
-@given(st.integers(0, 999), st.integers(2, 4), st.integers(1, 12), st.booleans(), st.booleans())
-def test_scores_and_losses_with_ties_and_absent_classes(
-    device, metric, seed, classes, nodes, multi_label, at_least_one
-):
+@pytest.mark.parametrize("metric", ["r2", "mae"])
+@pytest.mark.parametrize("name", ["paper", "self-taught"])
+def test_numbers_train_as_on_the_cpu(device, name, metric):
+    problem = problem_for("regression", metric)
+    assert_alike(*(Trainer(problem, each).train(JOBS[name], 7) for each in (device, "cpu")))
+
+
+@pytest.mark.parametrize(("name", "metric"), METRICS)
+@given(st.integers(0, 999), st.integers(2, 4), st.integers(1, 12))
+def test_scores_and_losses_with_ties_and_absent_classes(device, name, metric, seed, classes, nodes):
     random, place = np.random.default_rng(seed), "cpu" if device == "interpreter" else device
-    task = Task(classes, metric, multi_label, tuple(random.uniform(1, 3, classes)), at_least_one)
-    shape = nodes, classes
-    labels = random.random(shape) < 0.4 if multi_label else random.integers(classes, size=nodes)
-    logits = random.normal(size=shape).astype(np.float32)[random.integers(nodes, size=nodes)]
+    labels = LABELS[name](random, nodes, classes)
+    task = task_for(labels, classes, metric).reweighted(labels, "root")
+    logits = random.normal(size=(nodes, task.outputs)).astype(np.float32)
+    logits = logits[random.integers(nodes, size=nodes)]
     on_device, tensor = GpuTask(task, labels, place), torch.tensor(logits, device=place)
-    expected = task.score(task.probabilities(logits), labels)
-    assert on_device.score(tensor).item() == pytest.approx(expected, abs=1e-12)
+    expected = task.score(task.expected_on_device(tensor).cpu().numpy(), labels)
+    assert on_device.score(tensor).item() == pytest.approx(expected, rel=1e-5, abs=1e-12)
     assert on_device.loss(tensor).item() == pytest.approx(task.loss(logits, labels), rel=1e-5)

@@ -16,7 +16,7 @@ from egnas.backends.cpu.kernels.compiler import declared_variants
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
 from egnas.core.errors import EgnasError
 from egnas.core.job import Job
-from egnas.estimators.network import Trainer
+from egnas.estimators import Trainer
 
 
 def test_training_needs_no_kernel_beyond_those_compiled_ahead():

@@ -50,7 +50,7 @@ def model(tmp_path_factory):
 )
 def test_a_broken_column_is_named(model, column, values, capsys):
     graph = {"nodes": NODES.assign(**{column: values}), "edges": EDGES}
-    with pytest.raises(egnas.InputError, match=f"column '{column}'.*--anyway"):
+    with pytest.raises(egnas.InputError, match=f"column '{column}'.*anyway=True"):
         model.predict(**graph)
     assert len(model.predict(**graph, anyway=True)) == len(NODES)
     assert f"column '{column}'" in capsys.readouterr().err

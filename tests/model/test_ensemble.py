@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from egnas.core.calibration import fitted_scale
-from egnas.core.task import Task
 from egnas.model.ensemble import choose_weights, combined
+from egnas.tasks import Classes
 
-TASK, LABELS = Task(3), np.arange(600) % 3
+TASK, LABELS = Classes(3), np.arange(600) % 3
 
 
 def candidates(*signals):
@@ -31,8 +31,7 @@ def test_good_candidates_are_blended_and_noise_counts_next_to_nothing():
     weights = choose(logits)
     assert min(weights[:3]) > 10 * weights[3] >= 0
     blended, alone = (
-        TASK.score(TASK.probabilities(each), LABELS)
-        for each in (combined(weights, logits), logits[0])
+        TASK.score(TASK.expected(each), LABELS) for each in (combined(weights, logits), logits[0])
     )
     assert blended > alone + 0.1
 

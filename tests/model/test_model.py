@@ -14,11 +14,11 @@ from search_cases import tables
 
 import egnas
 from egnas.core.space import Space
-from egnas.core.task import Task
 from egnas.data import DataOptions, load
 from egnas.model import file
 from egnas.model.ensemble import Ensemble, Member
 from egnas.nn.shapes import parameter_shapes
+from egnas.tasks import Classes, SeveralLabels
 
 NODES, EDGES = tables()
 EDGES["strength"] = np.random.default_rng(0).uniform(0.1, 3, len(EDGES))
@@ -36,7 +36,11 @@ def untrained(members=1, multi_label=False):
         made.append(Member(genome, weights))
     ensemble = Ensemble(frozenset(), (1.0, 2.0, 3.0)[:members], (0.5, 0.0, -1.0), (0.0, 1.0, 0.0))
     return egnas.Model(
-        made, [ensemble], Task(3, multi_label=multi_label), dataset.classes, dataset.encoding
+        made,
+        [ensemble],
+        (SeveralLabels if multi_label else Classes)(3),
+        dataset.classes,
+        dataset.encoding,
     )
 
 

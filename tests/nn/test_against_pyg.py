@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 from engine_cases import CLASSES, FEATURES, awkward_problem, genome, layer, random_weights
-from stock_pyg import StockNetwork
 from torch_geometric.nn import GATConv, GCNConv
 
+from benchmarks.peers.stock_pyg import StockNetwork
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
-from egnas.estimators.network import predict
+from egnas.estimators.network.backends import predict
 from egnas.nn.torch_network import Network
 
 

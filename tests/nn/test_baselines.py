@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 from engine_cases import CLASSES, FEATURES, awkward_problem, random_weights
-from fastest import standard_genomes, variants
-from recipes import recipe_forms
-from sparse_pyg import PRODUCTS, SparseMatrix, dropout
-from stock_pyg import Training
-from stock_recipes import RecipeNetwork, RecipeTraining
 
+from benchmarks.peers.sparse_pyg import PRODUCTS, SparseMatrix, dropout
+from benchmarks.peers.stock_pyg import Training
+from benchmarks.peers.stock_recipes import RecipeNetwork, RecipeTraining
+from benchmarks.speed.fastest import standard_genomes, variants
+from benchmarks.speed.recipes import recipe_forms
 from egnas.core.job import Job
 from egnas.core.noise import Noise
 from egnas.estimators.network.objective import BLIND_STEP, Objective, Schedule

@@ -24,7 +24,7 @@ def test_the_barest_run_says_what_it_lacks():
         test=None,
         test_interval=None,
         baselines={"majority": {"validation": 0.5, "test": None}, "no_graph": None},
-        calibration={"on": "validation", "bins": []},
+        calibration={"on": "validation", "bins": [], "stated": [], "real": []},
         latencies={},
     )
     page = render(bare, trials)

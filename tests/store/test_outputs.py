@@ -34,7 +34,7 @@ def write(run, tmp_path):
     def to(path):
         if path.suffix == ".egnas":
             return run.model.save(path)
-        return predict_to_file(run.folder, None, files, path, "cpu", Progress())
+        return predict_to_file(run.folder, None, files, path, Progress())
 
     return to
 
@@ -84,7 +84,14 @@ def test_resuming_spares_a_file_that_took_a_results_place(run, tmp_path, name):
 
 def test_macos_is_asked_to_flush_the_drive(monkeypatch, tmp_path):
     asked = []
+    monkeypatch.setattr("sys.platform", "darwin")
     monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", lambda _, command: asked.append(command))
     sync(tmp_path)
     assert asked == [51]
+
+
+def test_a_table_of_p_values_is_a_users_own(write, tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,prediction,p_value\n7,up,0.03\n")
+    with pytest.raises(egnas.InputError, match="exists and is not"):
+        write(path)

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
-from egnas.api.search import graph_name, resume_search, run_search
 from egnas.core.errors import InputError
 from egnas.data import load
-from egnas.estimators.network import prepare
+from egnas.estimators import prepare
+from egnas.options import FilePath, SearchOptions, public
 from egnas.pipeline import stored_request
 from egnas.pipeline.preparation import own_device
-from egnas.pipeline.progress import PlainProgress, Progress
+from egnas.pipeline.progress import Progress, PythonProgress
+from egnas.pipeline.search import resume_search, run_search
 from egnas.pipeline.settings import Request, merged_options, read_request
 from egnas.report import comparison
 from egnas.report.records import Run
@@ -32,19 +33,22 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 MAX_SEEDS = 1000
 
 
+@public(SearchOptions)
 def compare(
     *graphs: Any,
     strategies: str | Sequence[str] = "egnas,random",
     seeds: int = 3,
-    out: str | Path = "comparison",
-    **options: Any,
+    out: FilePath = "comparison",
+    **options: Unpack[SearchOptions],
 ) -> pd.DataFrame:
     """Search each graph with each strategy or ablation, from so many seeds, and give the table.
 
     The other options are those of `egnas.search`, and hold for every run.
     """
-    progress = Progress() if options.get("quiet") else PlainProgress()
-    return comparison.table(run_comparison(graphs, strategies, seeds, Path(out), options, progress))
+    progress = Progress() if options.get("quiet") else PythonProgress()
+    return comparison.table(
+        run_comparison(graphs, strategies, seeds, Path(out), dict(options), progress)
+    )
 
 
 def run_comparison(
@@ -88,16 +92,16 @@ def _requests(
     if "strategy" in merged_options(None, options):
         raise InputError("a comparison takes a list as --strategies; leave out --strategy")
     plain = [read_request(graph, options) for graph in graphs]
-    name, count = Counter(map(graph_name, plain)).most_common(1)[0]
+    name, count = Counter(each.graph_name for each in plain).most_common(1)[0]
     if count > 1:
         raise InputError(f"two graphs are called {name!r}; rename one, or compare them apart")
     first, requests = plain[0].settings.seed, {}
     for seed, graph, method in product(range(first, first + seeds), graphs, methods):
         own = ABLATIONS.get(method, {"strategy": method})
         request = read_request(graph, {**options, **own, "seed": seed})
-        path = out / graph_name(request) / method / f"seed-{seed}"
+        path = out / request.graph_name / method / f"seed-{seed}"
         request = replace(request, settings=request.settings.model_copy(update={"out": path}))
-        requests[graph_name(request), method, seed] = RunFolder(path), request
+        requests[request.graph_name, method, seed] = RunFolder(path), request
     return requests
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
-from egnas.estimators.network import prepare
+from egnas.estimators import prepare
 from egnas.model.model import Model
 from egnas.model.predictions import check_writable, write_table, write_text
 from egnas.pipeline.progress import Progress
@@ -18,7 +18,6 @@ def predict_to_file(
     graph: str | None,
     options: dict[str, Any],
     out: Path | None,
-    device: str,
     progress: Progress,
 ) -> None:
     """`source` is a model file or a run's folder. Without `out`, CSV goes to standard output."""
@@ -26,8 +25,8 @@ def predict_to_file(
         files = [source, graph, *(options.get(name) for name in ("nodes", "edges", "features"))]
         _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
-    prepare(resolved(device), progress.compiling)
-    table = model.predict(graph, device=device, **options)
+    prepare(resolved(options.get("device")), progress.compiling)
+    table = model.predictions(graph, options, progress.note)
     if out:
         write_table(table, out)
         progress.note(f"Wrote {len(table):,} predictions to {out}")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from egnas.core.errors import InputError
+from egnas.core.extras import require_torch
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
 from egnas.core.memory import MemoryPlan
-from egnas.estimators.network import profile_of
+from egnas.estimators import profile_of
 from egnas.pipeline.preparation import dispatching, load_and_prepare, with_memory_cap
 from egnas.pipeline.progress import Progress
 from egnas.pipeline.settings import Request
@@ -16,6 +17,8 @@ from egnas.pipeline.settings import Request
 
 def train_genomes(request: Request, genomes: list[Genome], progress: Progress) -> Iterator[Result]:
     """Train each from scratch for all the epochs, and yield the results in the genomes' order."""
+    if any(genome.needs_torch for genome in genomes):
+        require_torch("a merge other than concat")
     settings = with_memory_cap(request.settings)
     problem = load_and_prepare(request, progress).problem
     plan = MemoryPlan(profile_of(problem), settings.memory_cap)

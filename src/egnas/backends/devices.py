@@ -11,6 +11,7 @@ from importlib.util import find_spec
 
 from egnas.core.devices import INTERPRETER, is_cuda, runs_triton
 from egnas.core.errors import InputError
+from egnas.core.extras import require_torch
 
 PROBE = ("-m", "egnas.backends.torch.probe")
 PROBE_SECONDS = 180
@@ -40,10 +41,13 @@ CAUSES = {
 
 def cards(device: str) -> list[str]:
     """The devices that a name stands for: `cuda` is every visible GPU."""
+    if device != "cpu":
+        require_torch(f"--device {device}")
     return _visible_gpus() if device == "cuda" else [device]
 
 
 def check_device(device: str) -> None:
+    require_torch(f"--device {device}")
     if is_cuda(device):
         _check_gpu(device)
     elif device == INTERPRETER:

@@ -24,6 +24,7 @@ from egnas.backends.operators import (
 )
 from egnas.core import genes
 from egnas.core.errors import InputError
+from egnas.core.extras import require_torch
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -100,6 +101,7 @@ def add_activation(name: str, function: Callable[[Tensor], Tensor]) -> None:
 
 
 def _allow(gene: str, name: str, addition: Callable[[], None]) -> None:
+    require_torch(f"the plugged-in operator {name!r}")
     genes.allow(gene, name)
     ADDITIONS[gene, name] = addition
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from egnas.cli import options as option
+from egnas.cli.flags import with_flags
+from egnas.options import Delivery, Files, Limits, Machine, Meaning, Method, Prediction, Training
 from egnas.pipeline.progress import printable
 
 if TYPE_CHECKING:
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 STARTED = time.monotonic()
 
 TAKES_SEARCH_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
+Graph = Annotated[
+    str | None,
+    typer.Argument(
+        help="digits, cora, citeseer, pubmed, or a graph's file, such as .graphml, .gexf or .npz. "
+        "Leave it out to give --nodes and --edges.",
+        show_default=False,
+    ),
+]
 
 app = typer.Typer(
     help="Find and train the best graph neural network for a graph with some labelled nodes.",
@@ -58,96 +67,42 @@ def _before_any_command(
 
 
 @app.command()
+@with_flags(Files, Meaning, Limits, Method, Training, Delivery, Machine)
 def search(
-    context: typer.Context,
-    graph: option.Graph = None,
+    graph: Graph = None,
     out: Annotated[
         Path | None,
         typer.Option(help="The run's folder. Default: a new one under runs/.", metavar="FOLDER"),
     ] = None,
-    config: option.Config = None,
-    quiet: option.Quiet = None,
-    nodes: option.Nodes = None,
-    edges: option.Edges = None,
-    features: option.Features = None,
-    label: option.Label = None,
-    id: option.Id = None,
-    source: option.Source = None,
-    target: option.Target = None,
-    weight: option.Weight = None,
-    split_column: option.SplitColumn = None,
-    ignore: option.Ignore = None,
-    unlabelled: option.Unlabelled = None,
-    multi_label: option.MultiLabel = None,
-    directed: option.Directed = None,
-    edge_filter: option.EdgeFilter = None,
-    split: option.Split = None,
-    metric: option.Metric = None,
-    positive: option.Positive = None,
-    keep_leaks: option.KeepLeaks = None,
-    encoding: option.Encoding = None,
-    bipartite: option.Bipartite = None,
-    strategy: option.Strategy = None,
-    time: option.Time = None,
-    trials: option.Trials = None,
-    generations: option.Generations = None,
-    population: option.Population = None,
-    parents: option.Parents = None,
-    pairs: option.Pairs = None,
-    mutation: option.Mutation = None,
-    epochs: option.Epochs = None,
-    layers: option.Layers = None,
-    space: option.Space = None,
-    sharing: option.Sharing = None,
-    half_epochs: option.HalfEpochs = None,
-    fallback_share: option.FallbackShare = None,
-    output_heads: option.OutputHeads = None,
-    single: option.Single = None,
-    max_parameters: option.MaxParameters = None,
-    max_latency: option.MaxLatency = None,
-    seed: option.Seed = None,
-    workers: option.Workers = None,
-    device: option.Device = None,
-    executor: option.Executor = None,
-    address: option.Address = None,
-    memory: option.Memory = None,
+    **options: Any,
 ) -> None:
     """Search for the best network; write its model, predictions and report."""
-    from egnas.api.search import run_search
     from egnas.cli.display import showing_progress
+    from egnas.pipeline.search import run_search
     from egnas.pipeline.settings import read_request
 
-    request = read_request(graph, _given(context, but=["graph"]))
+    request = read_request(graph, _given({**options, "out": out}))
     with showing_progress(request.settings.quiet) as progress:
         run = run_search(request, progress, STARTED)
     _finish(run)
 
 
 @app.command(context_settings=TAKES_SEARCH_OPTIONS)
+@with_flags(Limits, Machine)
 def resume(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="A run's folder.")],
-    time: Annotated[
-        str | None, typer.Option(help="Go on for so long from now.", metavar="DURATION")
-    ] = None,
-    trials: Annotated[
-        int | None, typer.Option(help="Go on until the run has so many in all.", metavar="N")
-    ] = None,
-    quiet: option.Quiet = None,
-    workers: option.Workers = None,
-    device: option.Device = None,
-    executor: option.Executor = None,
-    address: option.Address = None,
+    **options: Any,
 ) -> None:
     """Go on with a stopped search, or extend a finished one.
 
     It takes the options of search too: to say where data has moved, or to check the settings.
     """
-    from egnas.api.search import resume_search
     from egnas.cli.display import showing_progress
+    from egnas.pipeline.search import resume_search
 
-    options = _as_for_search(context.args) | _given(context, but=["folder"])
-    with showing_progress(bool(quiet)) as progress:
+    options = _as_for_search(context.args) | _given(options)
+    with showing_progress(bool(options.get("quiet"))) as progress:
         run = resume_search(folder, None, options, progress, STARTED)
     _finish(run)
 
@@ -186,49 +141,21 @@ def compare(
 
 
 @app.command()
+@with_flags(Files, Meaning, Training, Machine)
 def train(
-    context: typer.Context,
     genome: Annotated[
         Path,
         typer.Option(help="JSON: a genome, a list of them, or a summary.json.", metavar="FILE"),
     ],
-    graph: option.Graph = None,
-    config: option.Config = None,
-    quiet: option.Quiet = None,
-    nodes: option.Nodes = None,
-    edges: option.Edges = None,
-    features: option.Features = None,
-    label: option.Label = None,
-    id: option.Id = None,
-    source: option.Source = None,
-    target: option.Target = None,
-    weight: option.Weight = None,
-    split_column: option.SplitColumn = None,
-    ignore: option.Ignore = None,
-    unlabelled: option.Unlabelled = None,
-    multi_label: option.MultiLabel = None,
-    directed: option.Directed = None,
-    edge_filter: option.EdgeFilter = None,
-    split: option.Split = None,
-    metric: option.Metric = None,
-    positive: option.Positive = None,
-    keep_leaks: option.KeepLeaks = None,
-    encoding: option.Encoding = None,
-    bipartite: option.Bipartite = None,
-    epochs: option.Epochs = None,
-    seed: option.Seed = None,
-    workers: option.Workers = None,
-    device: option.Device = None,
-    executor: option.Executor = None,
-    address: option.Address = None,
-    memory: option.Memory = None,
+    graph: Graph = None,
+    **options: Any,
 ) -> None:
     """Train given genomes without early stopping; print a line for each."""
     from egnas.api.train import read_genomes, train_genomes
     from egnas.cli.display import describe_result, showing_progress
     from egnas.pipeline.settings import read_request
 
-    request = read_request(graph, _given(context, but=["graph", "genome"]), searches=False)
+    request = read_request(graph, _given(options), searches=False)
     genomes = read_genomes(genome)
     with showing_progress(request.settings.quiet) as progress:
         for result in train_genomes(request, genomes, progress):
@@ -237,40 +164,22 @@ def train(
 
 
 @app.command()
+@with_flags(Files, Prediction)
 def predict(
-    context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A model.egnas file, or a run's folder.")],
-    graph: option.Graph = None,
+    graph: Graph = None,
     out: Annotated[
         Path | None,
         typer.Option(help="A .csv, .tsv or .parquet file. Default: CSV on stdout.", metavar="FILE"),
     ] = None,
-    quiet: option.Quiet = None,
-    nodes: option.Nodes = None,
-    edges: option.Edges = None,
-    anyway: Annotated[
-        bool | None, typer.Option("--anyway", help="Score data that is unlike the training data.")
-    ] = None,
-    features: option.Features = None,
-    label: Annotated[
-        str | None,
-        typer.Option(help="The known labels, if their column has a new name.", metavar="COLUMN"),
-    ] = None,
-    id: option.Id = None,
-    source: option.Source = None,
-    target: option.Target = None,
-    weight: option.Weight = None,
-    edge_filter: option.EdgeFilter = None,
-    encoding: option.Encoding = None,
-    device: option.Device = None,
+    **options: Any,
 ) -> None:
     """Score a graph with a saved model. Columns keep the roles they had in training."""
     from egnas.api.predict import predict_to_file
     from egnas.cli.display import showing_progress
 
-    options = _given(context, but=["model", "graph", "out", "device"])
-    with showing_progress(bool(quiet)) as progress:
-        predict_to_file(model, graph, options, out, device or "cpu", progress)
+    with showing_progress(bool(options["quiet"])) as progress:
+        predict_to_file(model, graph, _given(options), out, progress)
 
 
 @app.command()
@@ -291,13 +200,9 @@ def _finish(run: "Run") -> None:
 
 def _as_for_search(arguments: list[str]) -> dict[str, Any]:
     command = typer.main.get_group(app).commands["search"]
-    return _given(command.make_context("egnas search", arguments), but=[])
+    return _given(command.make_context("egnas search", arguments).params)
 
 
-def _given(context: Any, but: list[str]) -> dict[str, Any]:
-    """The options that the user typed."""
-    return {
-        name: value
-        for name, value in context.params.items()
-        if name not in but and value not in (None, (), [])
-    }
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user typed."""
+    return {name: value for name, value in options.items() if value not in (None, (), [])}

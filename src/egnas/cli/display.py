@@ -12,11 +12,11 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from egnas.core.job import Result
-from egnas.core.metrics import RANKING_METRICS
 from egnas.pipeline.progress import PlainProgress, Progress, printable
 from egnas.report import genomes
 from egnas.report.text import OPTIMISTIC, without
 from egnas.store.folder import REPORT
+from egnas.tasks import METRICS
 
 
 class LiveProgress(PlainProgress):
@@ -59,7 +59,7 @@ def showing_progress(quiet: bool) -> Iterator[Progress]:
 def describe_run(summary: dict[str, Any], folder: Path) -> str:
     members, genome = len(summary["members"]), summary["genome"]
     metric, decision = summary["metric"], summary["decision"]
-    if "positive" in decision and metric in RANKING_METRICS:
+    if "positive" in decision and METRICS[metric].ranks:
         metric += f" of {decision['positive']!r}"
     rows = [] if summary["test"] is None else _test_rows(summary, metric)
     rows += [
@@ -69,6 +69,10 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     if "positive" in decision:
         rule = "{positive!r} where its probability is above {threshold:.3g}"
         rows.append(("Predicts", rule.format(**decision)))
+    if errors := summary.get("errors"):
+        rows.append(
+            ("Interval", "90%; it holds {coverage:.1%} of the {on} labels".format(**errors))
+        )
     rows += [("Fallback", _fallback(each, summary["needs"])) for each in summary["fallbacks"]]
     rows.append(("Size", _size(summary)))
     if members > 1:

@@ -17,18 +17,14 @@ class Calibrator:
     def __init__(self, task: Task, labels: np.ndarray, doubt: float = 0.0) -> None:
         """`doubt` is the share of each label that is spread over all outcomes."""
         self._task, self._scale = task, 1.0
-        outcomes = 2 if task.multi_label else task.classes
-        self._true = (task.indicators(labels) * (1 - doubt) + doubt / outcomes).astype(np.float32)
-        self._weights = task.loss_weights(labels).reshape(len(labels), -1)
+        self._true = task.doubted(labels, doubt).astype(np.float32)
+        self._weights = task.loss_weights(labels)
 
     def refine(self, logits: Floats) -> float:
-        chances = self._task.probabilities(logits * np.float32(self._scale))
-        expected = chances * logits
-        if not self._task.multi_label:
-            expected = expected @ np.ones((self._task.classes, 1), np.float32)
+        expected = self._task.expected(logits * np.float32(self._scale))
         weighted = self._weights * logits
-        slope = float(np.vdot(chances - self._true, weighted))
-        curvature = float(np.vdot(chances * (logits - expected), weighted))
+        slope = float(np.vdot(expected - self._true, weighted))
+        curvature = float(np.vdot(self._task.slopes(logits, expected), weighted))
         wanted = self._scale - slope / max(curvature, FLATTEST)
         low, high = max(self._scale / 2, SMALLEST_SCALE), min(self._scale * 2, LARGEST_SCALE)
         self._scale = min(max(low, wanted), high)

@@ -5,7 +5,7 @@ The genes with a default are those that the wide space adds to the paper's.
 
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from egnas.core.errors import InputError
 from egnas.core.genes import check_gene, plugged_in
@@ -54,6 +54,9 @@ class Layer:
 
 @dataclass(frozen=True)
 class Genome:
+    # Its entry in `egnas.estimators.ESTIMATORS`.
+    estimator: ClassVar[str] = "network"
+
     layers: tuple[Layer, ...]
     learning_rate: float
     weight_decay: float

@@ -78,6 +78,8 @@ class Result:
     error: str | None = None
     # What the job's rule ranks candidates by, if that is not the score.
     merit: float | None = None
+    # Where a lower score is better, what stands for it in a search; see `Problem.fitness`.
+    fitness: float | None = None
     # The genome that a supernet chose.
     chosen: Genome | None = None
 

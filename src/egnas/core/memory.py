@@ -1,7 +1,7 @@
 """How much memory a candidate takes, and how it can be trained within a cap.
 
 The plan depends on the cap and not on the number of workers, which only says how many jobs try
-to share it. `benchmarks/memory_model.py` checks the estimates.
+to share it. `benchmarks/estimates/memory.py` checks the estimates.
 """
 
 import math

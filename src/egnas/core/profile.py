@@ -57,6 +57,7 @@ class Profile:
     around_train: tuple[Reach, ...]
     around_validation: tuple[Reach, ...]
     is_featureless: bool = False
+    has_classes: bool = True
 
     @classmethod
     def of(
@@ -68,7 +69,7 @@ class Profile:
         graph, features = problem.graph, problem.graph.features
         return cls(
             features=graph.width,
-            outputs=problem.task.classes,
+            outputs=problem.task.outputs,
             count_parameters=count_parameters,
             pass_cost=pass_cost,
             entries=None if isinstance(features, np.ndarray) else features.nnz / graph.nodes,
@@ -79,6 +80,7 @@ class Profile:
             around_train=_reaches(graph.adjacency, problem.train.nodes),
             around_validation=_reaches(graph.adjacency, problem.validation.nodes),
             is_featureless=graph.is_featureless,
+            has_classes=problem.task.has_classes,
         )
 
     def parameters(self, genome: Genome) -> int:
@@ -129,12 +131,9 @@ def _reaches(adjacency: sparse.csr_array, targets: np.ndarray) -> tuple[Reach, .
 
 
 def _homophily(problem: Problem) -> float:
-    nodes, labels = problem.train.nodes, problem.train.labels
+    nodes, strata = problem.train.nodes, problem.task.strata(problem.train.labels)
     among = problem.graph.adjacency[nodes][:, nodes].tocoo()
-    ends = (labels[end[among.row != among.col]] for end in (among.row, among.col))
-    if problem.task.multi_label:
-        ends = (each.argmax(axis=1) for each in ends)
-    first, second = ends
+    first, second = (strata[end[among.row != among.col]] for end in (among.row, among.col))
     if not (edges := len(first)):
         return PRIOR_HOMOPHILY
     chance = np.square(np.bincount(np.append(first, second)) / (2 * edges)).sum()

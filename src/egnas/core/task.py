@@ -1,169 +1,183 @@
-"""What a model's outputs mean: loss, probabilities, decisions and score."""
+"""What a task owns: the meaning of a network's outputs, from its loss to its answers.
 
-from dataclasses import dataclass, replace
-from typing import Self
+Every loss here is one whose gradient by the logits is the expected value less the target, weighted.
+Methods that end in `_on_device` take PyTorch's tensors, and never read one back.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from egnas.core.errors import InputError
 from egnas.core.graph import Floats
-from egnas.core.metrics import METRICS, RANKING_METRICS
 
-# When one class holds this share of the labels, always naming it is hard to beat on accuracy.
-DOMINANT_SHARE = 0.85
-# Below this share, one of two classes is what a user is looking for.
-RARE_SHARE = 0.1
+Z_95 = 1.96
+# The bootstrap takes as many resamples as keep it near this many values read.
+BOOTSTRAP_CELLS = 2_000_000
+MIN_RESAMPLES, MAX_RESAMPLES = 30, 500
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Its functions take the truth, the answers and the expected values, each nodes × outputs."""
+
+    title: str
+    score: Callable[..., Any]
+    # The same in fixed shapes. Without it, a GPU waits for the host in every epoch.
+    on_device: Callable[..., Any] | None = None
+    # Whether lower is better.
+    is_error: bool = False
+    # Whether it reads the order of the probabilities, and not the answers.
+    ranks: bool = False
+    bounds: tuple[float, float] = (0, 1)
 
 
 @dataclass(frozen=True)
 class Task:
-    """Classification with one label per node, or several.
+    """Every field is plain JSON."""
 
-    Labels are class numbers, with -1 for a class that only the holdout has. With several labels
-    per node they are a nodes × classes array of booleans. Every field is plain JSON.
-    """
+    # Its entry in `egnas.tasks.TASKS`, its metrics, and what its simplest baseline is called.
+    name: ClassVar[str]
+    metrics: ClassVar[Mapping[str, Metric]]
+    baseline: ClassVar[str]
+    # Whether the expected values are probabilities, and whether a node's sum to 1.
+    has_classes: ClassVar[bool] = False
+    is_exclusive: ClassVar[bool] = False
 
-    classes: int
-    metric: str = "accuracy"
-    multi_label: bool = False
-    # What a node of each class counts in the loss; with several labels, what having it counts.
-    class_weights: tuple[float, ...] | None = None
-    # With several labels: every training node has one, so the likeliest is always predicted.
-    at_least_one: bool = False
-    # Of two classes, the one that a ranking and the threshold are about.
-    positive: int = 1
-    # Added to the log-probabilities, or with several labels the log-odds, for the decision alone.
+    outputs: int
+    metric: str
+    # What turns expected values into answers, beside the calibration. A delivered model has them.
     offsets: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise InputError(f"unknown metric {self.metric!r}; choose from {', '.join(METRICS)}")
-
-    @classmethod
-    def for_labels(
-        cls,
-        train_labels: np.ndarray,
-        classes: int,
-        metric: str | None = None,
-        positive: int | None = None,
-    ) -> Self:
-        """Choose from the training labels the class weights, and what is not given."""
-        metric = metric and metric.strip().lower().replace("_", "-")
-        if train_labels.ndim == 2:
-            at_least_one = bool(train_labels.any(axis=1).all())
-            task = cls(classes, metric or "micro-f1", multi_label=True, at_least_one=at_least_one)
-            # F1 is best at a threshold below one half; the root of the odds moves it there.
-            return task.reweighted(train_labels, "root")
-        counts = np.bincount(train_labels, minlength=classes)
-        dominated = counts.max() >= DOMINANT_SHARE * len(train_labels)
-        task = cls(classes, metric or ("balanced-accuracy" if dominated else "accuracy"))
-        if classes == 2:
-            task = replace(
-                task, positive=int(counts[1] <= counts[0]) if positive is None else positive
+        if self.metric not in self.metrics:
+            choices = ", ".join(self.metrics)
+            raise InputError(
+                f"unknown metric {self.metric!r} for {self.name}; choose from {choices}"
             )
-            if not metric and counts[task.positive] < RARE_SHARE * len(train_labels):
-                task = replace(task, metric="average-precision")
-        if task.metric == "balanced-accuracy" or (dominated and task.metric in RANKING_METRICS):
-            return task.reweighted(train_labels, "inverse")
-        return task.reweighted(train_labels, "root") if task.metric == "macro-f1" else task
 
-    @property
-    def is_binary(self) -> bool:
-        return self.classes == 2 and not self.multi_label
+    # Training
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        """Nodes × outputs: what the expected values should be."""
+        raise NotImplementedError
+
+    def shown(self, labels: np.ndarray) -> np.ndarray:
+        """The input columns of known labels. A node without a label has zeros."""
+        return self.targets(labels)
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        """A small number per node, equal where labels are alike."""
+        raise NotImplementedError
+
+    def expected(self, logits: Floats) -> Floats:
+        raise NotImplementedError
+
+    def loss(self, logits: Floats, labels: np.ndarray) -> float:
+        raise NotImplementedError
+
+    def loss_weights(self, labels: np.ndarray) -> Floats:
+        """A row per node, with one value or one for each output."""
+        return np.full((len(labels), 1), 1 / len(labels), np.float32)
+
+    def loss_gradient(self, logits: Floats, labels: np.ndarray) -> Floats:
+        return (self.expected(logits) - self.targets(labels)) * self.loss_weights(labels)
+
+    def slopes(self, logits: Any, expected: Any) -> Any:
+        """How fast the expected values grow with a factor on the logits. Arrays or tensors."""
+        raise NotImplementedError
+
+    def doubted(self, labels: np.ndarray, doubt: float) -> np.ndarray:
+        """The targets, less sure by this share."""
+        return self.targets(labels)
+
+    def blind_logits(self, labels: np.ndarray) -> np.ndarray:
+        """The guess with the lowest loss that is the same for every node."""
+        raise NotImplementedError
 
     def reweighted(self, train_labels: np.ndarray, class_weights: str) -> Self:
         """This task with the weights that a genome's `class_weights` gene names."""
-        if class_weights == "metric":
-            return self
-        power = {"equal": 0, "root": 0.5, "inverse": 1}[class_weights]
-        weights = _rarity(train_labels, self.classes) ** power
-        return replace(self, class_weights=tuple(weights.tolist()))
+        return self
 
-    def probabilities(self, logits: Floats) -> Floats:
-        if self.multi_label:
-            return np.exp(-np.logaddexp(np.float32(0), -logits))
-        chances = np.exp(_shifted_by_class(logits))
-        chances /= chances.sum(axis=0)
-        return np.ascontiguousarray(chances.T)
+    def on_kernels(self) -> "Task":
+        """An equal task that is quicker in an epoch."""
+        return self
 
-    def loss(self, logits: Floats, labels: np.ndarray) -> float:
-        """The weighted mean cross-entropy."""
-        weights = self.loss_weights(labels)
-        if self.multi_label:
-            losses = np.logaddexp(np.float32(0), np.where(labels, -logits, logits))
-        else:
-            shifted = _shifted_by_class(logits)
-            losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[labels, np.arange(len(labels))]
-        return float((weights * losses).sum(dtype=np.float64))
+    def expected_on_device(self, logits: Any) -> Any:
+        raise NotImplementedError
 
-    def loss_gradient(self, logits: Floats, labels: np.ndarray) -> Floats:
-        errors = self.probabilities(logits) - self.indicators(labels)
-        return errors * self.loss_weights(labels).reshape(len(labels), -1)
+    def losses_on_device(self, logits: Any, targets: Any) -> Any:
+        """What `loss_weights` weigh."""
+        raise NotImplementedError
 
-    def decide(self, probabilities: Floats) -> np.ndarray:
-        """The predicted labels."""
-        if self.offsets:
-            shifted = probabilities * np.exp(self.offsets)
-            probabilities = (
-                shifted / (shifted + (1 - probabilities)) if self.multi_label else shifted
-            )
-        likeliest = probabilities.argmax(axis=1)
-        if not self.multi_label:
-            return likeliest
-        chosen = probabilities > 0.5
-        chosen[np.arange(len(chosen)), likeliest] |= self.at_least_one
-        return chosen
+    # Scores
 
-    def indicators(self, labels: np.ndarray) -> np.ndarray:
-        """Labels as a nodes × classes array of booleans."""
-        return labels if self.multi_label else labels[:, None] == np.arange(self.classes)
+    @property
+    def score_weight(self) -> float:
+        """What the score counts in a candidate's merit, beside its loss."""
+        return 1.0
 
-    def score(self, probabilities: Floats, labels: np.ndarray) -> float:
-        if self.metric == "accuracy" and not self.multi_label:
-            return float(np.count_nonzero(self.decide(probabilities) == labels) / len(labels))
-        true, predicted = self.indicators(labels), self.indicators(self.decide(probabilities))
-        columns = self.scored_classes()
-        if columns == slice(None) and not self.multi_label and (labels < 0).any():
-            # Classes that the model never saw count as one more, which it always misses.
-            never = np.zeros((len(labels), 1), bool)
-            true = np.column_stack([true, labels < 0])
-            predicted, probabilities = (
-                np.hstack([predicted, never]),
-                np.hstack([probabilities, never]),
-            )
-        else:
-            true, probabilities = true[:, columns], probabilities[:, columns]
-        return METRICS[self.metric](true, predicted, probabilities)
+    def truth(self, labels: np.ndarray) -> np.ndarray:
+        """Nodes × outputs, as a metric takes them."""
+        return self.targets(labels)
 
-    def scored_classes(self) -> slice:
-        if self.is_binary and self.metric in RANKING_METRICS:
-            return slice(self.positive, self.positive + 1)
-        return slice(None)
+    def score(self, expected: Floats, labels: np.ndarray) -> float:
+        raise NotImplementedError
 
-    def loss_weights(self, labels: np.ndarray) -> Floats:
-        by_class = np.asarray(self.class_weights or [1] * self.classes, np.float32)
-        if self.multi_label:
-            # Summed over classes, so that weight decay bites no harder than with one label.
-            return (np.where(labels, by_class, 1) / len(labels)).astype(np.float32)
-        weights = by_class[labels]
-        weights /= weights.sum()
-        return weights
+    def scored_on_device(self, truth: Any, expected: Any) -> tuple[Any, Any, Any]:
+        """A metric's arguments."""
+        raise NotImplementedError
 
+    def interval(self, expected: Floats, labels: np.ndarray) -> list[float]:
+        """The 95% interval of the score, over which nodes happened to be drawn."""
+        observed, (lowest, highest) = self.score(expected, labels), self.metrics[self.metric].bounds
+        low, high = self._interval(expected, labels, observed)
+        return [float(np.clip(low, lowest, observed)), float(np.clip(high, observed, highest))]
 
-def _rarity(labels: np.ndarray, classes: int) -> np.ndarray:
-    """Per class, how many times as common the commonest class is, or not having the label."""
-    if labels.ndim == 2:
-        share = labels.mean(axis=0).clip(1 / (len(labels) + 1), 0.5)
-        return (1 - share) / share
-    counts = np.bincount(labels, minlength=classes)
-    return counts.max() / counts.clip(1)
+    def _interval(
+        self, expected: Floats, labels: np.ndarray, observed: float
+    ) -> tuple[float, float]:
+        random = np.random.default_rng(0)
+        resamples = np.clip(BOOTSTRAP_CELLS // expected.size, MIN_RESAMPLES, MAX_RESAMPLES)
+        draws = (random.integers(len(labels), size=len(labels)) for _ in range(resamples))
+        margin = Z_95 * float(np.std([self.score(expected[draw], labels[draw]) for draw in draws]))
+        return observed - margin, observed + margin
 
+    # Delivery
 
-def _shifted_by_class(logits: Floats) -> Floats:
-    """Classes × nodes, because NumPy reduces across rows much faster than along short ones."""
-    shifted = logits.T.copy()
-    shifted -= shifted.max(axis=0)
-    return shifted
+    def guess(self, train_labels: np.ndarray) -> np.ndarray:
+        """The expected values of the `baseline`."""
+        return self.targets(train_labels).mean(axis=0, dtype=np.float32)
+
+    def calibrate(
+        self, train_labels: np.ndarray, logits: Floats, labels: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """The factor and the bias per output that make these validation `logits` true."""
+        raise NotImplementedError
+
+    def best_offsets(
+        self, expected: Floats, labels: np.ndarray, searched: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The `offsets` that suit the metric. `searched` ones give a lone network's own answers."""
+        raise NotImplementedError
+
+    def columns(self, expected: Floats, classes: list[Any]) -> dict[str, np.ndarray]:
+        """Those of the table of predictions, after the keys."""
+        raise NotImplementedError
+
+    def details(self, expected: Floats, labels: np.ndarray) -> dict[str, dict[str, Any]]:
+        """Where the model errs, for the summary."""
+        raise NotImplementedError
+
+    def decision(self, classes: list[Any]) -> dict[str, Any]:
+        """The `offsets`, for the summary."""
+        return {}
+
+    def answers_on_device(self, logits: Any) -> Any:
+        """What `to_torch()` gives."""
+        return logits
 
 
 def label_width(outputs: int) -> int:

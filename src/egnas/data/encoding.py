@@ -11,6 +11,7 @@ from scipy import sparse
 from egnas.core.errors import InputError
 from egnas.core.graph import Graph, adjacency_of, stored_by_density
 from egnas.core.problem import Labelled
+from egnas.core.task import Task
 from egnas.data import limits
 from egnas.data.cells import quoted
 from egnas.data.drift import GONE, Landmarks, linked_share
@@ -124,9 +125,18 @@ class Encoding(Stored):
 
 
 def fit_encoding(
-    raw: RawGraph, options: DataOptions, known: Labelled, unlabelled: np.ndarray, classes: list[Any]
+    raw: RawGraph,
+    options: DataOptions,
+    task: Task,
+    known: Labelled,
+    unlabelled: np.ndarray,
+    classes: list[Any],
 ) -> tuple[Encoding, Graph]:
     """Adds each column's role and any warning to `raw`. The `known` labels only reveal leaks."""
+    names = np.array([str(name).lower() for name in classes])
+    spelt = names[known.labels] if task.is_exclusive else None if task.has_classes else known.labels
+    if not task.has_classes:
+        known = Labelled(known.nodes, task.strata(known.labels))
 
     def fit_edges(own: RawGraph) -> tuple[EdgeLeaks, float | None, sparse.csr_array, list[str]]:
         leaks = EdgeLeaks() if options.keep_leaks else find_edge_leaks(own, known, unlabelled)
@@ -137,7 +147,7 @@ def fit_encoding(
     with ThreadPoolExecutor(1) as background:
         of_edges = background.submit(fit_edges, replace(raw, notes=[]))
         for described in map(with_vectors_spread, raw.tables):
-            check = LeakCheck(described, known, unlabelled, classes)
+            check = LeakCheck(described, known, unlabelled, spelt)
             for encoders, own in fit_columns(described, check, raw, options.keep_leaks):
                 columns += encoders
                 blocks += own

@@ -13,6 +13,7 @@ from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.data import limits
+from egnas.data.amounts import Amounts, read_amounts
 from egnas.data.cells import (
     MISSING_WORDS,
     TEXT,
@@ -27,6 +28,7 @@ from egnas.data.cells import (
     tidied,
     tidy,
 )
+from egnas.data.numbers import BOOLEANS
 from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph, RawLabels
 
 # With more classes than this, of which most have one member, the column holds names or amounts.
@@ -107,6 +109,17 @@ def read_classes(
 def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
     """What a graph to be scored shows of a model's classes. Of a split, only its training part."""
     given, count = raw.labels, len(raw.ids)
+    if not task.has_classes:
+        amounts = (
+            read_amounts(given, count, raw.layout.unlabelled) if given else Amounts(np.zeros(0))
+        )
+        shown = amounts.is_labelled & (True if raw.parts is None else raw.parts == TRAIN)
+        known = amounts.of(np.flatnonzero(shown))
+        # One value throughout is a placeholder, and values far off are in another unit.
+        is_sound = (
+            len(np.unique(known.labels)) > 1 and np.median(abs(task.targets(known.labels))) < 3
+        )
+        return known if is_sound else amounts.of(known.nodes[:0])
     nodes, values = (given.nodes, given.values) if given else (np.zeros(0, int), pa.array([], TEXT))
     if given and given.several == "cells":
         nodes, values = _split_cells(nodes, values, np.ones(len(nodes), bool))
@@ -117,7 +130,7 @@ def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
     # One value throughout is a placeholder, or a list of one class's members.
     chosen &= len(np.unique(numbers[chosen])) > 1
     nodes, numbers = nodes[chosen], numbers[chosen]
-    labels = Labels(classes, nodes, numbers, np.zeros(count, bool), task.multi_label)
+    labels = Labels(classes, nodes, numbers, np.zeros(count, bool), not task.is_exclusive)
     return labels.of(np.unique(nodes))
 
 
@@ -133,11 +146,11 @@ def positive_class(labels: Labels, positive: object) -> int | None:
 
 
 def _class_numbers(names: list[Any], classes: list[Any]) -> np.ndarray:
-    """Each name's class, or -1. Failing an exact match, "Yes" is "yes" and 1.0 is 1."""
+    """Each name's class, or -1. Failing an exact match, "Yes" is "yes", and 1.0 and true are 1."""
 
     def loosely(values: list[Any]) -> list[str]:
         plain = plain_spelling(pa.array([str(value) for value in values], TEXT))
-        return [text.casefold() for text in plain.to_pylist()]
+        return [BOOLEANS.get(text.casefold(), text.casefold()) for text in plain.to_pylist()]
 
     exact = {str(name): code for code, name in enumerate(classes)}
     loose = {name: code for code, name in enumerate(loosely(classes))}
@@ -166,7 +179,7 @@ def _check_count(raw: RawLabels, seen: set[str], sizes: np.ndarray, given_split:
             f"{raw.place}: only one class, {quoted(*seen)}{among}; label nodes of at least two "
             "classes (a blank means unlabelled), or name another column with --label"
         )
-    remedy = "egnas predicts classes, so group the values, or name another column with --label"
+    remedy = "group the values, name another column with --label, or pass --task regression"
     limits.refuse_past(limits.MAX_CLASSES, len(seen), "classes", raw.place, remedy)
     if len(seen) > PLAUSIBLE_CLASSES and (sizes == 1).sum() > 0.7 * sizes.sum():
         raise InputError(f"{raw.place}: nearly every node has a label of its own; {remedy}")

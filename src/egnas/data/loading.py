@@ -10,14 +10,16 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
+from egnas.data.amounts import Amounts, read_amounts, wants_amounts
 from egnas.data.encoding import Encoding, fit_encoding
 from egnas.data.features.edge_leaks import EdgeLeaks
-from egnas.data.labels import positive_class, read_classes
+from egnas.data.labels import Labels, positive_class, read_classes
 from egnas.data.options import DataOptions
 from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION
 from egnas.data.read.sources import read_graph
 from egnas.data.splits import complete_split
 from egnas.data.summary import Summary
+from egnas.tasks import Classes, Numbers, SeveralLabels
 
 TABLE_ORDER = ("nodes", "features", "edges")
 
@@ -54,17 +56,23 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
     raw = read_graph(source, options)
     pa.default_memory_pool().release_unused()
     assert raw.labels is not None
-    labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
+    labels: Labels | Amounts
+    if wants_amounts(raw.labels, raw.parts, options):
+        labels = read_amounts(raw.labels, len(raw.ids), options.unlabelled)
+        none = None if options.unlabelled is None else str(options.unlabelled)
+        raw.layout = raw.layout.model_copy(update={"unlabelled": none})
+    else:
+        labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
     parts = complete_split(raw.parts, labels, seed, raw.labels.place, raw.notes)
     train, validation, test = (
         labels.of(np.flatnonzero(parts == part)) for part in (TRAIN, VALIDATION, TEST)
     )
-    positive = positive_class(labels, options.positive)
-    task = Task.for_labels(train.labels, len(labels.classes), options.metric, positive)
-
-    known = labels.of(np.flatnonzero(parts <= VALIDATION))
+    task, known = (
+        _task_for(labels, train.labels, options),
+        labels.of(np.flatnonzero(parts <= VALIDATION)),
+    )
     unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
-    encoding, graph = fit_encoding(raw, options, known, unlabelled, labels.classes)
+    encoding, graph = fit_encoding(raw, options, task, known, unlabelled, labels.classes)
     if earlier and earlier != encoding:
         features = [[each.name for each in both.columns] for both in (earlier, encoding)]
         if features[0] != features[1] or earlier.leaks != encoding.leaks:
@@ -73,7 +81,6 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
     if encoding.leaks == EdgeLeaks():
         _check_reach(graph, known.nodes, raw.name)
 
-    counts = known.labels.sum(axis=0) if labels.several else np.bincount(known.labels)
     summary = Summary(
         name=raw.name,
         nodes=graph.nodes,
@@ -83,7 +90,8 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         features=graph.width,
         split=dict(zip(PARTS, np.bincount(parts, minlength=len(PARTS)).tolist(), strict=True)),
         classes=labels.classes,
-        class_counts=np.pad(counts, (0, task.classes - len(counts))).tolist(),
+        class_counts=task.targets(known.labels).sum(axis=0).tolist() if task.has_classes else [],
+        label_range=None if task.has_classes else np.quantile(known.labels, [0, 0.5, 1]).tolist(),
         columns=sorted(raw.roles, key=lambda column: TABLE_ORDER.index(column.table)),
         notes=raw.notes,
     )
@@ -91,6 +99,15 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
     return Dataset(
         problem, test, raw.ids, np.array(PARTS)[parts], labels.classes, encoding, summary
     )
+
+
+def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions) -> Task:
+    if isinstance(labels, Amounts):
+        return Numbers.for_labels(train, options.metric)
+    positive = positive_class(labels, options.positive)
+    if labels.several:
+        return SeveralLabels.for_labels(train, options.metric)
+    return Classes.for_labels(train, len(labels.classes), options.metric, positive)
 
 
 def _check_reach(graph: Graph, labelled: np.ndarray, name: str) -> None:

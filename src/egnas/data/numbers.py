@@ -54,6 +54,9 @@ AMOUNT = (
     rf"(?P<c>[-)]?)\s*(?P<after>{UNIT})?(?P<d>[-)]?)$"
 )
 SAME_UNIT = {"us$": "$", "usd": "$", "eur": "€", "euro": "€", "gbp": "£", "pln": "zł", "jpy": "¥"}
+SAME_UNIT |= {"inr": "₹", "rs": "₹", "brl": "r$"}
+# Beside a currency, these can be nothing but factors.
+MAGNITUDES = {"k": "e3", "m|mm|mn|mio": "e6", "b|bn": "e9"}
 
 
 class Reading(NamedTuple):
@@ -141,7 +144,7 @@ def _has_plain_points(table: Table, cells: Cells, usual_mark: str | None) -> boo
 def _parse(table: Table, column: str, usual_mark: str | None) -> list[Reading]:
     text, codes = distinct(table[column])
     # An accountant's dash for zero has a currency beside it, so it is no word for missing.
-    bare, unit = _bare(without_missing_words(as_text(text)))
+    bare, unit, is_foreign = _bare(without_missing_words(as_text(text)))
     fits = {mark: matches(bare, style) | ~filled(bare) for mark, style in STYLES.items()}
 
     def fault(at: np.ndarray, problem: str) -> InputError:
@@ -154,6 +157,9 @@ def _parse(table: Table, column: str, usual_mark: str | None) -> list[Reading]:
             "is not a number, and the column should hold numbers in one unit; "
             f"correct or blank it{table.or_ignore(column)}",
         )
+    if is_foreign.any():
+        remedy = f"convert it{table.or_ignore(column)}"
+        raise fault(is_foreign, f"is not in {unit!r}, as most of the column is; {remedy}")
     marks = [mark for mark in STYLES if fits[mark].all()]
     if not marks:
         rarer = min(fits.values(), key=lambda fit: int((~fit).sum()))
@@ -182,15 +188,21 @@ def _parse(table: Table, column: str, usual_mark: str | None) -> list[Reading]:
     return found
 
 
-def _bare(text: Cells) -> tuple[Cells, str]:
-    """Digits with a sign, and the column's unit. What is no number stays as it is."""
+def _bare(text: Cells) -> tuple[Cells, str, np.ndarray]:
+    """Digits with a sign, the column's unit, and the cells in another currency.
+
+    What is no number stays as it is.
+    """
     if matches(text.drop_null(), "[-+0-9.,eE]*[0-9]").all():
-        return text, ""
+        return text, "", np.zeros(len(text), bool)
     if byte_range(text)[1] > 127:
         text = pa.array([t and unicodedata.normalize("NFKC", t) for t in text.to_pylist()], TEXT)
     text = pc.utf8_trim_whitespace(replace(text, "[−–]", "-"))
     for word, digit in BOOLEANS.items():
         text = replace(text, f"(?i)^{word}$", digit)
+    for words, exponent in MAGNITUDES.items() if matches(text, r".*\p{Sc}.*").any() else ():
+        text = replace(text, rf"(\p{{Sc}}.*[0-9]) ?(?i:{words})(\)?)$", rf"\1{exponent}\2")
+        text = replace(text, rf"([0-9]) ?(?i:{words})\.? ?(\p{{Sc}})$", rf"\1{exponent} \2")
     parts = pc.extract_regex(text, AMOUNT)
 
     def joined(*names: str) -> Cells:
@@ -211,8 +223,14 @@ def _bare(text: Cells) -> tuple[Cells, str]:
     # Another unit must be on nearly every value. On some, it may be a factor, as in 1.2k.
     is_whole_column = count >= (1 if unit in ("k", "m", "b") else 0.9) * counted.total()
     is_code = matches(parts.field("before"), ".+") & ~matches(digits, ".*[.,].*").any()
+    # FR10 is a region, and rs4293 a gene's variant.
+    is_money &= ~(is_code & matches(text, "[A-Za-z]{2}[0-9]+"))
     is_amount &= is_money | (units == "") | ((units == unit) & is_whole_column & ~is_code)
     is_amount &= ~matches(digits, "-") | is_money
     digits = replace(replace(digits, r"[ '\x{2019}]([0-9]{3})\b", r"\1"), "^-$", "0")
     signed = pc.if_else(matches(signs, r"-|\(\)"), replace(digits, "^(.)", r"-\1"), digits)
-    return pc.if_else(is_amount, signed.cast(TEXT), text), unit
+    is_priced = is_amount & is_money & ~matches(digits, "[-0.,]+")
+    currency = Counter(units[is_priced].tolist()).most_common(1)
+    is_foreign = is_priced & (units != (currency[0][0] if currency else ""))
+    unit = currency[0][0] if is_foreign.any() else unit
+    return pc.if_else(is_amount, signed.cast(TEXT), text), unit, is_foreign

@@ -1,24 +1,17 @@
 """What a user can say about their data."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING, TypeAlias
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-TableSource: TypeAlias = "str | PathLike[str] | DataFrame"
-# A column's name, or its position from 0; -1 is the last.
-ColumnKey: TypeAlias = str | int
+from egnas.options import ColumnKey, Label, TableSource
 
 
 @dataclass(frozen=True)
 class DataOptions:
     """Whatever is left out is inferred."""
 
-    nodes: "TableSource | None" = None
-    edges: "TableSource | None" = None
-    features: "TableSource | None" = None
+    nodes: TableSource | None = None
+    edges: TableSource | None = None
+    features: TableSource | None = None
     id: ColumnKey | None = None
     label: ColumnKey | None = None
     source: ColumnKey | None = None
@@ -27,16 +20,18 @@ class DataOptions:
     split_column: ColumnKey | None = None
     ignore: tuple[ColumnKey, ...] = ()
     # The label that means "none". The empty text makes every value a class.
-    unlabelled: str | int | float | None = None
+    unlabelled: Label | None = None
     multi_label: bool = False
     directed: bool = False
     # Each as "COLUMN=VALUE".
     edge_filter: tuple[str, ...] = ()
     # Which of several stored splits to use.
     split: int | None = None
+    # "classification" or "regression".
+    task: str | None = None
     metric: str | None = None
     # Of two classes, the one that a ranking and the threshold are about. None: the rarer one.
-    positive: str | int | float | None = None
+    positive: Label | None = None
     keep_leaks: bool = False
     # Of text files.
     encoding: str | None = None
@@ -48,3 +43,6 @@ class DataOptions:
             value = getattr(self, name)
             several = (value,) if isinstance(value, str | int) else tuple(value or ())
             object.__setattr__(self, name, several)
+        for name in ("task", "metric"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, value.strip().lower().replace("_", "-"))

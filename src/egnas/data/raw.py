@@ -36,6 +36,8 @@ class Layout(Stored):
     weight: str | None = None
     edge_filter: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    # The amount that means no label.
+    unlabelled: str | None = None
     # Whether every field after the id was a label.
     ragged: bool = False
     node_columns: tuple[str, ...] = ()
@@ -59,6 +61,9 @@ class RawLabels:
     kind: type | None = None
     # Nodes known to have none of the labels, as opposed to being unlabelled.
     without_any: np.ndarray | None = None
+    # The table's row numbers and decimal mark, for labels that are amounts.
+    rows: np.ndarray | None = None
+    decimal: str | None = "."
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from egnas.core.errors import InputError
+from egnas.data.amounts import Amounts
 from egnas.data.labels import Labels
 from egnas.data.raw import IN_TWO_PARTS, TEST, TRAIN, UNLABELLED, VALIDATION
 
@@ -11,7 +12,7 @@ HELD_SHARE = 0.2
 
 
 def complete_split(
-    given: np.ndarray | None, labels: Labels, seed: int, place: str, notes: list[str]
+    given: np.ndarray | None, labels: Labels | Amounts, seed: int, place: str, notes: list[str]
 ) -> np.ndarray:
     """Each node's part: as given, with whatever is lacking drawn class by class."""
     parts = np.where(labels.is_labelled, TRAIN if given is None else given, UNLABELLED)
@@ -30,7 +31,7 @@ def complete_split(
     if not (parts == VALIDATION).any():
         raise InputError(f"{place}: too few labels to validate on; label two nodes of one class")
     if not labels.several and len(np.unique(labels.of(np.flatnonzero(parts == TRAIN)).labels)) < 2:
-        raise InputError(f"{place}: only one class is in 'train'; put nodes of another there too")
+        raise InputError(f"{place}: only one label is in 'train'; put nodes with another there too")
     return parts
 
 

@@ -30,6 +30,8 @@ class Summary:
     class_counts: list[int]
     columns: list[ColumnRole]
     notes: list[str]
+    # For amounts, their lowest, median and highest among those nodes.
+    label_range: list[float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -41,7 +43,11 @@ class Summary:
         lines = [
             f"{self.name}: {self.nodes:,} nodes, {self.edges:,} {kind} edges, "
             f"{self.features:,} features",
-            f"{len(self.classes):,} classes: {classes}",
+            "Regression: labels from {0:.6g} to {2:.6g}, with median {1:.6g}".format(
+                *self.label_range
+            )
+            if self.label_range
+            else f"{len(self.classes):,} classes: {classes}",
             "Split: " + ", ".join(f"{count:,} {part}" for part, count in self.split.items()),
             *self._column_lines(),
             *(f"Note: {note}" for note in self.notes),

@@ -9,7 +9,7 @@ from egnas.core.job import Job, Result
 from egnas.core.problem import Problem
 
 if TYPE_CHECKING:
-    from egnas.estimators.network import Trainer
+    from egnas.estimators import Trainer
 
 # A sum's rounding depends on how many threads share it, and results must not.
 ONE_THREAD = dict.fromkeys(
@@ -27,7 +27,7 @@ class Setup(NamedTuple):
     operators: bytes = pickle.dumps([])
 
     def trainer(self) -> "Trainer":
-        from egnas.estimators.network import Trainer
+        from egnas.estimators import Trainer
 
         for addition in pickle.loads(self.operators):
             addition()

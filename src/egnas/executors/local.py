@@ -2,16 +2,17 @@
 
 import math
 import os
-import signal
+import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
-from typing import Self
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+from typing import IO, Self, cast
 
 from egnas.backends.devices import cards
 from egnas.core.devices import runs_triton
@@ -19,6 +20,9 @@ from egnas.core.job import Job, Result
 from egnas.executors.base import ONE_THREAD, Setup, WorkerLostError
 from egnas.executors.shared import Shared
 from egnas.store.weights import WeightStore
+
+# The status after SIGKILL.
+KILLED = -9
 
 
 class LocalExecutor:
@@ -38,8 +42,7 @@ class LocalExecutor:
         self._alive: list[_Worker] = []
 
     def submit(self, job: Job, deadline: float | None = None) -> Future[Result]:
-        worker = self._least_busy()
-        return self._waiters.submit(worker.train, worker.idle.pop(), job, deadline)
+        return self._least_busy().train(job, deadline)
 
     def forget(self, job_ids: Iterable[int]) -> None:
         if self._store:
@@ -47,8 +50,8 @@ class LocalExecutor:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._shared = Shared(self._setup, stack.enter_context(tempfile.TemporaryFile()))
-            self._waiters = stack.enter_context(ThreadPoolExecutor(self.workers))
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="egnas-"))
+            self._shared = Shared(self._setup, Path(scratch, "arrays"))
             self._closing = stack.pop_all()
         return self
 
@@ -59,66 +62,85 @@ class LocalExecutor:
         self._alive = [worker for worker in self._alive if not worker.is_lost]
         in_use = [worker.device for worker in self._alive]
         card = min(self._cards, key=in_use.count)
-        worker = max(self._alive, key=lambda each: len(each.idle), default=None)
-        if worker and worker.idle and (card in in_use or len(worker.idle) == self._seats):
+        worker = max(self._alive, key=lambda each: each.idle, default=None)
+        if worker and worker.idle and (card in in_use or worker.idle == self._seats):
             return worker
-        with _interrupts_held():
-            worker = _Worker(self._shared, self._store, card, self._seats)
-            self._closing.callback(worker.kill)
+        worker = _Worker(self._shared, self._store, card, self._seats)
+        self._closing.callback(worker.kill)
         self._alive.append(worker)
         return worker
 
 
 class _Worker:
-    """It has a pipe for each job that it can hold."""
+    """It holds up to so many jobs at once."""
 
     def __init__(self, shared: Shared, store: WeightStore | None, device: str, seats: int) -> None:
-        self.device, self.is_lost = device, False
-        ours, theirs = zip(*(Pipe() for _ in range(seats)), strict=True)
-        self.idle: list[Connection] = [*reversed(ours)]
-        self._unsent = {ours[0]: [(shared, store, device)]}
-        descriptors = [pipe.fileno() for pipe in theirs]
-        command = [sys.executable, "-P", "-m", "egnas.executors.worker"]
-        paths = os.pathsep.join(map(str, sys.path))
-        with ExitStack() as stack:
-            for pipe in theirs:
-                stack.enter_context(pipe)
-            self._process = subprocess.Popen(
-                [*command, str(os.getpid()), *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[*descriptors, shared.descriptor],
-                env={**os.environ, **ONE_THREAD, "PYTHONPATH": paths},
-            )
+        self.device, self.is_lost, self._seats = device, False, seats
+        self._held: dict[int, Future[Result]] = {}
+        self._tickets, self._lock = count(), threading.Lock()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "egnas.executors.worker", shared.path.parent],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            # Ctrl-C reaches a whole process group. Unix reads the first, and Windows the second.
+            process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._requests, self._answers = cast(
+            tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout)
+        )
+        self._receiver = threading.Thread(target=self._receive, daemon=True)
+        self._receiver.start()
+        self._send((shared, store, device))
 
-    def train(self, pipe: Connection, job: Job, deadline: float | None) -> Result:
-        try:
-            for message in (*self._unsent.pop(pipe, []), (job, deadline)):
-                pipe.send(message)
-            answer = pipe.recv()
-        except (EOFError, OSError):
-            self.is_lost = True
-            raise WorkerLostError(_ending(self._process.wait())) from None
-        self.idle.append(pipe)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+    @property
+    def idle(self) -> int:
+        return self._seats - len(self._held)
+
+    def train(self, job: Job, deadline: float | None) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_running_or_notify_cancel()
+        with self._lock:
+            self._held[ticket := next(self._tickets)] = future
+        self._send((ticket, job, deadline))
+        if self.is_lost:
+            self._fail_all()
+        return future
 
     def kill(self) -> None:
         self._process.kill()
-        self._process.wait()
+        self._receiver.join()
+        with suppress(OSError), self._process:
+            pass
 
+    def _send(self, message: object) -> None:
+        # The receiver notices a worker that is gone.
+        with suppress(OSError):
+            self._requests.write(pickle.dumps(message))
+            self._requests.flush()
 
-def _ending(status: int) -> str:
-    if status == -signal.SIGKILL:
-        return "it was killed, most likely for lack of memory"
-    return f"it ended with status {status}"
+    def _receive(self) -> None:
+        try:
+            with suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    ticket, answer = pickle.load(self._answers)
+                    future = self._held.pop(ticket)
+                    is_error = isinstance(answer, Exception)
+                    (future.set_exception if is_error else future.set_result)(answer)
+        finally:
+            self.is_lost = True
+            self._fail_all()
 
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Ctrl-C reaches the whole process group. A worker started in here keeps it blocked."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    def _fail_all(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self._process.kill()
+        status = self._process.wait()
+        cause = f"it ended with status {status}"
+        if status == KILLED:
+            cause = "it was killed, most likely for lack of memory"
+        with self._lock:
+            held, self._held = self._held, {}
+        for future in held.values():
+            future.set_exception(WorkerLostError(cause))

@@ -1,67 +1,77 @@
-"""A local worker process: it takes jobs from its pipes until its parent goes away."""
+"""A local worker process: jobs come on its standard input, and results leave on its output."""
 
 import os
+import pickle
+import shutil
 import sys
 import threading
-import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import TYPE_CHECKING
+from queue import SimpleQueue
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from egnas.estimators.network import Trainer
+    from egnas.core.job import Job, Result
+    from egnas.estimators import Trainer
     from egnas.store.weights import WeightStore
 
-PARENT_CHECK_SECONDS = 0.1
 
-
-def serve(parent: int, pipes: list[Connection]) -> None:
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+def serve(inbox: SimpleQueue[Any], answers: IO[bytes]) -> None:
     with suppress(OSError):
         # Should memory run out, Linux is to kill a worker, whose job can be tried again.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    shared, store, device = pipes[0].recv()
+    shared, store, device = inbox.get()
     setup = shared.mapped()._replace(device=device)
     trainer = setup.trainer()
-    running: dict[Connection, Iterator[None]] = {}
+    running: dict[int, Generator[None, None, Result | Exception]] = {}
     while True:
-        ready = wait([pipe for pipe in pipes if pipe not in running], 0 if running else None)
-        running |= {
-            each: _answer(each, trainer, setup.seed, store) for each in pipes if each in ready
-        }
-        running = {pipe: steps for pipe, steps in running.items() if not next(steps, True)}
+        while not running or not inbox.empty():
+            ticket, job, deadline = inbox.get()
+            running[ticket] = _answer(job, deadline, trainer, setup.seed, store)
+        for ticket, steps in [*running.items()]:
+            try:
+                next(steps)
+            except StopIteration as end:
+                del running[ticket]
+                answers.write(pickle.dumps((ticket, end.value)))
+                answers.flush()
 
 
 def _answer(
-    pipe: Connection, trainer: "Trainer", seed: int, store: "WeightStore | None"
-) -> Iterator[None]:
-    job, deadline = pipe.recv()
+    job: "Job", deadline: float | None, trainer: "Trainer", seed: int, store: "WeightStore | None"
+) -> Generator[None, None, "Result | Exception"]:
     try:
         donors = {donor: store.load(donor) for donor in job.donor_ids} if store else {}
         result, weights = yield from trainer.steps(job, seed, donors, deadline)
         if store and weights is not None:
             store.save(job.id, weights)
-        del donors, weights
     except Exception as error:
         error.add_note(traceback.format_exc())
-        pipe.send(error)
-    else:
-        pipe.send(result)
+        return error
+    return result
 
 
-def wait_for_end_of(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(PARENT_CHECK_SECONDS)
-
-
-def _exit_with(parent: int) -> None:
-    wait_for_end_of(parent)
+def _listen(requests: IO[bytes], inbox: SimpleQueue[Any], scratch: str) -> None:
+    """The input ends when the parent does, however that happens."""
+    try:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put(pickle.load(requests))
+        shutil.rmtree(scratch, ignore_errors=True)
+    except Exception:
+        traceback.print_exc()
     os._exit(1)
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, ConnectionError):
-        serve(int(sys.argv[1]), [Connection(int(each)) for each in sys.argv[2:]])
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Whatever a plug-in prints must not get among the answers.
+    os.dup2(2, 1)
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    listener = threading.Thread(target=_listen, args=(requests, inbox, sys.argv[1]), daemon=True)
+    listener.start()
+    with suppress(BrokenPipeError, FileNotFoundError):
+        serve(inbox, answers)
+    listener.join()

@@ -1,1 +1,1 @@
-"""The delivered model: its members, its file, its predictions and their scores."""
+"""The delivered model: its members, its file and its predictions."""

@@ -1,13 +1,12 @@
-"""What can be had without a search. Each gives probabilities for every node."""
+"""What can be had without a search."""
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats
 from egnas.core.job import Job
 from egnas.core.problem import Problem
-from egnas.estimators.network import Trainer
+from egnas.estimators import Trainer
 from egnas.model.ensemble import Member
 
 PERCEPTRON = Genome(
@@ -24,12 +23,6 @@ PATIENCE = 20
 FEWEST_EPOCHS = 30
 
 
-def majority(problem: Problem) -> Floats:
-    """Every node gets the training labels' frequencies."""
-    frequencies = problem.task.indicators(problem.train.labels).mean(axis=0, dtype=np.float32)
-    return np.broadcast_to(frequencies, (problem.graph.nodes, problem.task.classes))
-
-
 def without_graph(problem: Problem, seed: int, deadline: float | None) -> Floats | None:
     """A perceptron on the nodes' own features, or None if it diverges or has too little time."""
     with threadpool_limits(1, "blas"):
@@ -37,6 +30,4 @@ def without_graph(problem: Problem, seed: int, deadline: float | None) -> Floats
         result, weights = Trainer(problem).train(job, seed, deadline=deadline)
     if weights is None or (result.status == "stopped" and result.epochs < FEWEST_EPOCHS):
         return None
-    return problem.task.probabilities(
-        Member(PERCEPTRON, weights).logits(problem.graph, problem.task)
-    )
+    return problem.task.expected(Member(PERCEPTRON, weights).logits(problem.graph, problem.task))

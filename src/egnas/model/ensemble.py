@@ -11,7 +11,7 @@ from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.task import Task
-from egnas.estimators.network import predict
+from egnas.estimators import estimator_of
 
 BAGS = 10
 PICKS_PER_BAG = 5
@@ -29,6 +29,7 @@ class Member:
     ) -> Floats:
         # One thread, as in training, so that every machine size rounds alike.
         with threadpool_limits(1, "blas"):
+            predict = estimator_of(self.genome).predict
             return predict(self.genome, self.weights, graph, task, device, labels)
 
 
@@ -43,11 +44,11 @@ class Ensemble:
     bias: tuple[float, ...]
     offsets: tuple[float, ...]
 
-    def probabilities(self, task: Task, logits_of: Callable[[int], Floats]) -> Floats:
+    def expected(self, task: Task, logits_of: Callable[[int], Floats]) -> Floats:
         """`logits_of` takes a member's position."""
         used = np.flatnonzero(self.weights).tolist()
         summed = combined([self.weights[at] for at in used], map(logits_of, used))
-        return task.probabilities(summed + np.array(self.bias, np.float32))
+        return task.expected(summed + np.array(self.bias, np.float32))
 
     def deciding(self, task: Task) -> Task:
         return replace(task, offsets=self.offsets)
@@ -68,7 +69,7 @@ def choose_weights(
     whether a set of candidates is within the user's limits; the first one, the best, must be.
     """
     random = np.random.default_rng(0)
-    sample = random.permutation(len(labels))[: max(MOST_LOGITS // task.classes, 1000)]
+    sample = random.permutation(len(labels))[: max(MOST_LOGITS // task.outputs, 1000)]
     logits, labels = [each[sample] for each in logits], labels[sample]
     scales = np.array([fitted_scale(task, labels, each) for each in logits])
     calibrated = np.array(logits) * scales[:, None, None].astype(np.float32)

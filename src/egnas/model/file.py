@@ -16,11 +16,12 @@ from egnas.core.genome import LABELS, Genome
 from egnas.core.job import Weights
 from egnas.core.task import Task
 from egnas.data import Encoding
+from egnas.estimators import estimator_of
 from egnas.model.ensemble import Ensemble, Member
 from egnas.model.stored_labels import StoredLabels
-from egnas.nn.shapes import parameter_shapes
 from egnas.store.files import check_replaceable, replacing
 from egnas.store.weights import to_bytes
+from egnas.tasks import TASKS, Classes, SeveralLabels
 
 FORMAT = 2
 # All under one key, as safetensors writes several in an order that differs from run to run.
@@ -56,7 +57,7 @@ def write(path: Path, contents: Contents) -> None:
         "members": [{"genome": member.genome.to_dict()} for member in contents.members],
         "ensembles": [{**asdict(each), "needs": sorted(each.needs)} for each in contents.ensembles],
         "plugins": sorted({name for layer in layers for name in plugged_in(layer)}),
-        "task": asdict(contents.task),
+        "task": {"name": contents.task.name, **asdict(contents.task)},
         "classes": contents.classes,
         "encoding": contents.encoding.to_dict(),
         "label_share": contents.label_share,
@@ -126,19 +127,24 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
         {"needs": needs, "weights": weights, "bias": zeros, "offsets": zeros}
         for needs in ([[LABELS], []] if description["known_labels"] else [[]])
     ]
-    return {**description, "ensembles": ensembles, "label_share": None}
+    task = {**description["task"], "outputs": description["task"]["classes"]}
+    task["name"] = (SeveralLabels if task["multi_label"] else Classes).name
+    return {**description, "task": task, "ensembles": ensembles, "label_share": None}
 
 
 def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     """Check every size: the kernels trust them, and anyone can recompute a checksum."""
-    task = TypeAdapter(Task).validate_python(description["task"])
+    task = TypeAdapter(TASKS[description["task"]["name"]]).validate_python(description["task"])
     classes = list(description["classes"])
-    _require(len(classes) == task.classes > 0, "its classes do not fit its outputs")
+    _require(
+        len(classes) == task.outputs * task.has_classes and task.outputs > 0,
+        "its classes do not fit its outputs",
+    )
     encoding = Encoding.from_dict(description["encoding"])
     members = []
     for position, entry in enumerate(description["members"]):
         genome = Genome.from_dict(entry["genome"])
-        shapes = parameter_shapes(genome, encoding.width, task.classes)
+        shapes = estimator_of(genome).shapes(genome, encoding.width, task.outputs)
         weights = {name: tensors[f"members.{position}.{name}"] for name in shapes}
         fits = all(weights[name].shape == tuple(shape) for name, shape in shapes.items())
         _require(fits, "its tensors do not fit its genome")
@@ -147,7 +153,10 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     ensembles = TypeAdapter(list[Ensemble]).validate_python(description["ensembles"])
     for each in ensembles:
         sizes = len(each.weights), len(each.bias), len(each.offsets)
-        _require(sizes == (len(members), task.classes, task.classes), "an ensemble does not fit")
+        _require(
+            sizes == (len(members), task.outputs, task.outputs if task.has_classes else 3),
+            "an ensemble does not fit",
+        )
         is_finite = all(map(math.isfinite, (*each.weights, *each.bias, *each.offsets)))
         _require(is_finite and min(each.weights) >= 0 < max(each.weights), "a weight is unfit")
     _require(LABELS not in ensembles[-1].needs, "every ensemble needs labels")
@@ -155,7 +164,7 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     _require(share is None or 0 < share <= 1, "its share of labels is no share")
     known = TypeAdapter(StoredLabels | None).validate_python(description["known_labels"])
     held = (label for node in known.nodes.values() for label in node.classes) if known else ()
-    _require(all(label < task.classes for label in held), "a known label is no class")
+    _require(all(label < task.outputs for label in held), "a known label is no class")
     return Contents(members, ensembles, task, classes, encoding, share, known)
 
 

@@ -30,14 +30,15 @@ class KnownLabels(NamedTuple):
 
     def logits(self, run: Callable[[Floats], Floats], with_all: Floats | None = None) -> Floats:
         """`run` is a network's pass. `with_all` is what it gives for all labels, if at hand."""
-        logits = np.empty_like(self.columns)
+        logits = None
         for fold in np.unique(self.folds).tolist():
             rows = self.folds == fold
             if fold:
                 found = run(self.columns * ~rows[:, None] * np.float32(FOLDS / (FOLDS - 1)))
             else:
                 found = run(self.columns) if with_all is None else with_all
-            logits[rows] = found[rows]
+            logits = found if logits is None else np.where(rows[:, None], found, logits)
+        assert logits is not None
         return logits
 
 

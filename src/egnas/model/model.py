@@ -1,36 +1,43 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
+from egnas.core.extras import require_torch
 from egnas.core.genome import IDS, LABELS
 from egnas.core.graph import Floats, Graph
-from egnas.core.task import Task
+from egnas.core.task import Task, label_width
 from egnas.data import DataOptions, Encoding
 from egnas.data.drift import OTHER_GRAPH
 from egnas.data.labels import known_labels
 from egnas.data.raw import RawGraph
 from egnas.data.summary import without_control_codes
-from egnas.estimators.network import prepare
+from egnas.estimators import prepare
 from egnas.model import file, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
 from egnas.model.known_labels import KnownLabels, label_scale
 from egnas.model.predictions import prediction_table
 from egnas.model.stored_labels import StoredLabels
+from egnas.options import Prediction, PredictOptions, public, with_keywords
+from egnas.tasks import SeveralLabels
 
 if TYPE_CHECKING:
     from torch import nn
     from torch_geometric.data import Data
+
+
+def _show_note(line: str) -> None:
+    print(with_keywords(line), file=sys.stderr)
 
 
 class _Input(NamedTuple):
@@ -61,27 +68,34 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         file.write(Path(path), file.Contents(**vars(self)))
 
-    def predict(
-        self,
-        graph: Any = None,
-        *,
-        device: str = "cpu",
-        quiet: bool = False,
-        anyway: bool = False,
-        **options: Any,
-    ) -> pd.DataFrame:
-        """A row per node: its `id`, the `prediction` and a probability `p_CLASS` per class.
+    @public(PredictOptions)
+    def predict(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+        """A row per node: its `id`, the `prediction` and each `p_CLASS`, or `low` and `high`.
 
         The data is given as to `egnas.search`. Columns keep the roles they had in training.
         Notes on the data, such as skipped rows, go to standard error unless `quiet`. Data that is
         unlike the training data raises `InputError`, unless `anyway`.
         """
-        encoded, ids, ensemble, known = self._read(graph, options, quiet, anyway)
-        prepare(device := resolved(device))
-        probabilities = self.probabilities(encoded, ensemble, known, device)
-        return prediction_table(ids, probabilities, ensemble.deciding(self.task), self.classes)
+        return self.predictions(graph, dict(options), _show_note)
 
-    def probabilities(
+    def predictions(
+        self, graph: Any, options: dict[str, Any], note: Callable[[str], None]
+    ) -> pd.DataFrame:
+        """`predict`, for a caller that shows the notes its own way."""
+        encoded, ids, ensemble, known = self._read(graph, options, note)
+        prepare(device := resolved(options.get("device")))
+        expected = self.expected(encoded, ensemble, known, device)
+        return prediction_table(ids, expected, ensemble.deciding(self.task), self.classes)
+
+    @public(PredictOptions)
+    def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+        """The probabilities that `predict` gives, indexed by id, with a column for each class."""
+        if not self.task.has_classes:
+            raise InputError("the model predicts numbers, so it has no probabilities; call predict")
+        table = self.predict(graph, **options).set_index("id").drop(columns="prediction")
+        return table.set_axis(self.classes, axis=1)
+
+    def expected(
         self,
         graph: Graph,
         ensemble: Ensemble,
@@ -98,22 +112,22 @@ class Model:
                 return known.logits(run, at_hand.get(position))
             return at_hand[position] if position in at_hand else run()
 
-        return ensemble.probabilities(self.task, logits_of)
+        return ensemble.expected(self.task, logits_of)
 
-    def encode(
-        self, graph: Any = None, *, quiet: bool = False, anyway: bool = False, **options: Any
-    ) -> "Data":
+    @public(PredictOptions)
+    def encode(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
+        require_torch("encode()", "torch_geometric")
         import torch
         from torch_geometric.data import Data
 
-        encoded, ids, ensemble, known = self._read(graph, options, quiet, anyway)
+        encoded, ids, ensemble, known = self._read(graph, dict(options), _show_note)
         edge_index, edge_weight = encoded.edge_list()
         blocks = [encoded.dense_features()]
         if IDS in self._needs:
             blocks.append(encoded.positional_features * (IDS in ensemble.needs))
         if LABELS in self._needs:
-            none = np.zeros((encoded.nodes, 1 + self.task.classes), np.float32)
+            none = np.zeros((encoded.nodes, 1 + label_width(self.task.outputs)), np.float32)
             blocks += [known.folds[:, None], known.columns] if known else [none]
         return Data(
             x=torch.tensor(np.hstack(blocks, dtype=np.float32)),
@@ -126,24 +140,27 @@ class Model:
         """A plain module in evaluation mode: `forward(x, edge_index, edge_weight=None)`.
 
         It returns logits. Their softmax, or with several labels per node their sigmoid, is what
-        `predict` gives.
+        `predict` gives. For numbers, it returns the predictions themselves.
         """
+        require_torch("to_torch()")
         from egnas.model.torch_module import TorchModel
 
-        return TorchModel(self.members, self.ensembles, self.encoding.width).eval()
+        return TorchModel(self.members, self.ensembles, self.task, self.encoding.width).eval()
 
     @property
     def _needs(self) -> set[str]:
         return {need for member in self.members for need in member.genome.needs}
 
-    def _read(self, source: Any, options: dict[str, Any], quiet: bool, anyway: bool) -> _Input:
+    def _read(self, source: Any, options: dict[str, Any], note: Callable[[str], None]) -> _Input:
         """The graph, and the best ensemble that it has the inputs for."""
-        names = [option.name for option in fields(DataOptions)]
+        names = PredictOptions.__annotations__
         for name in options:
             if name not in names:
                 raise InputError(f"unknown option {name!r}; the options are {', '.join(names)}")
+        quiet, anyway = options.get("quiet"), options.get("anyway")
+        options = {name: options[name] for name in options.keys() - Prediction.__annotations__}
         reads_labels = any(LABELS in each.needs for each in self.ensembles)
-        options = {**options, "multi_label": self.task.multi_label}
+        options = {**options, "multi_label": isinstance(self.task, SeveralLabels)}
         graph, raw = self.encoding.encode(source, DataOptions(**options), reads_labels)
         able = self.ensembles
         if (IDS in self._needs or graph.is_featureless) and not self.encoding.recognises(graph):
@@ -158,8 +175,8 @@ class Model:
         able = able or self.ensembles
         known = self._known(graph, raw) if LABELS in able[0].needs else None
         ensemble = next(each for each in able if known or LABELS not in each.needs)
-        for note in () if quiet else [*raw.notes, *(f"{fault}." for fault in raw.drift)]:
-            print(f"Note: {without_control_codes(note)}", file=sys.stderr)
+        for line in () if quiet else [*raw.notes, *(f"{fault}." for fault in raw.drift)]:
+            note(f"Note: {without_control_codes(line)}")
         return _Input(graph, raw.ids, ensemble, known)
 
     def _known(self, graph: Graph, raw: RawGraph) -> KnownLabels | None:

@@ -12,23 +12,14 @@ from egnas.core.graph import Floats
 from egnas.core.task import Task
 from egnas.store.files import check_replaceable, replacing
 
-LABEL_SEPARATOR = "|"
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
 
 def prediction_table(
-    ids: np.ndarray, probabilities: Floats, task: Task, classes: list[Any]
+    ids: np.ndarray, expected: Floats, task: Task, classes: list[Any]
 ) -> pd.DataFrame:
-    decided = task.decide(probabilities)
-    if task.multi_label:
-        names = np.array([str(label) for label in classes], object)
-        predicted = np.array([LABEL_SEPARATOR.join(names[row]) for row in decided], object)
-    else:
-        predicted = np.array(classes, object)[decided]
-    table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in classes])
-    table.insert(0, "id", _exact(ids))
-    table.insert(1, "prediction", _exact(predicted))
-    return table
+    columns = {"id": ids, **task.columns(expected, classes)}
+    return pd.DataFrame({name: _exact(values) for name, values in columns.items()})
 
 
 def check_writable(path: Path) -> None:
@@ -51,12 +42,21 @@ def _separator(path: Path) -> str | None:
 
 def _holds_predictions(path: Path) -> bool:
     """One that has gained a column holds a user's work."""
-    from pyarrow.parquet import read_schema
+    from pyarrow.parquet import ParquetFile
 
-    separator = _separator(path)
-    names = [*pd.read_csv(path, sep=separator, nrows=0)] if separator else read_schema(path).names
-    keys = [name for name in names if not name.startswith("p_")]
-    return len(names) > len(keys) and keys in (["id", "prediction"], ["id", "split", "prediction"])
+    if separator := _separator(path):
+        first = pd.read_csv(path, sep=separator, nrows=1, dtype=str, keep_default_na=False)
+    else:
+        with ParquetFile(path) as file:
+            first = next(file.iter_batches(1)).to_pandas()
+    names = [str(name) for name in first if name != "split"]
+    if names == ["id", "prediction", "low", "high"]:
+        return True
+    said = str(first["prediction"][0]).removeprefix("'")
+    classes = {name.removeprefix("p_") for name in names[2:]}
+    is_a_class = said in classes or {*said.split("|")} <= {"", *classes}
+    is_ours = names[:2] == ["id", "prediction"] and all(n.startswith("p_") for n in names[2:])
+    return is_ours and bool(classes) and is_a_class
 
 
 def write_text(
@@ -80,7 +80,9 @@ def write_text(
 
 def _exact(values: np.ndarray) -> pd.Series:
     """A typed column if all values are of one kind; a shared type could round large integers."""
-    column = pd.Series(values, dtype=object if values.dtype == object else None)
+    if values.dtype != object:
+        return pd.Series(values)
+    column = pd.Series(values, dtype=object)
     return column.infer_objects() if len(set(map(type, values))) == 1 else column
 
 

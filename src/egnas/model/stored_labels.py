@@ -23,10 +23,10 @@ class StoredLabels(BaseModel):
     def found_in(self, ids: np.ndarray, task: Task) -> Labelled:
         keys = enumerate(_digest(str(name).removesuffix(".0")) for name in ids.tolist())
         named = {node: self.nodes[key] for node, key in keys if key in self.nodes}
-        held = np.zeros((len(named), task.classes), bool)
+        held = np.zeros((len(named), task.outputs), bool)
         for row, node in enumerate(named.values()):
             held[row, node.classes] = True
-        return Labelled(np.array([*named], np.int64), held if task.multi_label else held.argmax(1))
+        return Labelled(np.array([*named], np.int64), held.argmax(1) if task.is_exclusive else held)
 
 
 def agree(known: Labelled, logits: Floats, task: Task) -> bool:
@@ -36,8 +36,10 @@ def agree(known: Labelled, logits: Floats, task: Task) -> bool:
     """
     if not len(known.nodes):
         return False
-    unweighted = logits[known.nodes] - np.log(task.class_weights or 1).astype(np.float32)
-    stated, true = task.probabilities(unweighted), task.indicators(known.labels)
+    unweighted = logits[known.nodes] - np.log(getattr(task, "class_weights", None) or 1).astype(
+        np.float32
+    )
+    stated, true = task.expected(unweighted), task.targets(known.labels)
     stated, true = stated - stated.mean(axis=0), true - true.mean(axis=0)
     spread = np.vdot(stated, stated)
     by_chance = np.sqrt(abs(np.vdot(stated.T @ stated, true.T @ true)) / len(true))

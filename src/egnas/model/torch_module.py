@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from egnas.core import structure
 from egnas.core.genome import IDS, LABELS
+from egnas.core.task import Task
 from egnas.model.ensemble import Ensemble, Member
 from egnas.model.known_labels import FOLDS
 from egnas.nn.torch_network import Network
@@ -15,15 +16,18 @@ from egnas.nn.torch_network import Network
 class TorchModel(nn.Module):
     """Returns the calibrated logits of the first ensemble whose inputs `x` holds."""
 
-    def __init__(self, members: Sequence[Member], ensembles: Sequence[Ensemble], features: int):
+    def __init__(
+        self, members: Sequence[Member], ensembles: Sequence[Ensemble], task: Task, features: int
+    ) -> None:
         super().__init__()
         self.networks = nn.ModuleList(
-            Network.from_weights(member.genome, features, len(ensembles[0].bias), member.weights)
+            Network.from_weights(member.genome, features, task.outputs, member.weights)
             for member in members
         )
         self.weights = nn.Buffer(torch.tensor([each.weights for each in ensembles]))
         self.biases = nn.Buffer(torch.tensor([each.bias for each in ensembles]))
         self._ensembles, self._genomes = ensembles, [member.genome for member in members]
+        self._task = task
         has_positions = any(genome.positional for genome in self._genomes)
         self._ends = [features, features + structure.WIDTH * has_positions]
 
@@ -44,4 +48,4 @@ class TorchModel(nn.Module):
                     shown = labels * ~rows * (FOLDS / (FOLDS - 1))
                     logits = run(position, shown).where(rows, logits)
             summed = summed + self.weights[chosen, position] * logits
-        return summed
+        return self._ensembles[chosen].deciding(self._task).answers_on_device(summed)

@@ -1,1 +1,1 @@
-"""The networks that genomes describe: in plain PyTorch, and on the CPU kernels."""
+"""From a genome to a network: one forward pass, and what holds its tensors on each back end."""

@@ -60,7 +60,12 @@ class Network(nn.Module):
         layers: list[Any] = [*self.layers]
         built = [
             BuiltLayer(
-                each.genes, at, {**dict(each.named_parameters()), **dict(each.named_buffers())}
+                each.genes,
+                at,
+                {
+                    **dict(each.named_parameters(remove_duplicate=False)),
+                    **dict(each.named_buffers()),
+                },
             )
             for at, each in enumerate(layers)
         ]

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from egnas import report
@@ -19,8 +18,8 @@ from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.core.task import Task
 from egnas.data import Dataset
-from egnas.estimators.network import warm_up
-from egnas.model import baselines, scoring
+from egnas.estimators import warm_up
+from egnas.model import baselines
 from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
 from egnas.model.ensemble import Ensemble
@@ -83,8 +82,8 @@ def deliver(
     model = Model(members, ensembles, problem.task, dataset.classes, dataset.encoding, share)
     model.save(folder.path / MODEL)
     task, at_hand = ensembles[0].deciding(problem.task), dict(enumerate(e.logits for e in held))
-    probabilities = model.probabilities(problem.graph, ensembles[0], limits.known, at_hand=at_hand)
-    predictions = prediction_table(dataset.ids, probabilities, task, dataset.classes)
+    expected = model.expected(problem.graph, ensembles[0], limits.known, at_hand=at_hand)
+    predictions = prediction_table(dataset.ids, expected, task, dataset.classes)
     predictions.insert(1, "split", dataset.split)
     write_table(predictions, folder.path / PREDICTIONS)
     folder.write(
@@ -93,10 +92,10 @@ def deliver(
             "version": version("egnas"),
             "name": dataset.summary.name,
             "strategy": settings.strategy,
+            "task": task.name,
             "metric": problem.task.metric,
-            "validation": scoring.score(task, probabilities, problem.validation),
-            **_test_results(task, probabilities, dataset),
-            "decision": _decision(task, dataset.classes),
+            **_test_results(task, expected, dataset),
+            "decision": task.decision(dataset.classes),
             "nodes": problem.graph.nodes,
             "features": problem.graph.width,
             "classes": dataset.classes,
@@ -106,7 +105,7 @@ def deliver(
             "best_trial": best.trial.id,
             "genome": best.trial.job.genome.to_dict(),
             "best_single": {
-                **_scores(problem.task.probabilities(best.logits), dataset),
+                **_scores(problem.task.expected(best.logits), dataset),
                 "parameters": best.trial.result.parameters,
                 "latency_ms": best.latency_ms,
             },
@@ -115,7 +114,7 @@ def deliver(
             "top_five": _top_five(finalists[:5], dataset),
             "latencies": {str(each.trial.id): each.latency_ms for each in finalists},
             "baselines": {
-                "majority": _scores(baselines.majority(problem), dataset),
+                task.baseline: _scores(problem.baseline(problem.graph.nodes), dataset),
                 "no_graph": None if no_graph is None else _scores(no_graph, dataset),
             },
             "settings": settings.model_dump(mode="json", exclude={"out", "quiet", "address"}),
@@ -165,48 +164,43 @@ def _fallback(
             member.logits(dataset.problem.graph, model.task) if is_blind else held[position].logits
         )
 
-    probabilities = ensemble.probabilities(model.task, logits_of)
-    scores = _scores(probabilities, dataset, ensemble.deciding(model.task))
+    expected = ensemble.expected(model.task, logits_of)
+    scores = _scores(expected, dataset, ensemble.deciding(model.task))
     return {**scores, **_makeup(ensemble, held)}
 
 
-def _decision(task: Task, classes: list[Any]) -> dict[str, Any]:
-    offsets = np.array(task.offsets)
-    if task.is_binary:
-        threshold = expit(offsets[1 - task.positive] - offsets[task.positive])
-        return {"positive": classes[task.positive], "threshold": float(threshold)}
-    if task.multi_label:
-        return {"thresholds": expit(-offsets).tolist()}
-    return {"offsets": (offsets - offsets.min()).tolist()}
-
-
-def _test_results(task: Task, probabilities: Floats, dataset: Dataset) -> dict[str, Any]:
+def _test_results(task: Task, expected: Floats, dataset: Dataset) -> dict[str, Any]:
     holdout = dataset.holdout
-    name, nodes = (
-        ("test", holdout) if len(holdout.nodes) else ("validation", dataset.problem.validation)
-    )
+    has_test = bool(len(holdout.nodes))
+    on = holdout if has_test else dataset.problem.validation
+    details = task.details(expected[on.nodes], on.labels)
     return {
-        "test": scoring.score(task, probabilities, holdout),
-        "test_interval": scoring.interval(task, probabilities, holdout),
-        "confusion": {"on": name, **scoring.confusion(task, probabilities, nodes)},
-        "calibration": {"on": name, **scoring.calibration(task, probabilities, nodes)},
+        **_scores(expected, dataset, task),
+        "test_interval": task.interval(expected[on.nodes], on.labels) if has_test else None,
+        **{
+            key: {"on": "test" if has_test else "validation", **each}
+            for key, each in details.items()
+        },
     }
 
 
 def _scores(
-    probabilities: Floats, dataset: Dataset, task: Task | None = None
+    expected: Floats, dataset: Dataset, task: Task | None = None
 ) -> dict[str, float | None]:
-    task = task or dataset.problem.task
+    task, parts = (
+        task or dataset.problem.task,
+        {"validation": dataset.problem.validation, "test": dataset.holdout},
+    )
     return {
-        "validation": scoring.score(task, probabilities, dataset.problem.validation),
-        "test": scoring.score(task, probabilities, dataset.holdout),
+        name: task.score(expected[part.nodes], part.labels) if len(part.nodes) else None
+        for name, part in parts.items()
     }
 
 
 def _top_five(finalists: list[Finalist], dataset: Dataset) -> dict[str, Any]:
-    validation = [finalist.trial.fitness for finalist in finalists]
+    validation = [finalist.trial.result.score or 0.0 for finalist in finalists]
     task = dataset.problem.task
-    scores = [_scores(task.probabilities(each.logits), dataset)["test"] for each in finalists]
+    scores = [_scores(task.expected(each.logits), dataset)["test"] for each in finalists]
     test = [score for score in scores if score is not None]
     return {
         "trials": [finalist.trial.id for finalist in finalists],

@@ -10,14 +10,13 @@ import numpy as np
 
 from egnas.core.genome import LABELS, LACKS
 from egnas.core.graph import Floats
-from egnas.core.metrics import RANKING_METRICS
 from egnas.core.problem import Problem
-from egnas.model.calibration import best_offsets, calibrate
 from egnas.model.ensemble import Ensemble, Member, choose_weights, combined
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.settings import Settings
 from egnas.store.weights import WeightStore
 from egnas.strategies.base import Trial
+from egnas.strategies.catalogue import STRATEGIES
 
 USUAL_MEMBERS = 6
 
@@ -81,7 +80,7 @@ def choose_ensembles(
             continue
         able = [each for at, each in by_id.items() if at in held or fits([at])]
         if offered := _offered(able, lacking, problem):
-            blends = settings.strategy == "auto" and not settings.single
+            blends = STRATEGIES[settings.strategy].blends and not settings.single
             weights = _weights(offered, problem, fits) if blends else {offered[0].trial.id: 1.0}
             used = [each for each in offered if each.trial.id in weights]
             ensemble = _calibrated(used, [*weights.values()], problem, settings)
@@ -124,14 +123,14 @@ def _weights(
 def _calibrated(
     used: list[Finalist], weights: list[float], problem: Problem, settings: Settings
 ) -> Ensemble:
+    task, labels = problem.task, problem.validation.labels
     logits = combined(weights, (each.logits[problem.validation.nodes] for each in used))
-    scale, bias = calibrate(problem, logits)
-    # The search chose a lone network by the decisions that it makes without the bias.
-    if settings.strategy != "auto" and problem.task.metric not in RANKING_METRICS:
-        offsets = -bias
-    else:
-        calibrated = (scale * logits + bias).astype(np.float32)
-        offsets = best_offsets(problem, problem.task.probabilities(calibrated))
+    scale, bias = task.calibrate(problem.train.labels, logits, labels)
+    expected = task.expected((scale * logits + bias).astype(np.float32))
+    # A search that does not blend chose its network by the answers that it gives without the bias.
+    offsets = task.best_offsets(
+        expected, labels, None if STRATEGIES[settings.strategy].blends else -bias
+    )
     needs = frozenset().union(*(each.member.genome.needs for each in used))
     scaled = tuple(scale * weight for weight in weights)
     return Ensemble(needs, scaled, tuple(bias.tolist()), tuple(offsets.tolist()))

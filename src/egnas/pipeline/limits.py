@@ -12,7 +12,7 @@ from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats
 from egnas.core.job import Weights
 from egnas.core.problem import Problem
-from egnas.estimators.network import predict, warm_up
+from egnas.estimators import estimator_of, warm_up
 from egnas.model.known_labels import FOLDS, KnownLabels
 from egnas.nn.shapes import parameter_shapes
 from egnas.pipeline.settings import Settings
@@ -34,7 +34,7 @@ class ModelLimits:
         # By trial, its milliseconds.
         self.latencies: dict[int, float] = {}
         if settings.max_latency:
-            shapes = parameter_shapes(_QUICKEST, problem.graph.width, problem.task.classes)
+            shapes = parameter_shapes(_QUICKEST, problem.graph.width, problem.task.outputs)
             weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
             _, least = self._timed(_QUICKEST, weights)
             if least > self._latency:
@@ -68,6 +68,7 @@ class ModelLimits:
             while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
                 # The thread's own clock leaves out the time that busy workers take from it.
                 began = time.thread_time()
-                logits = predict(genome, weights, problem.graph, problem.task, labels=labels)
+                predict = estimator_of(genome).predict
+                logits = predict(genome, weights, problem.graph, problem.task, "cpu", labels)
                 seconds.append(time.thread_time() - began)
         return logits, round(1000 * min(seconds) * (1 + FOLDS * genome.label_input), 3)

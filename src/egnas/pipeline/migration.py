@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from egnas.core.space import OPTIONAL_GENES
-from egnas.core.task import DOMINANT_SHARE, Task
 from egnas.data import Dataset, Encoding, load
 from egnas.data.features.columns import LEAK, RANK
 from egnas.model.model import Model
 from egnas.pipeline.settings import Request
 from egnas.store.folder import MODEL, RunFolder
+from egnas.tasks.classes import DOMINANT_SHARE, Classes
 
 
 def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
@@ -22,6 +22,7 @@ def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
         **options,
         "genes": genes,
         "fallback_share": 0.0,
+        "task": "classification",
         "keep_leaks": False,
         "bipartite": False,
     }
@@ -41,13 +42,13 @@ def encoding_of_format_1(folder: RunFolder, request: Request) -> Encoding:
 def with_task_of_format_1(request: Request, dataset: Dataset) -> tuple[Request, Dataset]:
     """It never chose average precision, and ranked the second class unless that dominated."""
     problem = dataset.problem
-    if not problem.task.is_binary:
+    if not problem.task.is_exclusive or problem.task.outputs != 2:
         return request, dataset
     shares = np.bincount(problem.train.labels) / len(problem.train.labels)
     metric = request.data.metric or (
         "balanced-accuracy" if shares.max() >= DOMINANT_SHARE else "accuracy"
     )
     positive = int(shares[1] < DOMINANT_SHARE)
-    task = Task.for_labels(problem.train.labels, 2, metric, positive)
+    task = Classes.for_labels(problem.train.labels, 2, metric, positive)
     data = replace(request.data, metric=metric, positive=dataset.classes[positive])
     return replace(request, data=data), replace(dataset, problem=replace(problem, task=task))

@@ -13,7 +13,7 @@ from egnas.core.errors import InputError
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.data import Dataset, Encoding, load
-from egnas.estimators.network import prepare
+from egnas.estimators import prepare
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
 from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor, callers_cluster

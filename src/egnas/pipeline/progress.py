@@ -4,6 +4,8 @@ import sys
 import time
 from dataclasses import dataclass
 
+from egnas.options import with_keywords
+
 SECONDS_BETWEEN_LINES = 5.0
 
 
@@ -61,6 +63,11 @@ class PlainProgress(Progress):
         if is_due or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             self.note(line)
+
+
+class PythonProgress(PlainProgress):
+    def note(self, line: str) -> None:
+        super().note(with_keywords(line))
 
 
 def printable(text: str) -> str:

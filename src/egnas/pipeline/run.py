@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from egnas.model.model import Model
+from egnas.report.records import merit
 from egnas.store.folder import SUMMARY, RunFolder
 
 LEADING_COLUMNS = ["id", "merit", "score", "loss", "parameters", "epochs", "seconds", "status"]
@@ -28,9 +30,9 @@ class Run:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A row per trial, highest merit first. Except under `auto`, merit is the score."""
+        """A row per trial, highest merit first. Except under `auto`, merit follows the score."""
         table = pd.DataFrame(self.trials)
-        table["merit"] = table["merit"].astype(float).fillna(table["score"])
+        table["merit"] = np.array([*map(merit, self.trials)], float)
         table = table[[*LEADING_COLUMNS, *table.columns.drop(LEADING_COLUMNS)]]
         order = ["merit", "loss", "id"]
         return table.sort_values(order, ascending=[False, True, True], ignore_index=True)

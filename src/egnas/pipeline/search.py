@@ -1,40 +1,75 @@
-"""A search from where its journal ends to the delivered model."""
+"""A search, from the data to the delivered model: load, evolve, select, deliver."""
 
-import shlex
-import signal
-import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from egnas.core.errors import EgnasError, InputError
 from egnas.core.job import Job
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.core.profile import Profile
 from egnas.data import Dataset
-from egnas.estimators.network import profile_of, warm_up
+from egnas.estimators import profile_of, warm_up
+from egnas.pipeline import migration, stored_request
 from egnas.pipeline.agenda import Agenda
 from egnas.pipeline.budget import Budget
-from egnas.pipeline.delivery import closing_seconds, deliver
-from egnas.pipeline.leaderboard import FINALISTS, Leaderboard
+from egnas.pipeline.delivery import check_writable, closing_seconds, deliver
+from egnas.pipeline.leaderboard import Leaderboard
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.loop import Coordinator
-from egnas.pipeline.preparation import dispatching, too_short
+from egnas.pipeline.preparation import dispatching, load_and_prepare, with_memory_cap
 from egnas.pipeline.progress import Progress, Status
 from egnas.pipeline.run import Run
-from egnas.pipeline.settings import Settings
-from egnas.store.files import NO_ROOM
-from egnas.store.folder import RunFolder
+from egnas.pipeline.settings import Request, Settings
+from egnas.pipeline.stops import (
+    explaining_a_full_disk,
+    first_interrupt_ends,
+    no_finalist,
+    resume_command,
+)
+from egnas.store.folder import RunFolder, existing_run, new_run
 from egnas.store.journal import Entry
 from egnas.strategies.catalogue import STRATEGIES
 
-ENSEMBLE_FINALISTS = 32
+
+def run_search(request: Request, progress: Progress, started: float) -> Run:
+    """The time limit counts from `started`, on the clock of `time.monotonic`."""
+    request = replace(request, settings=with_memory_cap(request.settings))
+    budget = Budget(request.settings.time, request.settings.trial_limit, started)
+    with new_run(request.settings.out, request.graph_name) as folder:
+        # Already now, so that a run that is killed while it loads can be resumed too.
+        stored_request.write(folder, request, budget, dataset=None)
+        dataset = load_and_prepare(request, progress, budget)
+        stored_request.write(folder, request, budget, dataset)
+        return _search_and_deliver(request.settings, dataset, folder, budget, [], progress)
 
 
-def conduct(
+def resume_search(
+    path: Path, graph: Any, options: dict[str, Any], progress: Progress, started: float
+) -> Run:
+    with existing_run(path) as folder:
+        stored = stored_request.read(folder)
+        entries = folder.journal.entries()
+        spent = max((entry.elapsed for entry in entries), default=0)
+        reached = entries[-1].result.id + 1 if entries else 0
+        request, budget = stored.continued(graph, options, reached, spent)
+        budget.started, budget.resumed = started - spent, bool(entries)
+        stored_request.check_files(request)
+        check_writable(folder)
+        earlier = stored.earlier_encoding(folder, request)
+        dataset = load_and_prepare(request, progress, budget, earlier)
+        stored.check_data(dataset, request)
+        if stored.format == 1:
+            request, dataset = migration.with_task_of_format_1(request, dataset)
+        stored_request.write(folder, request, budget, dataset)
+        folder.journal.tidy()
+        progress.note(f"Resuming {path} after {len(entries):,} trial(s).")
+        return _search_and_deliver(request.settings, dataset, folder, budget, entries, progress)
+
+
+def _search_and_deliver(
     settings: Settings,
     dataset: Dataset,
     folder: RunFolder,
@@ -44,22 +79,22 @@ def conduct(
 ) -> Run:
     problem = dataset.problem
     profile, limits = profile_of(problem), ModelLimits(problem, settings)
-    places = ENSEMBLE_FINALISTS if settings.strategy == "auto" else FINALISTS
+    places = STRATEGIES[settings.strategy].finalists
     leaderboard = Leaderboard(places, limits.hold, STRATEGIES[settings.strategy].repeats)
     budget.closing_seconds = closing_seconds(profile, places, budget)
-    with _first_interrupt_ends(budget), _explaining_a_full_disk(folder):
-        _explore(problem, profile, settings, folder, budget, entries, leaderboard, limits, progress)
+    with first_interrupt_ends(budget), explaining_a_full_disk(folder):
+        _evolve(problem, profile, settings, folder, budget, entries, leaderboard, limits, progress)
         folder.journal.tidy()
         if budget.interrupted:
-            progress.note(f"Stopped. To go on: {_resume_command(folder)}")
+            progress.note(f"Stopped. To go on: {resume_command(folder)}")
         if not leaderboard.finalists:
-            raise KeyboardInterrupt if budget.interrupted else _no_finalist(folder)
+            raise KeyboardInterrupt if budget.interrupted else no_finalist(folder)
         if not leaderboard.completed:
             progress.note("The time ran out before any candidate was fully trained; raise --time.")
         return deliver(settings, dataset, profile, leaderboard, limits, folder, budget)
 
 
-def _explore(
+def _evolve(
     problem: Problem,
     profile: Profile,
     settings: Settings,
@@ -92,7 +127,8 @@ def _explore(
         for done, trial in enumerate(coordinator.run(), start=1):
             # This process is idle now, and will be short of time when it delivers.
             background.submit(warm_up, trial.job.genome)
-            best = max((each.fitness for each in leaderboard.finalists), default=None)
+            fittest = max(leaderboard.finalists, key=lambda each: each.fitness, default=None)
+            best = fittest.result.score if fittest else None
             left = _seconds_left(budget, (time.monotonic() - began) / done, leaderboard.trials)
             progress.searching(
                 Status(
@@ -108,63 +144,3 @@ def _seconds_left(budget: Budget, seconds_per_trial: float, done: int) -> float:
     if budget.seconds:
         estimates.append(max(budget.seconds - budget.elapsed(), 0))
     return min(estimates)
-
-
-@contextmanager
-def _first_interrupt_ends(budget: Budget) -> Iterator[None]:
-    """The first Ctrl-C ends the search at a clean point. A second one raises as usual."""
-
-    def interrupt(*_: object) -> None:
-        budget.interrupted = True
-        signal.signal(signal.SIGINT, before)
-
-    before = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
-        yield
-        return
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-@contextmanager
-def _explaining_a_full_disk(folder: RunFolder) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        remedy = f"make room, then go on with: {_resume_command(folder)}"
-        place = error.filename or folder.path
-        raise OSError(f"{place}: {error.strerror}; {remedy}") from None
-
-
-def _resume_command(folder: RunFolder) -> str:
-    return shlex.join(["egnas", "resume", str(folder.path)])
-
-
-def _no_finalist(folder: RunFolder) -> EgnasError:
-    records = folder.journal.records()
-    if not records:
-        return too_short("to train any model")
-    trained = [record for record in records if record["score"] is not None]
-    if latencies := [record["latency_ms"] for record in trained if record["latency_ms"]]:
-        return InputError(
-            f"the quickest candidate takes {min(latencies):g} ms; raise --max-latency"
-        )
-    if trained:
-        return InputError(
-            f"the smallest candidate has {min(each['parameters'] for each in trained):,} "
-            "parameters; raise --max-parameters, or allow fewer heads and units in a --config file"
-        )
-    kinds = Counter(record["error"].partition(":")[0] for record in records)
-    kind = kinds.most_common(1)[0][0]
-    alike = (record for record in records if record["error"].startswith(kind))
-    example = min(alike, key=lambda record: record["parameters"])["error"]
-    remedy = "try lower learning rates" if kind == "diverged" else "allow more memory"
-    return EgnasError(
-        f"all {len(records)} candidates failed ({example}); "
-        f"see {folder.journal.path}, and {remedy} in a new search"
-    )

@@ -3,10 +3,12 @@
 import difflib
 import math
 import re
+import sys
 import tomllib
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +16,7 @@ from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_valida
 
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
+from egnas.core.extras import require_torch
 from egnas.core.memory import MB
 from egnas.data import DataOptions
 from egnas.strategies.catalogue import STRATEGIES
@@ -66,6 +69,8 @@ class Settings(StrategySettings):
     def _known(cls, name: str) -> str:
         if name not in STRATEGIES:
             raise InputError(f"unknown strategy {name!r}; choose from {', '.join(STRATEGIES)}")
+        if STRATEGIES[name].needs_torch:
+            require_torch(f"the strategy {name}")
         return name
 
     @field_validator("time", mode="before")
@@ -98,6 +103,8 @@ class Settings(StrategySettings):
             given = {**method.defaults, **({} if has_limit else method.limit), **given}
         if "address" in given and given.setdefault("executor", "ray") != "ray":
             raise InputError("--address names a Ray cluster; give --executor ray, or leave it out")
+        if given.get("executor") == "ray" and sys.platform == "win32":
+            raise InputError("--executor ray needs Linux or macOS")
         if given.get("executor") == "ray" and resolved(given.get("device", "")).startswith("cuda:"):
             raise InputError("Ray chooses each job's GPU; give --device cuda, without a number")
         has_budget = "time" in given or "trials" in given
@@ -111,6 +118,12 @@ class Request:
     graph: Any
     data: DataOptions
     settings: Settings
+
+    @property
+    def graph_name(self) -> str:
+        """One that a folder can have."""
+        paths = (each for each in (self.graph, self.data.nodes) if isinstance(each, str | PathLike))
+        return next((Path(each).name.strip(".") for each in paths), "") or "graph"
 
 
 def merged_options(graph: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -178,7 +191,7 @@ def _suits(name: str, value: object) -> bool:
         return type(value) is int
     if name in ("ignore", "edge_filter") and isinstance(value, list):
         return all(not isinstance(item, list) and _suits(name, item) for item in value)
-    text_only = name in ("graph", "metric", "encoding", "edge_filter", *PATH_OPTIONS)
+    text_only = name in ("graph", "task", "metric", "encoding", "edge_filter", *PATH_OPTIONS)
     return type(value) is str or (type(value) is int and not text_only)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from egnas.report import text
 from egnas.report.axes import Axis, cost_axis, linear_axis, score_axis, time_axis
-from egnas.report.records import Record, Run
+from egnas.report.records import Record, Run, fitness
 
 Point = tuple[float, float]
 
@@ -62,8 +62,8 @@ def progress(run: Run) -> Plot:
         time_axis(end / length),
         f"time since the start ({unit})",
     )
-    ancestors = (trial for trial in run.ancestors if (trial["score"] or 0) > plot.y.low)
-    plot.add_dots("ancestor", ((trial["elapsed"] / length, trial["score"]) for trial in ancestors))
+    ancestors = (trial for trial in run.ancestors if (fitness(trial) or 0) > plot.y.low)
+    plot.add_dots("ancestor", ((trial["elapsed"] / length, fitness(trial)) for trial in ancestors))
     return plot
 
 
@@ -105,6 +105,18 @@ def calibration(bins: list[Record]) -> Plot | None:
     return plot
 
 
+def predicted_against_real(points: list[list[float]], is_skewed: bool) -> Plot:
+    values = [value for point in points for value in point]
+    low, high = min(values), max(values)
+    axis = (
+        cost_axis(values) if is_skewed and low >= 0 < high else linear_axis(low, high, text.compact)
+    )
+    plot = Plot(axis, axis, "real", "predicted")
+    plot.add_line("ideal", [(axis.low, axis.low), (axis.high, axis.high)])
+    plot.add_dots("trial", ((real, predicted) for real, predicted in points))
+    return plot
+
+
 def calibration_error(bins: list[Record]) -> float:
     """The mean gap between stated probability and accuracy, weighted by count."""
     filled = [group for group in bins if group["count"]]
@@ -116,12 +128,12 @@ def _trial_plot(
     run: Run, trials: list[Record], cost: Callable[[Record], float], axis: Axis, title: str
 ) -> Plot:
     """Scores against a cost, with the best score at each cost and the delivered trials."""
-    points = [(cost(trial), trial["score"]) for trial in trials]
+    points = [(cost(trial), fitness(trial)) for trial in trials]
     scores = sorted(score for _, score in points)
     delivered = [t for t in trials if t is run.winner or t["id"] in run.member_weights]
     outliers = int(SHARE_BELOW_AXIS * len(scores)) if len(scores) >= MIN_TRIALS_TO_CLIP else 0
-    shown = scores[outliers:] + [trial["score"] for trial in delivered]
-    plot = Plot(axis, score_axis(shown), title, "validation score (optimistic)")
+    shown = scores[outliers:] + [fitness(trial) for trial in delivered]
+    plot = Plot(axis, score_axis(shown), title, run.fitness_title)
     plot.below_axis = sum(score < plot.y.low for score in scores)
     plot.add_dots("trial", (point for point in points if point[1] >= plot.y.low))
     plot.add_dots("below", (point for point in points if point[1] < plot.y.low))
@@ -129,7 +141,7 @@ def _trial_plot(
     for trial in sorted(delivered, key=lambda trial: trial is run.winner):
         plot.add_marker(
             "winner" if trial is run.winner else "member",
-            (cost(trial), trial["score"]),
+            (cost(trial), fitness(trial)),
             f"trial {trial['id']}: {text.score(trial['score'])}",
         )
     return plot

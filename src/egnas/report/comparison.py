@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,9 @@ from egnas.report import text
 from egnas.report.axes import score_axis, time_axis
 from egnas.report.charts import Plot
 from egnas.report.page import environment
-from egnas.report.records import Run
+from egnas.report.records import Run, fitness
 from egnas.store.files import check_replaceable, replacing
+from egnas.tasks import METRICS
 
 # By graph and method, a run for each seed.
 Cells: TypeAlias = dict[tuple[str, str], list[Run]]
@@ -79,9 +80,9 @@ def in_words(rows: pd.DataFrame) -> pd.DataFrame:
             "Budget": row["budget"],
             "Seeds": str(row["seeds"]),
             "Metric": row["metric"],
-            "Test, %": percent(row["test"], row["test_deviation"]),
-            "Validation (chose the model, so optimistic), %": percent(row["validation"]),
-            "Top five, %": percent(row["top_five"], row["top_five_deviation"]),
+            "Test, %": _figure(row, "test"),
+            "Validation (chose the model, so optimistic), %": _figure(row, "validation"),
+            "Top five, %": _figure(row, "top_five"),
             "Search": text.duration(row["seconds"]),
             "Candidates": f"{row['candidates']:,.0f}",
             "Epochs": f"{row['epochs']:,.0f}",
@@ -91,6 +92,14 @@ def in_words(rows: pd.DataFrame) -> pd.DataFrame:
         }
         for row in rows.to_dict("records")
     )
+
+
+def _figure(row: dict[Any, Any], name: str) -> str:
+    mean, deviation = row[name], row.get(f"{name}_deviation", np.nan)
+    if not METRICS[row["metric"]].is_error or np.isnan(mean):
+        return percent(mean, deviation)
+    spread = "" if np.isnan(deviation) else f" ± {text.score(deviation)}"
+    return f"{text.score(mean)}{spread} (not in %)"
 
 
 def percent(mean: float, deviation: float = np.nan) -> str:
@@ -123,7 +132,7 @@ def by_generation(methods: dict[str, list[Run]]) -> Plot:
 
 def mean_best(runs: list[Run], place: Callable[[dict], float]) -> tuple[np.ndarray, np.ndarray]:
     """The mean over the runs of the best score so far, from where all of them have one."""
-    trials = [np.array(sorted((place(t), t["score"]) for t in run.scored)).T for run in runs]
+    trials = [np.array(sorted((place(t), fitness(t)) for t in run.scored)).T for run in runs]
     places = np.unique(np.concatenate([own for own, _ in trials]))
     places = places[places >= max(own[0] for own, _ in trials)]
     places = places[np.unique(np.linspace(0, len(places) - 1, CURVE_POINTS).astype(int))]
@@ -142,7 +151,7 @@ def _best_so_far(methods: dict[str, list[Run]], place: Callable[[dict], float], 
         time_axis(end),
         score_axis(np.concatenate([*shown])),
         title,
-        "best validation score (optimistic)",
+        f"best {next(iter(methods.values()))[0].fitness_title}",
     )
     for number, (name, (places, scores)) in enumerate(zip(methods, curves, strict=True)):
         corners = zip(np.repeat(places, 2)[1:], np.repeat(scores, 2), strict=False)

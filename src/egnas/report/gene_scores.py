@@ -9,7 +9,7 @@ from typing import Any
 
 from egnas.report import genomes, text
 from egnas.report.axes import Axis, score_axis
-from egnas.report.records import Record, Run
+from egnas.report.records import Record, Run, fitness
 
 # A median of fewer trials is shown, but does not rank its gene.
 MIN_TRIALS = 3
@@ -123,6 +123,6 @@ def _in_ranges(by_number: dict[float, list[Record]]) -> list[tuple[str, list[Rec
 
 
 def _group(label: str, trials: list[Record], winner: Record) -> Group:
-    scores = [trial["score"] for trial in trials]
+    scores = [fitness(trial) for trial in trials]
     quartiles = quantiles(scores, method="inclusive") if len(scores) > 1 else scores * 3
     return Group(label, len(trials), tuple(quartiles), any(trial is winner for trial in trials))

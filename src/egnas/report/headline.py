@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from egnas.report import text
 from egnas.report.records import Record
+from egnas.tasks import METRICS
 
 
 @dataclass(frozen=True)
@@ -12,36 +13,49 @@ class Headline:
     on: str
     score: float
     interval: list[float] | None
-    majority: float
+    # Of always giving the same answer, which is called `simplest`.
+    baseline: float
     no_graph: float | None
+    simplest: str = "the commonest answer"
+    # -1 where lower is better.
+    sign: int = 1
+
+    @property
+    def top(self) -> float:
+        """The score that fills a bar."""
+        scores = self.score, self.baseline, self.no_graph or 0, *(self.interval or ())
+        return 1 if self.sign > 0 else max(scores) or 1
 
     @property
     def verdict(self) -> str:
         """What the baselines say, claiming no more than the interval allows."""
-        if self.score <= self.majority:
-            return "The model does no better than always giving the commonest answer."
+        sign = self.sign
+        if sign * self.score <= sign * self.baseline:
+            return f"The model does no better than always giving {self.simplest}."
         if self.interval is None:
             return (
                 "There are no test nodes. The search chose the model on the validation nodes, "
-                "so expect a lower score on new ones."
+                "so expect a worse score on new ones."
             )
-        low, high = self.interval
-        if low <= self.majority:
-            return "The model is not clearly better than always giving the commonest answer."
+        worst, best = sorted(sign * end for end in self.interval)
+        if worst <= sign * self.baseline:
+            return f"The model is not clearly better than always giving {self.simplest}."
         if self.no_graph is None:
-            return "The model clearly beats always giving the commonest answer."
+            return f"The model clearly beats always giving {self.simplest}."
+        if worst <= sign * self.no_graph <= best:
+            return "An untuned model that ignores the edges scores within this model's interval."
         # Rounded first, so that it is the difference of the two figures on the page.
         gap = text.score(abs(round(self.score, 3) - round(self.no_graph, 3)))
-        if self.no_graph < low:
-            return f"The model scores {gap} more than an untuned one that ignores the edges."
-        if self.no_graph > high:
-            return f"The model scores {gap} less than an untuned one that ignores the edges."
-        return "An untuned model that ignores the edges scores within this model's interval."
+        side = "better" if sign * self.no_graph < worst else "worse"
+        return f"The model scores {gap} {side} than an untuned one that ignores the edges."
 
 
 def headline(summary: Record) -> Headline:
-    on = "validation" if summary["test"] is None else "test"
-    majority, no_graph = summary["baselines"]["majority"], summary["baselines"]["no_graph"]
+    on, baselines = "validation" if summary["test"] is None else "test", summary["baselines"]
+    name = next(name for name in baselines if name != "no_graph")
+    no_graph = baselines["no_graph"] and baselines["no_graph"][on]
+    simplest = "the commonest answer" if name == "majority" else "the average"
+    sign = -1 if METRICS[summary["metric"]].is_error else 1
     return Headline(
-        on, summary[on], summary["test_interval"], majority[on], no_graph[on] if no_graph else None
+        on, summary[on], summary["test_interval"], baselines[name][on], no_graph, simplest, sign
     )

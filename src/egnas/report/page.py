@@ -12,6 +12,7 @@ from egnas.report import ancestry, charts, confusion, genomes, text
 from egnas.report.gene_scores import gene_scores
 from egnas.report.headline import headline
 from egnas.report.records import Record, Run
+from egnas.tasks import METRICS
 
 TEMPLATES = Path(__file__).parent / "templates"
 LEADERBOARD_ROWS = 100
@@ -25,7 +26,8 @@ def render(summary: Record, trials: list[Record]) -> str:
     return page.render(
         run=run,
         summary=summary,
-        metric=text.METRIC_NAMES.get(summary["metric"], summary["metric"]),
+        metric=METRICS[summary["metric"]].title,
+        metrics=METRICS,
         label_column=_label_column(summary),
         is_ensemble=len(run.member_weights) > 1,
         headline=headline(summary),

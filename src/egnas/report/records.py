@@ -8,7 +8,12 @@ Record: TypeAlias = dict[str, Any]
 
 def merit(trial: Record) -> float:
     """What the search ranked a scored trial by."""
-    return trial["score"] if trial.get("merit") is None else trial["merit"]
+    return fitness(trial) if trial.get("merit") is None else trial["merit"]
+
+
+def fitness(trial: Record) -> float:
+    """The score, or where lower is better, the share of the baseline's error that is gone."""
+    return trial["score"] if trial.get("fitness") is None else trial["fitness"]
 
 
 class Run:
@@ -19,6 +24,7 @@ class Run:
         self.trials = trials
         self.by_id = {trial["id"]: trial for trial in trials}
         self.scored = [trial for trial in trials if trial["score"] is not None]
+        self.is_error = any(trial.get("fitness") is not None for trial in trials)
         self.has_merits = any(trial.get("merit") is not None for trial in trials)
         self.winner = self.by_id[summary["best_trial"]]
         self.member_weights = {member["trial"]: member["weight"] for member in summary["members"]}
@@ -47,6 +53,11 @@ class Run:
         """The trial's parents, then any other donors of its weights, each once."""
         ids = dict.fromkeys([*trial["parents"], *trial["donors"]])
         return [self.by_id[source] for source in ids if source in self.by_id]
+
+    @property
+    def fitness_title(self) -> str:
+        what = "share of the validation error removed" if self.is_error else "validation score"
+        return f"{what} (optimistic)"
 
     def latency(self, trial: Record) -> float | None:
         return self.summary["latencies"].get(str(trial["id"]))

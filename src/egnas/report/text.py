@@ -3,13 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-METRIC_NAMES = {
-    "balanced-accuracy": "balanced accuracy",
-    "macro-f1": "macro F1",
-    "micro-f1": "micro F1",
-    "roc-auc": "ROC AUC",
-    "average-precision": "average precision",
-}
 ABSENT = "–"
 OPTIMISTIC = "it chose the model, so it is optimistic"
 LACKING = {"labels": "without known labels", "ids": "on a graph with other ids"}
@@ -21,7 +14,16 @@ def without(fallback: Mapping[str, Any], needs: list[str]) -> str:
 
 
 def score(number: float | None) -> str:
-    return ABSENT if number is None else f"{number:.3f}"
+    if number is None:
+        return ABSENT
+    # An error is in the label's own units, of any size.
+    return (
+        f"{number:,.0f}"
+        if abs(number) >= 1000
+        else f"{number:.3g}"
+        if 0 < abs(number) < 5e-4
+        else f"{number:.3f}"
+    )
 
 
 def percent(share: float | None) -> str:
@@ -42,7 +44,7 @@ def compact(number: float) -> str:
     """Three significant digits, as in 23.1k."""
     rounded = float(f"{number:.3g}")
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if rounded >= size:
+        if abs(rounded) >= size:
             return f"{rounded / size:g}{suffix}"
     return f"{rounded:g}"
 

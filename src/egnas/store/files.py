@@ -1,10 +1,10 @@
 """Writing a file whole or not at all, even across a power cut, and never over a user's own."""
 
 import errno
-import fcntl
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -51,9 +51,10 @@ def _create_like(earlier: Path, scratch: Path) -> None:
     """So that nobody can read the new file who could not read the earlier one."""
     scratch.touch(0o600 if earlier.exists() else 0o666)
     # Some file systems have no owners or modes, and only a group's members may give it a file.
-    with suppress(OSError):
-        owners = earlier.stat()
-        os.chown(scratch, -1 if os.geteuid() else owners.st_uid, owners.st_gid)
+    if sys.platform != "win32":
+        with suppress(OSError):
+            owners = earlier.stat()
+            os.chown(scratch, -1 if os.geteuid() else owners.st_uid, owners.st_gid)
     with suppress(OSError):
         shutil.copymode(earlier, scratch)
 
@@ -66,10 +67,15 @@ def remove_scratch_of(path: Path) -> None:
 
 def sync(path: Path) -> None:
     """Wait until a file's contents, or a folder's names, are on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+    # Windows opens no folder, and flushes only what is open for writing.
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
     try:
         # On macOS, fsync leaves the data in the drive's cache. Network drives refuse the remedy.
-        if hasattr(fcntl, "F_FULLFSYNC"):
+        if sys.platform == "darwin":
+            import fcntl
+
             with suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
                 return

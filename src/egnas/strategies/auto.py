@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -49,10 +50,12 @@ class Auto:
         self._settings, self._profile = settings, profile
         self._memory = MemoryPlan(profile, settings.memory_cap)
         self._space = settings.search_space()
-        if not profile.directed and "direction" in self._space.choices:
-            self._space = self._space.with_choices({"direction": ["given"]})
-        if profile.is_featureless and "positional" in self._space.choices:
-            self._space = self._space.with_choices({"positional": [False]})
+        idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
+        idle |= {"positional": [False]} if profile.is_featureless else {}
+        if not profile.has_classes:
+            idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
+        held = {gene: values for gene, values in idle.items() if gene in self._space.choices}
+        self._space = self._space.with_choices(held)
         self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
         self._sharing = SHARING[settings.sharing]()
         self._random = np.random.default_rng(settings.seed)

@@ -48,7 +48,9 @@ class Trial:
 
     @property
     def fitness(self) -> float:
-        return self.result.score or 0.0
+        """From 0 to 1, and higher is better."""
+        result = self.result
+        return max((result.score if result.fitness is None else result.fitness) or 0.0, 0.0)
 
     def merit(self) -> tuple[bool, float, float, int]:
         """Larger is better. Scores often tie, so the lower loss decides, and then the lower id."""

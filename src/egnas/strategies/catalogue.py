@@ -26,17 +26,29 @@ class Method:
     planned: Callable[[StrategySettings, int], int] = StrategySettings.held_by
     # Whether it trains one network only, so that its best five are seeds and not structures.
     repeats: bool = False
+    # So many of its best structures are kept. More than five are delivered as an ensemble.
+    finalists: int = 5
+    # Whether it needs the extra `torch`.
+    needs_torch: bool = False
+
+    @property
+    def blends(self) -> bool:
+        return self.finalists > 5
 
 
 STRATEGIES = {
-    "auto": Method(Auto, {"space": "wide", "epochs": 1000}, {"time": DEFAULT_SECONDS}),
+    "auto": Method(
+        Auto, {"space": "wide", "epochs": 1000}, {"time": DEFAULT_SECONDS}, finalists=32
+    ),
     "egnas": Method(lambda settings, _: Evolution(settings)),
     "egnas-10": Method(lambda settings, _: Evolution(settings, patience=10)),
     "separate": Method(Nested, planned=Nested.planned),
     "random": Method(lambda settings, _: RandomSearch(settings)),
     "genetic-gnn": Method(Nested, {"sharing": "none", "mutation": 0.02}, planned=Nested.planned),
-    "graphnas": Method(graphnas.GraphNas, {"epochs": 300}, {"trials": graphnas.PLANNED}),
-    "sane": Method(sane.Sane, {"epochs": 400}, {"trials": sane.PLANNED}),
+    "graphnas": Method(
+        graphnas.GraphNas, {"epochs": 300}, {"trials": graphnas.PLANNED}, needs_torch=True
+    ),
+    "sane": Method(sane.Sane, {"epochs": 400}, {"trials": sane.PLANNED}, needs_torch=True),
     "gcn": Method(
         lambda each, _: standard.gcn(each), limit={"trials": standard.SEEDS}, repeats=True
     ),

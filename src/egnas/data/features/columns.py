@@ -1,8 +1,9 @@
 """A table's columns as blocks of features. Neighbouring columns of numbers go as one array."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -71,10 +72,14 @@ def fit_columns(
 
 def encode_columns(encoders: Sequence[Encoder], raw: RawGraph) -> list[Block]:
     """Adds to `raw.drift` each column that is too unlike what it was in training."""
-    wanted = {
-        each.name.rpartition("[")[0].casefold() for each in encoders if each.name.endswith("[0]")
-    }
+    elements = (re.fullmatch(r"(.+)\[([0-9]+)\]", each.name.casefold()) for each in encoders)
+    wanted = {found[1]: int(found[2]) + 1 for found in elements if found}
     tables = {each.origin: with_vectors_spread(each, wanted) for each in raw.tables}
+    for each, (name, length) in product(raw.tables, wanted.items()):
+        table, vector = tables[each.origin].table, each.table.named(name)
+        # Training passed over elements that were constant.
+        if vector and (more := table.named(f"{name}[{length}]")) and table[more].unique()[1:]:
+            raw.drift.append(f"{table.place(vector)} holds longer vectors than in training")
 
     def encode(batch: Sequence[Encoder]) -> tuple[list[str], list[Block]]:
         faults, columns = [], []

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import bdtr
 
 from egnas.core.problem import Labelled
 from egnas.data.cells import Cells, as_text, distinct, quoted, sample, spread
@@ -19,6 +20,10 @@ from egnas.data.raw import RawGraph, Stored
 from egnas.data.summary import listed
 
 MOST_TYPES = 50
+# A hub has so many times the usual number of edges.
+HUB = 5
+# A graph may well have so many nodes that are too new for edges and labels alike.
+NEWCOMERS = 0.05
 # Of a leak's edges, so few may stray to unlabelled nodes.
 STRAYS = 0.02
 # Edges avoid the unlabelled nodes if chance would do that less often than this.
@@ -110,14 +115,17 @@ class _Check:
         self.sizes, self.known = self.labels.sum(axis=0), len(known.nodes)
 
     def leaking_nodes(self, types: np.ndarray) -> np.ndarray:
-        """Unlabelled ones that stand for a class, or for a part of one and shun the unlabelled."""
+        """Those that stand for a class, or for a part of one and shun the unlabelled."""
         count = len(self.unlabelled)
         if not self.unlabelled.any():
             return np.zeros(0, int)
-        strays = self.blank_ends[0] & self.blank_ends[1]
         degrees = np.add(*(np.bincount(end, minlength=count) for end in self.ends))
-        astray = sum(np.bincount(end[strays], minlength=count) for end in self.ends)
-        is_suspect = self.unlabelled & (astray <= STRAYS * degrees)
+        pairs = zip(self.ends, self.blank_ends[::-1], strict=True)
+        astray = np.add(*(np.bincount(end[is_blank], minlength=count) for end, is_blank in pairs))
+        most_strays = max(STRAYS, self.unlabelled[: self.raw.listed].mean() / 3)
+        # A labelled node is a tag only if it stands far out.
+        is_hub = self.unlabelled | (degrees >= max(ENOUGH_EVIDENCE, HUB * np.median(degrees)))
+        is_suspect = is_hub & (astray <= most_strays * degrees)
         joined = self._joined(is_suspect, slice(None))
         hits = (joined @ self.labels).tocoo()
         nodes, size, reached = hits.row, self.sizes[hits.col], (joined @ self.is_known)[hits.row]
@@ -126,15 +134,17 @@ class _Check:
         # A class of two shows nothing alone, but it does where most classes have such a node.
         copied = self.sizes[np.unique(hits.col[is_copy & (smaller >= ENOUGH_EVIDENCE)])].sum()
         is_leak = is_copy & ((smaller >= ENOUGH_EVIDENCE) | (copied > self.known / 2))
+        is_leak &= self.unlabelled[nodes] & (astray[nodes] <= STRAYS * degrees[nodes])
 
         expected = reached * (1 - size / self.known)
         is_pure = reached - hits.data <= LOOSE_DISAGREEMENT * expected
         if (doubted := is_pure & (expected >= ENOUGH_EVIDENCE) & ~is_leak).any():
             others = ~(np.isin(self.ends[0], nodes[doubted | is_leak]))
             others &= ~np.isin(self.ends[1], nodes[doubted | is_leak])
-            ranked = np.sort(degrees[self.unlabelled])
+            ranked = np.sort(degrees[is_hub])
             rivals = len(ranked) - ranked.searchsorted(degrees[nodes])
-            chance = (1 - self._blank_share(others, types)) ** np.diff(joined.indptr)[nodes]
+            neighbours, blanks = np.diff(joined.indptr), joined @ self.unlabelled.astype(float)
+            chance = bdtr(blanks[nodes], neighbours[nodes], self._blank_share(others, types))
             is_leak |= doubted & (rivals * chance < BY_CHANCE)
         return np.unique(nodes[is_leak])
 
@@ -157,6 +167,7 @@ class _Check:
         if disagreement > LOOSE_DISAGREEMENT:
             return False
         blank = self._blank_share(~chosen, types)
+        blank *= blank > NEWCOMERS or chosen.mean() < 0.9
         if (1 - blank) ** touched.nnz < BY_CHANCE**2 and shares[2] <= blank / 10:
             return True
         if disagreement <= DISAGREEMENT and not chosen.all():

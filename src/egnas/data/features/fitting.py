@@ -28,7 +28,7 @@ from egnas.data.dates import (
 )
 from egnas.data.drift import Usual
 from egnas.data.features.encoders import Category, Date, Number, Words, category_keys, split_words
-from egnas.data.names import is_counter_name, is_date_name, is_id_name
+from egnas.data.names import is_counter_name, is_date_name, is_id_name, words_of
 from egnas.data.numbers import is_number, plain_numbers, readings
 from egnas.data.table import Table
 
@@ -97,7 +97,11 @@ def examine(table: Table, column: str, origin: str) -> Measure | Category | Word
     may_be_dates = (is_whole and not first < SMALLEST_DATE) or (
         not first < FIRST_SERIAL and is_date_name(column)
     )
-    if may_be_dates and holds_dates(column, _shown(cells), MOSTLY):
+    if (
+        may_be_dates
+        and not words_of(column) & {"code", "sku", "number"}
+        and holds_dates(column, _shown(cells), MOSTLY)
+    ):
         return _dates(table, column)
     return Measure(Number, numbers, {"decimal": reading.decimal, "unit": reading.unit})
 
@@ -131,8 +135,10 @@ def _holds_amounts(text: Cells) -> bool:
     if matches(values, "0[0-9]+").any():
         return False
     numeric = is_number(values)
-    # A few values such as 1, 2, 3 and "4 or more" are categories.
+    # A few values such as 1, 2, 3 and "4 or more", or 3G and 4G, are categories.
     amounts = len(values) > 12 or matches(values, r".*[0-9][.,][0-9]+").mean() > 0.5
+    if not amounts and matches(values, "[0-9]+[A-Z]").any():
+        return False
     return bool(numeric.all() or (amounts and numeric.mean() >= MOSTLY))
 
 

@@ -1,11 +1,15 @@
 """Finds columns that give the label away, from training and validation labels only."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import sparse
 
+from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
 from egnas.data.cells import Cells, as_text, distinct, filled
 from egnas.data.features.encoders import category_keys
+from egnas.data.numbers import read_numbers
 from egnas.data.raw import Described
 
 SAMPLE = 20_000
@@ -17,8 +21,13 @@ ENOUGH_EVIDENCE = 8
 
 class LeakCheck:
     def __init__(
-        self, described: Described, known: Labelled, unlabelled: np.ndarray, classes: list[object]
+        self,
+        described: Described,
+        known: Labelled,
+        unlabelled: np.ndarray,
+        spelt: np.ndarray | None,
     ) -> None:
+        """`spelt` has the `known` labels as a copy of them would: as amounts, or in lower case."""
         row_of_node = np.full(len(unlabelled), -1)
         row_of_node[described.nodes] = np.arange(len(described.nodes))
         # Shuffled, so that rows sorted by their label do not pass for a leak.
@@ -28,11 +37,9 @@ class LeakCheck:
         self.rows = row_of_node[known.nodes[chosen]]
         self.unlabelled_rows = np.flatnonzero(unlabelled[described.nodes])
         self.labels = known.labels[chosen]
-        self.label_text = None
+        self.spelt = None if spelt is None else spelt[chosen]
         if self.labels.ndim == 2:
             self.labels = np.unique(self.labels, axis=0, return_inverse=True)[1].ravel()
-        else:
-            self.label_text = np.array([str(name).lower() for name in classes])[self.labels]
 
     def amounts_leak(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Per row of `values`: by them, or by its blanks, as a date of cancelling does."""
@@ -98,7 +105,13 @@ class LeakCheck:
         cells = self.table[column]
         if len(self.unlabelled_rows) and not filled(cells.take(self.unlabelled_rows)).any():
             return True
-        if self.label_text is None:
+        if self.spelt is None:
+            return False
+        if self.spelt.dtype.kind == "f":
+            # The same amount in another unit is a copy too.
+            with suppress(InputError), np.errstate(all="ignore"):
+                numbers = read_numbers(self.table.only([column]).take(self.rows), column)
+                return bool(abs(np.corrcoef(numbers, self.spelt)[0, 1]) > 1 - 1e-6)
             return False
         text = category_keys(as_text(cells.take(self.rows))).to_numpy(zero_copy_only=False)
-        return bool((text == self.label_text).all())
+        return bool((text == self.spelt).all())

@@ -92,10 +92,18 @@ def _with_lists_spread(table: Table, column: str, ids: IdCandidates) -> Table:
         is_end = table.names.index(column) < 2 and len(table.names) == 2
         if not is_end and is_number(shown).all():
             return table
+        # A name of several words, or 1,001, may be one node that the node table lacks.
+        listed = split_lists(shown)[1].drop_null()
+        has_thousands = (
+            matches(shown, "[0-9]{1,3}(,[0-9]{3})+").all() and len(shown) < len(cells) / 4
+        )
+        if has_thousands or ids.best_share(listed.unique()) <= 0.5:
+            return table
     rows, members = split_lists(as_text(cells))
     if ids.best_share(sample(members).unique().drop_null()) < 0.5:
         return table
     spread = table.take(rows)
+    spread.notes.append(f"{table.place(column)} lists several neighbours in a cell.")
     return replace(spread, columns={**spread.columns, column: members})
 
 

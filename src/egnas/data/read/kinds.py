@@ -17,25 +17,35 @@ def _words(text: str) -> set[str]:
     return set(text.split())
 
 
-FILLERS = _words("id ids uid no nr num number key code idx index name node")
+FILLERS = _words("id ids no nr num number key code idx index name node by")
 # Words for a part that a node plays in an edge.
-ROLES = {word for pair in ENDPOINT_NAMES for word in pair} | _words(
-    "parent child friend follower followee followed following neighbor neighbour other peer payer "
-    "payee partner manager boss mentor referrer referred inviter caller callee buyer seller rater "
-    "ratee trustor trustee contact related similar linked reply replied reference referenced orig "
-    "left right home away winner loser prev previous next first second"
+PARTIES = _words(
+    "friend follower followee payer payee manager boss mentor referrer referred inviter caller "
+    "callee buyer seller rater ratee trustor trustee counterparty beneficiary"
 )
-# Words for kinds of thing, with those that can mean the same in a group.
-KINDS = [
-    _words("user customer cust client member person author reviewer student patient actor player"),
+ROLES = {word for pair in ENDPOINT_NAMES for word in pair} | PARTIES
+ROLES |= _words(
+    "parent child followed following follows neighbor neighbour other peer partner contact related "
+    "similar linked reply replied reference referenced orig left right home away winner loser prev "
+    "previous next first second ego alter dependency invited"
+)
+# Words for kinds of thing, with those that can mean the same in a group. No party is of the first.
+GOODS = [
     _words("item product sku movie film book song track album game article paper post video page"),
-    _words("merchant shop store business restaurant hotel company venue"),
-    _words("group club team course project event repo community playlist"),
     _words("tag genre category topic word keyword skill"),
     _words("order invoice transaction claim"),
+    _words("group club team course project event repo community playlist"),
+]
+KINDS = [
+    *GOODS,
+    _words("user customer cust client member person author reviewer student patient actor player"),
+    _words("merchant shop store business restaurant hotel company venue"),
     *map(_words, ("gene protein", "drug compound", "disease diagnosis", "account card", "device")),
 ]
+SHORT = {"uid": "user", "iid": "item"}
 SAMPLED_EDGES = 200_000
+# Of the ids in a table that lists both kinds, so many may be missing or at the other end.
+STRAYS = 0.2
 
 
 def other_kind(
@@ -47,10 +57,12 @@ def other_kind(
     things = [_thing(name) for name in ends] if edges.has_header else [set(), set()]
     kinds = [{at for at, group in enumerate(KINDS) if thing & group} for thing in things]
     is_said = bipartite or edges.bipartite
-    if not is_said and edges.has_header:
-        same = things[0] & things[1] or kinds[0] & kinds[1] or ROLES & (things[0] | things[1])
-        if same or not all(things):
-            return None
+    differ = all(kinds) and not kinds[0] & kinds[1]
+    for thing, opposite in (things, things[::-1]):
+        differ |= bool(thing & PARTIES and any(opposite & group for group in GOODS))
+    is_alike = things[0] & things[1] or not all(things) or any(each <= ROLES for each in things)
+    if edges.has_header and is_alike and not (is_said or differ):
+        return None
     shown = [plain_spelling(as_text(sample(edges[name], SAMPLED_EDGES))) for name in ends]
     values = [cells.drop_null().unique() for cells in shown]
     found = [(index.find(each) >= 0).sum() for each in values]
@@ -60,7 +72,8 @@ def other_kind(
     ]
     other: Literal[0, 1] = 1 if (named[0], fits[0]) >= (named[1], fits[1]) else 0
     shared = pc.is_in(values[other], values[1 - other]).true_count
-    if not found[other] or (not shared and found[other] == len(values[other]) and not any(named)):
+    are_apart = shared <= STRAYS * min(map(len, values))
+    if not found[other] or (are_apart and found[other] >= (1 - STRAYS) * len(values[other])):
         # No id can be mistaken, or the node table lists both kinds under ids of their own.
         return other if shared and is_said else None
     if is_said:
@@ -69,11 +82,11 @@ def other_kind(
     # Only counters meet by chance. Names and long codes that match are the same nodes.
     if len(numbers) < 2 or max(n.min() for n in numbers) > 20 * len(index):
         return None
-    if all(kinds):
+    if differ:
         return other
     low, high = sorted(each.max() for each in numbers)
     if edges.has_header:
-        is_unclear = all(map(is_id_name, ends)) or (any(named) and high > 1.25 * low)
+        is_unclear = all(map(is_id_name, ends)) or high > 1.25 * low
     else:
         # A node is seldom joined to itself, but two counters meet as often as chance has it.
         loops = pc.equal(*shown).true_count
@@ -104,8 +117,8 @@ def with_kind(edges: Table, column: str, kind: str) -> dict[str, pa.Array]:
 def _thing(name: str) -> set[str]:
     """Such as {"user"} of "userId", "users.csv" and Neo4j's ":START_ID(User)"."""
     space = re.search(r"ID\((.+)\)$", name)
-    words = (
-        re.sub(r"(?<=..)(id|s)$|[0-9]", "", w)
-        for w in words_of(space[1] if space else name) - FILLERS - ROLES
-    )
-    return {word for word in words if len(word) > 1} | (set() if space else words_of(name) & ROLES)
+    words = words_of(space[1] if space else name) - FILLERS
+    bare = (re.sub("[0-9]", "", word) for word in words - ROLES)
+    things = {SHORT.get(word) or re.sub("(?<=..)(id|s)$", "", word) for word in bare}
+    # A role stands in for a thing only where none is named.
+    return {word for word in things - FILLERS if len(word) > 1} or words & ROLES

@@ -122,6 +122,8 @@ def read_labels(
             as_text(cells),
             "cells" if options.multi_label else None,
             bool if pa.types.is_boolean(cells.type) else kind,
+            rows=nodes.row_numbers,
+            decimal=nodes.decimal if is_text(cells) else ".",
         )
     text = pa.concat_arrays([as_text(nodes[name]) for name in columns])
     spellings = {folded(value) for value in distinct(text)[0].to_pylist()}

@@ -140,6 +140,8 @@ def join_tables(
             notes.append(
                 f"{edges.place(ends[kind[0]])} names another kind of node than {nodes.name}, so "
                 f"its ids are written as in {quoted(edges[ends[kind[0]]][0])}."
+                + " --no-bipartite keeps them together."
+                * (layout is None)
             )
         links = _link(edges, ends, index)
         ids = exact_ids(nodes, id_column, links.added)

@@ -7,6 +7,7 @@ from typing import Protocol
 from egnas.backends.cpu.kernels.compiler import compile_kernels, load_kernels
 from egnas.backends.devices import cards, check_device
 from egnas.core.devices import runs_triton
+from egnas.core.extras import require_torch
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights
@@ -71,8 +72,10 @@ def predict(
     labels: Floats | None = None,
 ) -> Floats:
     """The logits of every node. A genome with `label_input` is shown the `label_columns`."""
+    if genome.needs_torch:
+        require_torch(f"a network with the merge {genome.merge!r}")
     if not genome.label_input:
         labels = None
     elif labels is None:
         labels = label_columns(graph.nodes, task, None)
-    return backend_for(graph, device).logits(genome, weights, task.classes, labels)
+    return backend_for(graph, device).logits(genome, weights, task.outputs, labels)

@@ -14,8 +14,8 @@ from egnas.core.graph import Floats
 from egnas.core.job import Job
 from egnas.core.noise import Noise, counter, mix
 from egnas.core.problem import Labelled, Problem
-from egnas.core.task import Task
-from egnas.tasks.fast_classes import FastTask
+from egnas.core.task import Task, label_width
+from egnas.tasks.labelling import Labelling
 
 # An untrained network's own predictions are not worth following, so their pull builds up.
 CONSISTENCY_RAMP = 100
@@ -53,20 +53,26 @@ WHOLE = Batch(slice(None), slice(None))
 
 
 def label_columns(nodes: int, task: Task, known: Labelled | None) -> Floats:
-    columns = np.zeros((nodes, task.classes), np.float32)
+    columns = np.zeros((nodes, label_width(task.outputs)), np.float32)
     if known:
-        columns[known.nodes] = task.indicators(known.labels)
+        columns[known.nodes] = task.shown(known.labels)
     return columns
+
+
+def class_shares(problem: Problem) -> Floats | None:
+    """Those of the training labels, if there are classes."""
+    task = problem.task
+    return task.shares(problem.train.labels) if isinstance(task, Labelling) else None
 
 
 class Objective:
     def __init__(self, problem: Problem, genome: Genome) -> None:
         self.genome, self.train = genome, problem.train
         self.task = problem.task.reweighted(problem.train.labels, genome.class_weights)
-        self._fast = FastTask.like(self.task)
+        self._fast = self.task.on_kernels()
         self.targets: Floats | None = None
-        self._nodes, self._shares = problem.graph.nodes, problem.class_shares()
-        self._offsets = np.zeros_like(self._shares)
+        self._nodes, self._shares = problem.graph.nodes, class_shares(problem)
+        self._offsets = np.zeros(self.task.outputs, np.float32)
 
     def scored(self, noise: Noise) -> np.ndarray:
         """Per training node, whether this step learns from its label instead of showing it."""
@@ -94,14 +100,17 @@ class Objective:
         """
         if not self.genome.consistency:
             return
+        if self._shares is None:
+            self.targets = self._fast.expected(logits)
+            return
         sharp, ones = logits / np.float32(self.genome.sharpening), np.ones(len(logits), np.float32)
         wanted, pull = self._shares, self.genome.alignment
         if pull < 1:
-            own = ones @ self._fast.probabilities(sharp) / len(logits)
+            own = ones @ self._fast.expected(sharp) / len(logits)
             wanted = own.clip(RAREST_SHARE) ** (1 - pull) * wanted**pull
-            wanted /= 1 if self.task.multi_label else wanted.sum()
+            wanted /= wanted.sum() if self.task.is_exclusive else 1
         for _ in range(ALIGNING_ROUNDS):
-            self.targets = self._fast.probabilities(sharp + self._offsets)
+            self.targets = self._fast.expected(sharp + self._offsets)
             shares = ones @ self.targets / len(logits)
             self._offsets += np.log(wanted / shares.clip(RAREST_SHARE))
 
@@ -115,7 +124,7 @@ class Objective:
         if self.targets is None:
             gradient = np.zeros(logits.shape, np.float32)
         else:
-            gradient = self._fast.probabilities(logits) - self.targets[batch.observed]
+            gradient = self._fast.expected(logits) - self.targets[batch.observed]
             gradient *= schedule.consistency / len(logits)
         if len(labels := labels[rows]):
             gradient[rows] += self._fast.loss_gradient(logits[rows], labels)

@@ -1,17 +1,13 @@
 """Training the plain model on the whole graph: the reference, and what MPS and the like run."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
-from egnas.core.task import Task
 from egnas.estimators.network.epochs import HostBackend
 from egnas.estimators.network.objective import Objective, Schedule
 from egnas.nn.torch_network import Network
@@ -28,7 +24,7 @@ class PlainBackend(HostBackend):
     ) -> "PlainLearner":
         if batch_nodes:
             raise MemoryError("it fits only in batches, which need --device cpu")
-        network = self._network(genome, weights, problem.task.classes)
+        network = self._network(genome, weights, problem.task.outputs)
         return PlainLearner(problem, genome, network, self._inputs_of(genome))
 
     @torch.no_grad()
@@ -59,13 +55,12 @@ class PlainLearner:
         objective, train = self._objective, self._problem.train
         inputs = _with_columns(self._inputs, objective.shown_labels(noise))
         logits, scored = self.network.train()(*inputs, noise=noise), objective.scored(noise)
-        labels = torch.tensor(train.labels[scored], device=logits.device)
-        loss = _loss(objective.task, logits[train.nodes[scored]], labels)
+        task, labels = objective.task, train.labels[scored]
+        targets, weights = map(logits.new_tensor, (task.targets(labels), task.loss_weights(labels)))
+        loss = (weights * task.losses_on_device(logits[train.nodes[scored]], targets)).sum()
         if objective.targets is not None:
-            unweighted = replace(objective.task, class_weights=None)
-            loss = loss + schedule.consistency * _loss(
-                unweighted, logits, logits.new_tensor(objective.targets)
-            )
+            losses = task.losses_on_device(logits, logits.new_tensor(objective.targets))
+            loss = loss + schedule.consistency * losses.sum() / len(logits)
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.param_groups[0]["lr"] = schedule.learning_rate
@@ -88,16 +83,3 @@ class PlainLearner:
 def _with_columns(inputs: tuple[Tensor, ...], added: Floats | None) -> tuple[Tensor, ...]:
     x, *edges = inputs
     return inputs if added is None else (torch.hstack([x, x.new_tensor(added)]), *edges)
-
-
-def _loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:
-    """`labels` may also be probabilities."""
-    weights = logits.new_tensor(task.class_weights) if task.class_weights else None
-    if not task.multi_label:
-        return functional.cross_entropy(
-            logits, labels if labels.ndim == 2 else labels.long(), weights
-        )
-    summed = functional.binary_cross_entropy_with_logits(
-        logits, labels.to(logits.dtype), pos_weight=weights, reduction="sum"
-    )
-    return summed / len(labels)

@@ -8,12 +8,11 @@ import numpy as np
 from egnas.core.calibration import Calibrator
 from egnas.core.graph import Floats
 from egnas.core.problem import Problem
-from egnas.tasks.fast_classes import FastTask
 
 
 class Best(NamedTuple):
     epoch: int = 0
-    score: float = -math.inf
+    fitness: float = -math.inf
     loss: float = math.inf
     merit: float | None = None
 
@@ -23,8 +22,9 @@ class PaperRule:
 
     def __init__(self, problem: Problem) -> None:
         self.best, self.progressed_at = Best(), 0
+        self._fitness = problem.fitness
         self._task, self._labels = problem.task, problem.validation.labels
-        self._fast, self._record = FastTask.like(problem.task), -math.inf
+        self._fast, self._record = problem.task.on_kernels(), -math.inf
 
     def is_best(self, epoch: int, logits: Floats) -> bool:
         loss = self._fast.loss(logits, self._labels)
@@ -32,13 +32,13 @@ class PaperRule:
             return False
         self._record, self.progressed_at = -loss, epoch
         score = self._score(logits)
-        if score >= self.best.score:
+        if score >= self.best.fitness:
             self.best = Best(epoch, score, loss)
         return self.best.epoch == epoch
 
     def _score(self, logits: Floats) -> float:
         # The plain task rounds as the delivered model will, which decides near ties.
-        return self._task.score(self._task.probabilities(logits), self._labels)
+        return self._fitness(self._task.score(self._task.expected(logits), self._labels))
 
 
 class SteadyRule(PaperRule):
@@ -56,7 +56,7 @@ class SteadyRule(PaperRule):
     def is_best(self, epoch: int, logits: Floats) -> bool:
         scale = np.float32(self._calibrator.refine(logits))
         score, loss = self._score(logits), self._fast.loss(logits * scale, self._labels)
-        merit = score - loss / self._blind_loss
+        merit = self._task.score_weight * score - loss / self._blind_loss
         if merit <= self._record:
             return False
         self._record, self.progressed_at, self.best = merit, epoch, Best(epoch, score, loss, merit)

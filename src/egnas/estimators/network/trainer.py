@@ -10,7 +10,7 @@ from egnas.core.genome import Genome
 from egnas.core.job import Job, Result, Weights, layer_part
 from egnas.core.memory import SUPERNET_NODES
 from egnas.core.problem import Problem
-from egnas.core.steps import Steps, finished
+from egnas.core.steps import Steps
 from egnas.estimators.network.backends import backend_for, warm_up
 from egnas.estimators.network.epochs import stopping_before
 from egnas.estimators.network.supernet import train_supernet
@@ -19,49 +19,34 @@ from egnas.nn.shapes import count_parameters, first_values, parameter_shapes
 from egnas.nn.supernet import Supernet
 
 
-class Trainer:
-    """Trains candidates on one problem, and reuses what they have in common."""
-
-    def __init__(self, problem: Problem, device: str = "cpu") -> None:
+class NetworkTrainer:
+    def __init__(self, problem: Problem, device: str) -> None:
         self.problem = problem
         self._backend = backend_for(problem.graph, device)
 
-    def train(
-        self,
-        job: Job,
-        run_seed: int,
-        donors: Mapping[int, Weights] | None = None,
-        deadline: float | None = None,
-    ) -> tuple[Result, Weights | None]:
-        """No epoch starts that would end after `deadline`, on the clock of `time.monotonic`."""
-        return finished(self.steps(job, run_seed, donors, deadline))
-
     def steps(
-        self,
-        job: Job,
-        run_seed: int,
-        donors: Mapping[int, Weights] | None = None,
-        deadline: float | None = None,
+        self, job: Job, seed: int, donors: Mapping[int, Weights], deadline: float | None
     ) -> Steps[tuple[Result, Weights | None]]:
-        """`train`, in steps that can take turns with those of other jobs."""
         warm_up(job.genome)
-        started, seed = time.perf_counter(), job.seed(run_seed)
+        started = time.perf_counter()
         try:
             if job.supernet_epochs:
                 job = replace(
                     job, genome=self._chosen_by_supernet(job, seed, stopping_before(deadline))
                 )
             status, epochs, best, kept = yield from self._backend.fit(
-                self.problem, job, self._first_weights(job, seed, donors or {}), seed, deadline
+                self.problem, job, self._first_weights(job, seed, donors), seed, deadline
             )
         except MemoryError as error:
             cause = str(error) or "memory ran out"
             return Result.too_large(job, self._parameters(job), cause), None
-        failed = status == "failed"
+        task = self.problem.task
+        failed, is_error = status == "failed", task.metrics[task.metric].is_error
         result = Result(
             id=job.id,
             status=status,
-            score=None if failed else best.score,
+            score=None if failed else self.problem.score_of(best.fitness),
+            fitness=best.fitness if is_error and not failed else None,
             loss=None if failed else best.loss,
             merit=None if failed else best.merit,
             chosen=job.genome if job.supernet_epochs else None,
@@ -77,16 +62,16 @@ class Trainer:
     def _chosen_by_supernet(self, job: Job, seed: int, should_stop: Callable[[], bool]) -> Genome:
         problem, depth = self.problem, len(job.genome.layers) - 2
         random, most_nodes = np.random.default_rng(seed), job.batch_nodes or SUPERNET_NODES
-        supernet = Supernet(depth, problem.graph.width, problem.task.classes, random)
+        supernet = Supernet(depth, problem.graph.width, problem.task.outputs, random)
         train_supernet(supernet, problem, job.supernet_epochs, seed, should_stop, most_nodes)
         return supernet.chosen()
 
     def _parameters(self, job: Job) -> int:
-        return count_parameters(job.genome, self.problem.graph.width, self.problem.task.classes)
+        return count_parameters(job.genome, self.problem.graph.width, self.problem.task.outputs)
 
     def _first_weights(self, job: Job, seed: int, donors: Mapping[int, Weights]) -> Weights:
         """Donors' tensors where the job inherits, else new ones. Learners copy what they get."""
-        shapes = parameter_shapes(job.genome, self.problem.graph.width, self.problem.task.classes)
+        shapes = parameter_shapes(job.genome, self.problem.graph.width, self.problem.task.outputs)
         inherited = {
             f"layers.{position}.{name}": values
             for position, donor in enumerate(job.donors)

@@ -21,7 +21,6 @@ import psutil
 from egnas.core.errors import EgnasError
 from egnas.executors.cluster.messages import Cluster, Forget, Outcome, Start, Train
 from egnas.executors.cluster.start import join, start_own
-from egnas.executors.worker import wait_for_end_of
 
 if TYPE_CHECKING:
     from egnas.executors.cluster.jobs import RayJobs
@@ -63,12 +62,12 @@ def _connect(start: Start, folder: Path) -> "RayJobs":
     if isinstance(start.ray, Cluster):
         join(start.ray)
     else:
-        start_own(start.ray, os.fstat(start.setup.descriptor).st_size, folder)
+        start_own(start.ray, start.setup.path.stat().st_size, folder)
     from egnas.executors.cluster.jobs import RayJobs
 
     jobs = RayJobs(start.setup.mapped(), start.store)
     # The object store has the graph now.
-    os.ftruncate(start.setup.descriptor, 0)
+    start.setup.path.unlink()
     return jobs
 
 
@@ -95,7 +94,8 @@ def _send(pipe: Connection, message: object) -> None:
 
 
 def _exit_with(parent: int, folder: Path) -> None:
-    wait_for_end_of(parent)
+    while os.getppid() == parent:
+        time.sleep(0.1)
     _clear_up(folder)
 
 

@@ -93,15 +93,15 @@ class RayExecutor:
         self._pipe, theirs = Pipe()
         command = [sys.executable, "-P", "-m", "egnas.executors.cluster.driver"]
         paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
-        with theirs, tempfile.TemporaryFile() as file, self._log.open("w") as log:
-            shared = Shared(self._setup, file)
+        shared = Shared(self._setup, Path(folder, "arrays"))
+        with theirs, self._log.open("w") as log:
             driver = subprocess.Popen(
                 [*command, str(os.getpid()), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 cwd=folder,
-                pass_fds=[theirs.fileno(), shared.descriptor],
+                pass_fds=[theirs.fileno()],
                 env={**os.environ, **ONE_THREAD, "PYTHONPATH": paths},
                 # Out of reach of the terminal's Ctrl-C.
                 start_new_session=True,

@@ -12,7 +12,7 @@ from egnas.core.job import Job, Result, Weights
 from egnas.executors.base import Setup
 
 if TYPE_CHECKING:
-    from egnas.estimators.network import Trainer
+    from egnas.estimators import Trainer
 
 _trainers: dict[str, "Trainer"] = {}
 
@@ -46,7 +46,7 @@ def train(
 def _trainer_for(setup: Setup) -> "Trainer":
     device = assigned_gpu() if is_cuda(setup.device) else setup.device
     if device not in _trainers:
-        from egnas.estimators.network import prepare
+        from egnas.estimators import prepare
 
         prepare(device)
         _trainers[device] = setup._replace(device=device).trainer()

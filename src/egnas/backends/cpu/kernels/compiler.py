@@ -1,6 +1,5 @@
 """Turns annotated functions into cached kernels, and compiles them all on request."""
 
-import fcntl
 import hashlib
 import itertools
 import os
@@ -84,6 +83,9 @@ def _writable_cache() -> Path:
         usual.mkdir(parents=True, exist_ok=True)
         if os.access(usual, os.W_OK):
             return usual
+    if sys.platform == "win32":
+        # There, each user has a temporary folder of their own.
+        return Path(tempfile.gettempdir(), "egnas-cache")
     spare = Path(tempfile.gettempdir(), f"egnas-cache-{os.getuid()}")
     spare.mkdir(mode=0o700, exist_ok=True)
     # Kernels are code, so nobody else may have had a hand in the folder.
@@ -131,11 +133,12 @@ def compile_kernels(on_compile: Callable[[int, int], None] | None = None) -> Non
     finished = _CACHE / "finished"
     if finished.exists():
         return
+    from filelock import FileLock
+
     variants = declared_variants()
     _CACHE.mkdir(parents=True, exist_ok=True)
-    with (_CACHE / "lock").open("w") as lock:
-        # Two processes that add to Numba's index at once can leave it naming the wrong code.
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    # Two processes that add to Numba's index at once can leave it naming the wrong code.
+    with FileLock(_CACHE / "lock"):
         for done, (function, signature) in enumerate(variants, start=1):
             function.compile(signature)
             if on_compile:

@@ -59,6 +59,7 @@ def judge(
     score_at: Pointer,
     loss_at: Pointer,
     blind_loss: float,
+    score_weight: float,
     is_steady: int,
 ) -> None:
     """Follow the rules of the host's `selection` and the stops of its `epochs`.
@@ -68,7 +69,7 @@ def judge(
     was_running, epoch = tl.load(record + STATUS) == RUNNING, tl.load(record + EPOCHS) + 1
     is_sound = was_running & (tl.load(largest_logit) < tl.load(limits + LARGEST))
     score, loss = tl.load(score_at), tl.load(loss_at)
-    merit = tl.where(is_steady != 0, score - loss / blind_loss, 0.0)
+    merit = tl.where(is_steady != 0, score_weight * score - loss / blind_loss, 0.0)
     measure = tl.where(is_steady != 0, merit, -loss)
 
     is_afresh = (epoch == 1) | (epoch == tl.load(limits + SETTLED))

@@ -194,7 +194,13 @@ def _names_columns(
     if asked & set(map(folded, row)) or _has_word_over_numbers(row, numeric):
         return True
     # A word such as "node" or "class" can be a value too.
-    return not _numbers(row, numeric) and (names > 1 or (is_first and not _recurs(row, below)))
+    if numbers := _numbers(row, numeric):
+        # Years, and the names that pandas gives, count up.
+        first = int(numbers[0]) if numbers[0].isdecimal() else 0
+        counts_up = numbers == [str(first + step) for step in range(max(len(numbers), 2))]
+        words = [cell for cell in row if _is_word(cell)]
+        return is_first and (names > 1 or counts_up) and not _recurs(words, below)
+    return names > 1 or (is_first and not _recurs(row, below))
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:

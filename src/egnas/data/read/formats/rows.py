@@ -25,7 +25,8 @@ from egnas.data.table import Table, unique_names
 
 # Wide files are sampled, since any column with decimals shows the mark.
 SAMPLED_COLUMNS = 200
-TOTAL = "(grand )?(totals?|sum|summe|gesamt|totale|totaal|suma|razem|итого|合[计計]|总计|합계)"
+TOTAL = "(grand )?(totals?|average|mean|sum|summe|gesamt|totale|totaal|suma|razem"
+TOTAL += "|итого|合[计計]|总计|합계)"
 
 
 def tidy_table(file: File, start: Start, columns: list[Cells], row_numbers: np.ndarray) -> Table:
@@ -64,7 +65,7 @@ def _without_empty_rows(table: Table, start: Start) -> Table:
 
 
 def _without_totals(table: Table) -> Table:
-    """A last row that says so, or that has no first cell and sums a column."""
+    """Last rows that say so, or that have no first cell and sum a column."""
     columns = [*table.columns.values()][:SAMPLED_COLUMNS]
     last = [as_text(cells[-1:])[0].as_py() for cells in columns] if len(table) > 1 else [""]
     word, *others = [cell for cell in last if cell] or [""]
@@ -89,4 +90,4 @@ def _without_totals(table: Table) -> Table:
     if not is_total:
         return table
     table.notes.append(f"{table.name}: skipped row {table.row_numbers[-1]}, which holds totals.")
-    return table.take(np.arange(len(table) - 1))
+    return _without_totals(table.take(np.arange(len(table) - 1)))

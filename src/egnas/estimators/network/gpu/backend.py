@@ -89,8 +89,9 @@ class GpuBackend:
             learner = self.learner(problem, job, weights, seed)
             # The first epoch also loads the kernels, which a capture must not do.
             learner.epoch()
-            # A user's operator may read values back, which a capture forbids too.
+            # A user's operator and some metrics read values back, which a capture forbids too.
             is_captured = job.epochs > 1 and not _is_plugged_in(job.genome)
+            is_captured &= bool(problem.task.metrics[problem.task.metric].on_device)
             epoch = lane.replayer(learner.epoch) if is_captured else learner.epoch
         while True:
             yield from lane.drained()

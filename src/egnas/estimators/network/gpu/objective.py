@@ -15,6 +15,7 @@ from egnas.estimators.network.objective import (
     BLIND_STEP,
     CONSISTENCY_RAMP,
     RAREST_SHARE,
+    class_shares,
 )
 
 
@@ -28,10 +29,12 @@ class GpuObjective:
         self._task = GpuTask(task, train.labels, device)
         if genome.label_input:
             self._counters = uploaded(counter(train.nodes.astype(np.int64), 0)[:, None], device)
+            self._shown = uploaded(2 * task.shown(train.labels).astype(np.float32), device)
         if genome.consistency:
-            self._shares = uploaded(problem.class_shares(), device)
-            self._offsets = torch.zeros_like(self._shares)
-            self._targets = self._shares.new_zeros(problem.graph.nodes, task.classes)
+            shares = class_shares(problem)
+            self._shares = None if shares is None else uploaded(shares, device)
+            self._offsets = self._task.targets.new_zeros(task.outputs)
+            self._targets = self._offsets.new_zeros(problem.graph.nodes, task.outputs)
 
     def scored(self) -> Tensor | None:
         """A column that says whether a label is learnt from and not shown. None: all are."""
@@ -42,17 +45,21 @@ class GpuObjective:
         return (draws <= threshold.maximum(draws.min())) | (self._clock.epoch % BLIND_STEP == 0)
 
     def shown_labels(self, scored: Tensor | None, rows: int) -> Tensor | None:
-        return None if scored is None else _padded(2 * self._task.targets * ~scored, rows)
+        return None if scored is None else _padded(self._shown * ~scored, rows)
 
     def observe_clean(self, logits: Tensor) -> None:
+        expected = self._task.task.expected_on_device
+        if self._shares is None:
+            self._targets.copy_(expected(logits))
+            return
         sharp = logits / self._genome.sharpening
         wanted, pull = self._shares, self._genome.alignment
         if pull < 1:
-            own = self._task.probabilities(sharp).mean(0)
+            own = expected(sharp).mean(0)
             wanted = own.clamp(min=RAREST_SHARE) ** (1 - pull) * wanted**pull
-            wanted = wanted if self._task.multi_label else wanted / wanted.sum()
+            wanted = wanted / wanted.sum() if self._task.task.is_exclusive else wanted
         for _ in range(ALIGNING_ROUNDS):
-            targets = self._task.probabilities(sharp + self._offsets)
+            targets = expected(sharp + self._offsets)
             self._offsets += (wanted / targets.mean(0).clamp(min=RAREST_SHARE)).log()
         self._targets.copy_(targets)
 
@@ -60,8 +67,8 @@ class GpuObjective:
         task, weights, epoch = self._task, self._task.weights, self._clock.epoch
         if scored is not None:
             weights = weights * scored
-            weights = weights / (scored.float().mean() if task.multi_label else weights.sum())
-        chances = task.probabilities(logits)
+            weights = weights / (weights.sum() if task.task.is_exclusive else scored.float().mean())
+        chances = task.task.expected_on_device(logits)
         gradient = _padded((chances[: len(weights)] - task.targets) * weights, len(logits))
         if self._genome.consistency:
             trust = 1 if self._is_trusted else (epoch / CONSISTENCY_RAMP).clamp(max=1)

@@ -28,6 +28,7 @@ class EpochSelector:
     def __init__(self, problem: Problem, job: Job, device: str) -> None:
         self._job, self._is_steady = job, job.rule == "steady"
         self._task = GpuTask(problem.task, problem.validation.labels, device)
+        self._fitness = problem.fitness
         self._blind_loss = problem.blind_loss() if self._is_steady else 1.0
         self._hurdle, self._patience = job.hurdle or (0, 0), job.patience or job.epochs
         limits = job.epochs, job.settled, self._patience, *self._hurdle, LARGEST_LOGIT
@@ -39,8 +40,12 @@ class EpochSelector:
 
     def observe(self, logits: Tensor, epoch: Tensor) -> None:
         calibrated = logits * self._refined_scale(logits, epoch) if self._is_steady else logits
-        found = logits.abs().amax(), self._task.score(logits), self._task.loss(calibrated)
-        rule = self._blind_loss, int(self._is_steady)
+        found = (
+            logits.abs().amax(),
+            self._fitness(self._task.score(logits)),
+            self._task.loss(calibrated),
+        )
+        rule = self._blind_loss, self._task.task.score_weight, int(self._is_steady)
         judge((1,), self._record, self._limits, *found, *rule, num_warps=1)
 
     def progress(self) -> Progress:
@@ -54,13 +59,9 @@ class EpochSelector:
     def _refined_scale(self, logits: Tensor, epoch: Tensor) -> Tensor:
         """One step of `egnas.core.calibration.Calibrator`."""
         task, scale = self._task, self._scale.where(epoch != self._job.settled, 1)
-        chances = task.probabilities(logits * scale)
-        expected = chances * logits
-        if not task.multi_label:
-            expected = expected.sum(1, keepdim=True)
-        weighted = task.weights * logits
-        slope = ((chances - task.targets) * weighted).sum()
-        curvature = (chances * (logits - expected) * weighted).sum()
+        expected, weighted = task.task.expected_on_device(logits * scale), task.weights * logits
+        slope = ((expected - task.targets) * weighted).sum()
+        curvature = (task.task.slopes(logits, expected) * weighted).sum()
         wanted = (scale - slope / curvature.clamp(min=FLATTEST)).nan_to_num()
         bounded = wanted.clamp(scale / 2, scale * 2).clamp(SMALLEST_SCALE, LARGEST_SCALE)
         return self._scale.copy_(bounded)

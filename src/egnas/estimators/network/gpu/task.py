@@ -1,39 +1,27 @@
-"""A task and some nodes' labels, on a device. `egnas.core.task.Task` is the plain reference."""
+"""A task and some nodes' labels, on a device."""
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from egnas.backends.torch.inputs import uploaded
 from egnas.core.task import Task
-from egnas.estimators.network.gpu.metrics import METRICS
 
 
 class GpuTask:
     def __init__(self, task: Task, labels: np.ndarray, device: str) -> None:
-        self._task, self.multi_label = task, task.multi_label
-        self.true = uploaded(task.indicators(labels), device)
-        self.targets = self.true.float()
-        self.weights = uploaded(task.loss_weights(labels).reshape(len(labels), -1), device)
-        self._classes = torch.arange(task.classes, device=device)
-        self._signs = 1 - 2 * self.targets
-        self._true_weights = -self.targets * self.weights
-
-    def probabilities(self, logits: Tensor) -> Tensor:
-        return logits.sigmoid() if self.multi_label else logits.softmax(1)
+        self.task, self._labels = task, labels
+        self._truth = uploaded(task.truth(labels), device)
+        self.targets = uploaded(task.targets(labels).astype(np.float32), device)
+        self.weights = uploaded(task.loss_weights(labels), device)
 
     def loss(self, logits: Tensor) -> Tensor:
-        if self.multi_label:
-            losses = self.weights * functional.softplus(self._signs * logits)
-        else:
-            losses = self._true_weights * logits.log_softmax(1)
+        losses = self.weights * self.task.losses_on_device(logits, self.targets)
         return losses.sum(dtype=torch.float64)
 
     def score(self, logits: Tensor) -> Tensor:
-        chances, columns = self.probabilities(logits), self._task.scored_classes()
-        predicted = chances.argmax(1, keepdim=True) == self._classes
-        if self.multi_label:
-            predicted = (chances > 0.5) | (predicted & self._task.at_least_one)
-        scored = (each[:, columns] for each in (self.true, predicted, chances))
-        return METRICS[self._task.metric](*scored)
+        task, expected = self.task, self.task.expected_on_device(logits)
+        if on_device := task.metrics[task.metric].on_device:
+            return on_device(*task.scored_on_device(self._truth, expected))
+        score = task.score(expected.cpu().numpy(), self._labels)
+        return logits.new_tensor(score, dtype=torch.float64)
