@@ -236,4 +236,4 @@ def with_keywords(message: str) -> str:
             return f"`{name}`"
         return f"{name}={value if value.isdigit() or value[0] == chr(39) else repr(value)}"
 
-    return _FLAG.sub(keyword, message)
+    return _FLAG.sub(keyword, message).replace("with egnas resume", "with egnas.resume()")

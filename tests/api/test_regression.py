@@ -102,3 +102,24 @@ def test_a_skewed_label_is_learnt_by_its_logarithm(tmp_path):
     real = nodes["price"][IS_TEST]
     assert metrics.r2_score(np.log(real), np.log(said["prediction"])) > 0.7
     assert (said["low"] >= 0).all() and 0.85 < real.between(said["low"], said["high"]).mean() < 0.95
+
+
+@pytest.mark.parametrize("part", ["train", "validation"])
+def test_one_mistyped_label_does_no_harm(tmp_path, part):
+    nodes = NODES.copy()
+    nodes.loc[(nodes["part"] == part).idxmax(), "price"] = 1e9
+    assert search(tmp_path, nodes, trials=4).summary["test"] > 0.7
+
+
+def test_too_few_labels_give_an_interval_over_the_whole_range(tmp_path):
+    nodes = NODES.assign(price=NODES["price"][:30], part=NODES["part"][:30])
+    said, seen = search(tmp_path, nodes, trials=1).predictions, KNOWN["price"][:30]
+    assert said["low"].max() < seen.min() and said["high"].min() > seen.max()
+
+
+@pytest.mark.parametrize("given", [KNOWN["price"].fillna(-999), KNOWN["price"] / 1000])
+def test_placeholders_and_labels_in_another_unit_are_unused(run, given, capsys):
+    nodes = KNOWN.assign(price=given).drop(columns="part")
+    said = run.model.predict(nodes=nodes, edges=EDGES)["prediction"]
+    assert metrics.r2_score(NODES["price"][IS_TEST], said[IS_TEST]) > 0.3
+    assert "unlike those in training" in capsys.readouterr().err

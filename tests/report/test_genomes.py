@@ -8,7 +8,7 @@ def test_equal_layers_fold_and_unknown_genes_show():
     deep = genome(*[body] * 63, layer(), jumping_knowledge="max")
     assert genomes.layer_lines(deep) == [
         "63 × (gcn 1×16, sum, relu, dropout 0.5, residual, hops 3)",
-        "gcn 1×classes, sum, relu, dropout 0.5",
+        "gcn 1×outputs, sum, relu, dropout 0.5",
     ]
     assert [block.name for block in genomes.blocks(deep)] == ["layers 1–63", "layer 64"]
     assert genomes.global_line(deep).endswith("weight decay 0.0005, jumping knowledge max")
@@ -41,7 +41,7 @@ def test_a_dense_layer_has_a_width_but_no_heads_or_aggregation():
     dense = genome(*[layer(attention="none", heads=2)] * 2)
     assert genomes.layer_lines(dense) == [
         "dense 32, relu, dropout 0.5",
-        "dense classes, relu, dropout 0.5",
+        "dense outputs, relu, dropout 0.5",
     ]
     assert genomes.changes(genome(layer(units=32), layer()), dense) == [
         "layers 1–2 attention gcn → none"

@@ -63,7 +63,7 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         metric += f" of {decision['positive']!r}"
     rows = [] if summary["test"] is None else _test_rows(summary, metric)
     rows += [
-        ("Validation", f"{metric} {summary['validation']:.4f} ({OPTIMISTIC})"),
+        ("Validation", f"{metric} {_figure(summary['validation'])} ({OPTIMISTIC})"),
         ("Model", f"an ensemble of {members} networks" if members > 1 else "one network"),
     ]
     if "positive" in decision:
@@ -73,7 +73,9 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         rows.append(
             ("Interval", "90%; it holds {coverage:.1%} of the {on} labels".format(**errors))
         )
-    rows += [("Fallback", _fallback(each, summary["needs"])) for each in summary["fallbacks"]]
+    rows += [
+        ("Fallback", f"{without(each, summary)}: {_score(each)}") for each in summary["fallbacks"]
+    ]
     rows.append(("Size", _size(summary)))
     if members > 1:
         rows += _best_single_rows(summary)
@@ -99,11 +101,14 @@ def _test_rows(summary: dict[str, Any], metric: str) -> list[tuple[str, str]]:
     low, high = summary["test_interval"]
     top = summary["top_five"]
     baselines = {
-        name: f"{scores['test']:.4f}" for name, scores in summary["baselines"].items() if scores
+        name: _figure(scores["test"]) for name, scores in summary["baselines"].items() if scores
     }
     return [
-        ("Test", f"{metric} {summary['test']:.4f} (95%: {low:.4f} to {high:.4f})"),
-        (f"Top {len(top['trials'])}", f"{top['test_mean']:.4f} +/- {top['test_deviation']:.4f}"),
+        ("Test", f"{metric} {_figure(summary['test'])} (95%: {_figure(low)} to {_figure(high)})"),
+        (
+            f"Top {len(top['trials'])}",
+            f"{_figure(top['test_mean'])} +/- {_figure(top['test_deviation'])}",
+        ),
         ("Baselines", _listed(baselines)),
     ]
 
@@ -113,14 +118,14 @@ def _best_single_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     return [("Best single", f"trial {summary['best_trial']}: {_score(best)}"), ("", _size(best))]
 
 
-def _fallback(ensemble: dict[str, Any], needs: list[str]) -> str:
-    return f"{without(ensemble, needs)}: {_score(ensemble)}"
-
-
 def _score(scores: dict[str, Any]) -> str:
     if scores["test"] is None:
-        return f"validation {scores['validation']:.4f} ({OPTIMISTIC})"
-    return f"test {scores['test']:.4f}"
+        return f"validation {_figure(scores['validation'])} ({OPTIMISTIC})"
+    return f"test {_figure(scores['test'])}"
+
+
+def _figure(score: float) -> str:
+    return f"{score:.4f}" if abs(score) < 1000 else f"{score:,.0f}"
 
 
 def _size(model: dict[str, Any]) -> str:

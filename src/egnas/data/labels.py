@@ -13,7 +13,7 @@ from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.data import limits
-from egnas.data.amounts import Amounts, read_amounts
+from egnas.data.amounts import known_amounts
 from egnas.data.cells import (
     MISSING_WORDS,
     TEXT,
@@ -30,6 +30,7 @@ from egnas.data.cells import (
 )
 from egnas.data.numbers import BOOLEANS
 from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph, RawLabels
+from egnas.tasks import Numbers
 
 # With more classes than this, of which most have one member, the column holds names or amounts.
 PLAUSIBLE_CLASSES = 20
@@ -109,17 +110,8 @@ def read_classes(
 def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
     """What a graph to be scored shows of a model's classes. Of a split, only its training part."""
     given, count = raw.labels, len(raw.ids)
-    if not task.has_classes:
-        amounts = (
-            read_amounts(given, count, raw.layout.unlabelled) if given else Amounts(np.zeros(0))
-        )
-        shown = amounts.is_labelled & (True if raw.parts is None else raw.parts == TRAIN)
-        known = amounts.of(np.flatnonzero(shown))
-        # One value throughout is a placeholder, and values far off are in another unit.
-        is_sound = (
-            len(np.unique(known.labels)) > 1 and np.median(abs(task.targets(known.labels))) < 3
-        )
-        return known if is_sound else amounts.of(known.nodes[:0])
+    if isinstance(task, Numbers):
+        return known_amounts(raw, task)
     nodes, values = (given.nodes, given.values) if given else (np.zeros(0, int), pa.array([], TEXT))
     if given and given.several == "cells":
         nodes, values = _split_cells(nodes, values, np.ones(len(nodes), bool))
@@ -179,7 +171,8 @@ def _check_count(raw: RawLabels, seen: set[str], sizes: np.ndarray, given_split:
             f"{raw.place}: only one class, {quoted(*seen)}{among}; label nodes of at least two "
             "classes (a blank means unlabelled), or name another column with --label"
         )
-    remedy = "group the values, name another column with --label, or pass --task regression"
+    remedy = "group the values, name another column with --label, or, if they are amounts, pass "
+    remedy += "--task regression, without a metric or another option for classes"
     limits.refuse_past(limits.MAX_CLASSES, len(seen), "classes", raw.place, remedy)
     if len(seen) > PLAUSIBLE_CLASSES and (sizes == 1).sum() > 0.7 * sizes.sum():
         raise InputError(f"{raw.place}: nearly every node has a label of its own; {remedy}")

@@ -10,7 +10,7 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
-from egnas.data.amounts import Amounts, read_amounts, wants_amounts
+from egnas.data.amounts import Amounts, training_amounts, wants_amounts
 from egnas.data.encoding import Encoding, fit_encoding
 from egnas.data.features.edge_leaks import EdgeLeaks
 from egnas.data.labels import Labels, positive_class, read_classes
@@ -20,6 +20,7 @@ from egnas.data.read.sources import read_graph
 from egnas.data.splits import complete_split
 from egnas.data.summary import Summary
 from egnas.tasks import Classes, Numbers, SeveralLabels
+from egnas.tasks.numbers import are_outliers
 
 TABLE_ORDER = ("nodes", "features", "edges")
 
@@ -58,7 +59,7 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
     assert raw.labels is not None
     labels: Labels | Amounts
     if wants_amounts(raw.labels, raw.parts, options):
-        labels = read_amounts(raw.labels, len(raw.ids), options.unlabelled)
+        labels = training_amounts(raw.labels, len(raw.ids), options.unlabelled)
         none = None if options.unlabelled is None else str(options.unlabelled)
         raw.layout = raw.layout.model_copy(update={"unlabelled": none})
     else:
@@ -71,6 +72,11 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         _task_for(labels, train.labels, options),
         labels.of(np.flatnonzero(parts <= VALIDATION)),
     )
+    if isinstance(task, Numbers) and len(far := known.labels[are_outliers(known.labels)]):
+        raw.notes.append(
+            f"{len(far):,} label(s), such as {far[0]:g}, lie far beyond the others. Training takes "
+            "them as the nearest usual value, but a score counts them in full."
+        )
     unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
     encoding, graph = fit_encoding(raw, options, task, known, unlabelled, labels.classes)
     if earlier and earlier != encoding:

@@ -1,7 +1,9 @@
 """What a user can say about their data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from egnas.core.errors import InputError
 from egnas.options import ColumnKey, Label, TableSource
 
 
@@ -43,6 +45,10 @@ class DataOptions:
             value = getattr(self, name)
             several = (value,) if isinstance(value, str | int) else tuple(value or ())
             object.__setattr__(self, name, several)
+        for name in ("id", "label", "source", "target", "weight", "unlabelled", "positive"):
+            value = getattr(self, name)
+            if isinstance(value, Iterable) and not isinstance(value, str):
+                raise InputError(f"--{name} takes one name or value, not a {type(value).__name__}")
         for name in ("task", "metric"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, value.strip().lower().replace("_", "-"))

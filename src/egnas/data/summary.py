@@ -43,7 +43,7 @@ class Summary:
         lines = [
             f"{self.name}: {self.nodes:,} nodes, {self.edges:,} {kind} edges, "
             f"{self.features:,} features",
-            "Regression: labels from {0:.6g} to {2:.6g}, with median {1:.6g}".format(
+            "Regression: labels from {0:,.11g} to {2:,.11g}, with median {1:,.11g}".format(
                 *self.label_range
             )
             if self.label_range

@@ -52,7 +52,7 @@ class Model:
     members: list[Member] = field(repr=False)
     # The best first. Each later one needs less of a graph.
     ensembles: list[Ensemble] = field(repr=False)
-    task: Task
+    task: Task = field(repr=False)
     # The user's labels, in the order of the outputs.
     classes: list[Any]
     encoding: Encoding = field(repr=False)

@@ -37,10 +37,6 @@ class Budget:
         """Whether training has to stop."""
         return self.interrupted or (self.deadline is not None and time.monotonic() >= self.deadline)
 
-    def is_spent(self) -> bool:
-        """Whether the whole time limit has passed."""
-        return self.seconds is not None and self.elapsed() >= self.seconds
-
     def waits(self, has_model: bool) -> bool:
         """Whether to wait for running jobs: without a model so far, to the very end."""
         if self.interrupted or self.seconds is None:

@@ -69,8 +69,8 @@ class Settings(StrategySettings):
     def _known(cls, name: str) -> str:
         if name not in STRATEGIES:
             raise InputError(f"unknown strategy {name!r}; choose from {', '.join(STRATEGIES)}")
-        if STRATEGIES[name].needs_torch:
-            require_torch(f"the strategy {name}")
+        for module in STRATEGIES[name].imports:
+            require_torch(f"the strategy {name}", module)
         return name
 
     @field_validator("time", mode="before")

@@ -35,7 +35,7 @@ class Block:
 
     @property
     def shape(self) -> str:
-        units = str(self.genes.get("units", "classes"))
+        units = str(self.genes.get("units", "outputs"))
         return units if self.is_dense else f"{self.genes.get('heads', 1)}×{units}"
 
     @property

@@ -8,8 +8,10 @@ OPTIMISTIC = "it chose the model, so it is optimistic"
 LACKING = {"labels": "without known labels", "ids": "on a graph with other ids"}
 
 
-def without(fallback: Mapping[str, Any], needs: list[str]) -> str:
-    """Where a fallback stands in for the ensemble that has these needs."""
+def without(fallback: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
+    """Where a fallback stands in for the ensembles before it."""
+    earlier = summary["fallbacks"][: summary["fallbacks"].index(fallback)]
+    needs = sorted({need for each in (summary, *earlier) for need in each["needs"]})
     return " and ".join(LACKING[need] for need in needs if need not in fallback["needs"])
 
 

@@ -28,8 +28,8 @@ class Method:
     repeats: bool = False
     # So many of its best structures are kept. More than five are delivered as an ensemble.
     finalists: int = 5
-    # Whether it needs the extra `torch`.
-    needs_torch: bool = False
+    # What it needs of the extra `torch`.
+    imports: tuple[str, ...] = ()
 
     @property
     def blends(self) -> bool:
@@ -46,9 +46,11 @@ STRATEGIES = {
     "random": Method(lambda settings, _: RandomSearch(settings)),
     "genetic-gnn": Method(Nested, {"sharing": "none", "mutation": 0.02}, planned=Nested.planned),
     "graphnas": Method(
-        graphnas.GraphNas, {"epochs": 300}, {"trials": graphnas.PLANNED}, needs_torch=True
+        graphnas.GraphNas, {"epochs": 300}, {"trials": graphnas.PLANNED}, imports=("torch",)
     ),
-    "sane": Method(sane.Sane, {"epochs": 400}, {"trials": sane.PLANNED}, needs_torch=True),
+    "sane": Method(
+        sane.Sane, {"epochs": 400}, {"trials": sane.PLANNED}, imports=("torch", "optuna")
+    ),
     "gcn": Method(
         lambda each, _: standard.gcn(each), limit={"trials": standard.SEEDS}, repeats=True
     ),

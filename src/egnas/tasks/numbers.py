@@ -16,7 +16,23 @@ SKEWNESS, KURTOSIS = 2, 20
 # An answer stays within so many deviations of the training labels, on the network's scale.
 OVERSHOOT = 1.0
 COVERAGE = 0.9
+# JSON has no infinity.
+UNBOUNDED = 1e30
+# Fewer different values than this show no outlier.
+FEWEST_VALUES = 20
 SHOWN_POINTS = 1000
+
+
+def are_outliers(labels: np.ndarray) -> np.ndarray:
+    """Those that lie far beyond the rest even on a logarithmic scale, as a slip of units does."""
+    values = np.unique(labels)
+    if len(values) < FEWEST_VALUES:
+        return np.zeros(len(labels), bool)
+    middle = np.median(values)
+    width = np.median(np.abs(values - middle))
+    outer = math.ceil(len(values) / 100)
+    low, high = np.arcsinh((values[[outer, -1 - outer]] - middle) / width)
+    return np.abs(np.arcsinh((labels - middle) / width) - (low + high) / 2) > high - low
 
 
 @dataclass(frozen=True)
@@ -33,10 +49,11 @@ class Numbers(Task):
     centre: float = 0.0
     scale: float = 1.0
     # The answers' range, on the network's scale.
-    bounds: tuple[float, float] = (-1e6, 1e6)
+    bounds: tuple[float, float] = (-UNBOUNDED, UNBOUNDED)
 
     @classmethod
     def for_labels(cls, labels: np.ndarray, metric: str | None = None) -> Self:
+        labels = labels[~are_outliers(labels)]
         task, is_positive = cls(metric=metric or "r2"), labels.min() >= 0
         size = np.abs(labels).max() or 1
         standard = (labels / size - (labels / size).mean()) / ((labels / size).std() or 1)
@@ -48,15 +65,23 @@ class Numbers(Task):
         evened = task._standard(labels)
         task = replace(task, centre=float(evened.mean()), scale=float(evened.std()) or 1.0)
         lowest, highest = task._standard(np.array([labels.min(), labels.max()])).tolist()
-        # Amounts that were never negative stay so.
-        floor = float(task._standard(np.zeros(1))[0]) if is_positive else -math.inf
-        return replace(task, bounds=(max(lowest - OVERSHOOT, floor), highest + OVERSHOOT))
+        # Amounts that never crossed 0 stay on their side of it.
+        zero = float(task._standard(np.zeros(1))[0])
+        floor, ceiling = zero if is_positive else -math.inf, zero if labels.max() < 0 else math.inf
+        bounds = max(lowest - OVERSHOOT, floor), min(highest + OVERSHOOT, ceiling)
+        return replace(task, bounds=bounds)
+
+    def holds(self, labels: np.ndarray) -> np.ndarray:
+        """Per label, whether it is within the answers' range."""
+        standard = self._standard(labels)
+        return (self.bounds[0] <= standard) & (standard <= self.bounds[1])
 
     def targets(self, labels: np.ndarray) -> np.ndarray:
-        return self._standard(labels).clip(-1e6, 1e6).astype(np.float32)[:, None]
+        """Within the answers' range, so that one mistyped label cannot steer a fit."""
+        return self._standard(labels).clip(*self.bounds).astype(np.float32)[:, None]
 
     def shown(self, labels: np.ndarray) -> np.ndarray:
-        return np.column_stack([self.targets(labels).clip(*self.bounds), np.ones(len(labels))])
+        return np.column_stack([self.targets(labels), np.ones(len(labels))])
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         return np.searchsorted(np.quantile(labels, [0.25, 0.5, 0.75]), labels)
@@ -117,17 +142,20 @@ class Numbers(Task):
     ) -> np.ndarray:
         """The interval is split conformal: residuals at the ranks that cover a new one."""
         residuals = np.sort((self.targets(labels) - expected)[:, 0].astype(np.float64))
-        rank = min(math.ceil((len(labels) + 1) * (1 + COVERAGE) / 2), len(labels))
         shift = float(np.median(residuals)) if self.metric == "mae" else 0.0
         if self.width and self.metric != "mae":
             # Back from a logarithm, the mean lies above the median (Duan's smearing).
             smeared = np.log(np.exp((residuals * self.scale).clip(-30, 30)).mean()) / self.scale
+            usual = self._answers(self.targets(labels))
             errors = {
-                float(each): np.square(self._answers(expected + each) - self.truth(labels)).mean()
+                float(each): np.square(self._answers(expected + each) - usual).mean()
                 for each in np.linspace(0, smeared, 5)
             }
             shift = min(errors, key=errors.__getitem__)
-        return np.array([shift, min(residuals[-rank], shift), max(residuals[rank - 1], shift)])
+        # Too few residuals bound nothing, and the interval is then the whole range.
+        ends = np.concatenate([[-UNBOUNDED], residuals, [UNBOUNDED]])
+        rank = math.ceil((len(labels) + 1) * (1 + COVERAGE) / 2)
+        return np.array([shift, min(ends[-1 - rank], shift), max(ends[rank], shift)])
 
     def columns(self, expected: Floats, classes: list[Any]) -> dict[str, np.ndarray]:
         names = "prediction", "low", "high"

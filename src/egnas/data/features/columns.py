@@ -43,6 +43,7 @@ def fit_columns(
 ) -> Iterator[tuple[list[Encoder], list[Block]]]:
     """A batch of columns at a time. Adds each column's role and any warning to `raw`."""
     table, origin = described.table, described.origin
+    late = set() if keeps_leaks else check.known_too_late
 
     def fit(names: Sequence[str]) -> tuple[list[ColumnRole], list[str], list[Encoder], list[Block]]:
         roles, notes, kept = [], [], []
@@ -57,6 +58,12 @@ def fit_columns(
             ):
                 roles.append(ColumnRole(name, origin, "unused", LEAK))
                 notes.append(f"The column {quoted(name)} gives the label away and is left out.")
+            elif name in late:
+                roles.append(ColumnRole(name, origin, "unused", "blank where the label is"))
+                notes.append(
+                    f"The column {quoted(name)} is blank for every unlabelled node, so it is left "
+                    "out. --keep-leaks keeps it."
+                )
             else:
                 roles.append(ColumnRole(name, origin, "feature", column.detail))
                 kept.append(column)

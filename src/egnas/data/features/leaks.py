@@ -1,6 +1,8 @@
 """Finds columns that give the label away, from training and validation labels only."""
 
 from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -99,6 +101,31 @@ class LeakCheck:
         by_chance = pairs * (1 - np.square(sizes).sum(1) / np.square(sizes.sum(1)).clip(1))
         is_enough = (pairs >= 0.3 * len(self.rows)) & (by_chance >= ENOUGH_EVIDENCE)
         return is_enough & (disagreements <= DISAGREEMENT * by_chance)
+
+    @cached_property
+    def known_too_late(self) -> set[str]:
+        """Columns that no unlabelled node has yet, though it has most of the others.
+
+        However little they foretell, they earn a score that no such node can have. Nodes that
+        lack most columns are of another kind, and await no label.
+        """
+        if len(self.unlabelled_rows) < ENOUGH_EVIDENCE:
+            return set()
+        awaiting, late, shared = self.unlabelled_rows, set[str](), []
+        for name, cells in self.table.columns.items():
+            # Counting the blanks is free, and clears most columns.
+            has_blanks = cells.null_count >= len(awaiting)
+            if has_blanks and filled(cells.take(self.rows)).mean() <= 0.5:
+                continue
+            if has_blanks and not filled(cells.take(awaiting)).any():
+                late.add(name)
+            else:
+                shared.append(cells)
+        if not late:
+            return late
+        # A column that only says which kind a node is makes no two kinds alike.
+        varying = (cells for cells in shared if len(distinct(cells.take(self.rows))[0]) > 1)
+        return late if len([*islice(varying, len(late))]) == len(late) else set()
 
     def is_the_label(self, column: str) -> bool:
         """Whether a leak is surely one: a copy of the label, or known only where the label is."""

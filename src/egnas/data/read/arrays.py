@@ -201,7 +201,9 @@ class _Arrays:
                 place, np.arange(nodes), as_text(pa.array(labels.ravel())), several, kind
             )
         if not np.isin(np.nan_to_num(self.numbers(key)), (0, 1)).all():
-            raise self.fault(key, "with a column for each class, every value must be 0 or 1")
+            raise self.fault(
+                key, "give one number a node, or a column for each class that holds 0 or 1"
+            )
         classes = as_text(pa.array(np.arange(labels.shape[1])))
         return labels_from_ticks(place, labels, classes, np.arange(nodes))
 
