@@ -83,3 +83,8 @@ def test_a_few_newcomers_without_edges_or_labels_make_no_leak_of_the_whole_graph
     nodes = TRUTH.assign(label=TRUTH["label"][9:])
     edges = to_hubs(TRUTH[9:], TRUTH["label"][9:] + (TRUTH["id"][9:] % 60).astype(str))
     assert load(None, DataOptions(nodes, edges)).summary.edges == len(edges)
+
+
+def test_a_labelled_hub_within_its_class_is_honest():
+    extra = to_hubs(FIRST[1::3], FIRST["id"].iloc[0])
+    assert read(extra).summary.edges == read(extra, keep_leaks=True).summary.edges > CLEAN

@@ -138,6 +138,8 @@ class _Check:
 
         expected = reached * (1 - size / self.known)
         is_pure = reached - hits.data <= LOOSE_DISAGREEMENT * expected
+        # A labelled hub among a part of its own class is what an honest graph is made of.
+        is_pure &= is_copy | self.unlabelled[nodes]
         if (doubted := is_pure & (expected >= ENOUGH_EVIDENCE) & ~is_leak).any():
             others = ~(np.isin(self.ends[0], nodes[doubted | is_leak]))
             others &= ~np.isin(self.ends[1], nodes[doubted | is_leak])
