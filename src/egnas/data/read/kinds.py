@@ -12,35 +12,36 @@ from egnas.data.names import ENDPOINT_NAMES, is_id_name, words_of
 from egnas.data.read.ids import NodeIndex
 from egnas.data.table import Table
 
-
-def _words(text: str) -> set[str]:
-    return set(text.split())
-
-
-FILLERS = _words("id ids no nr num number key code idx index name node by")
+FILLERS = words_of("id ids no nr num number key code idx index name node by")
 # Words for a part that a node plays in an edge.
-PARTIES = _words(
+PARTIES = words_of(
     "friend follower followee payer payee manager boss mentor referrer referred inviter caller "
     "callee buyer seller rater ratee trustor trustee counterparty beneficiary"
 )
 ROLES = {word for pair in ENDPOINT_NAMES for word in pair} | PARTIES
-ROLES |= _words(
+ROLES |= words_of(
     "parent child followed following follows neighbor neighbour other peer partner contact related "
     "similar linked reply replied reference referenced orig left right home away winner loser prev "
     "previous next first second ego alter dependency invited"
 )
 # Words for kinds of thing, with those that can mean the same in a group. No party is of the first.
 GOODS = [
-    _words("item product sku movie film book song track album game article paper post video page"),
-    _words("tag genre category topic word keyword skill"),
-    _words("order invoice transaction claim"),
-    _words("group club team course project event repo community playlist"),
+    words_of(
+        "item product sku movie film book song track album game article paper post video page"
+    ),
+    words_of("tag genre category topic word keyword skill"),
+    words_of("order invoice transaction claim"),
+    words_of("group club team course project event repo community playlist"),
 ]
 KINDS = [
     *GOODS,
-    _words("user customer cust client member person author reviewer student patient actor player"),
-    _words("merchant shop store business restaurant hotel company venue"),
-    *map(_words, ("gene protein", "drug compound", "disease diagnosis", "account card", "device")),
+    words_of(
+        "user customer cust client member person author reviewer student patient actor player"
+    ),
+    words_of("merchant shop store business restaurant hotel company venue"),
+    *map(
+        words_of, ("gene protein", "drug compound", "disease diagnosis", "account card", "device")
+    ),
 ]
 SHORT = {"uid": "user", "iid": "item"}
 SAMPLED_EDGES = 200_000
