@@ -14,6 +14,10 @@ from egnas.nn.shapes import parameter_shapes
 from egnas.tasks import TASKS, Classes, Numbers, SeveralLabels
 
 NODES, FEATURES, CLASSES = 60, 21, 3
+TABLE_GENES = {
+    **dict.fromkeys(["ranks", "extremes", "contrasts", "structural", "label_input"], True),
+    **{"residuals": True, "hops": 2, "label_hops": 4, "linear": "start"},
+}
 
 
 def task_for(labels, classes, metric=None):

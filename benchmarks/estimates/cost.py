@@ -9,8 +9,7 @@ from threadpoolctl import threadpool_limits
 from egnas.core.job import Job
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
-from egnas.estimators import Trainer, prepare, profile_of
-from egnas.estimators.network.backends import predict
+from egnas.estimators import Trainer, predict, prepare, profile_of
 from egnas.strategies.mutations import mutate
 from egnas.strategies.recipes import recipes
 

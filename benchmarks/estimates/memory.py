@@ -14,8 +14,7 @@ from egnas.core.job import Job
 from egnas.core.memory import MB, MemoryPlan
 from egnas.core.space import Space
 from egnas.data import DataOptions, load
-from egnas.estimators import Trainer, prepare, profile_of
-from egnas.estimators.network.backends import predict
+from egnas.estimators import Trainer, predict, prepare, profile_of
 from egnas.strategies.recipes import recipes
 
 

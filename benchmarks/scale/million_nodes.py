@@ -14,8 +14,7 @@ from benchmarks.search import measured_search
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.data import DataOptions, load
-from egnas.estimators import Trainer, prepare
-from egnas.estimators.network.backends import predict
+from egnas.estimators import Trainer, predict, prepare
 
 FORMATS = ("parquet", "csv")
 GCN = Genome(tuple(Layer("gcn", "sum", each, 1, 64, 0.2) for each in ("relu", "linear")), 0.01, 0.0)

@@ -52,6 +52,10 @@ class Files(TypedDict, total=False):
     encoding: Annotated[
         str | None, Flag("NAME", "Of text files, such as cp1250. Default: detected.")
     ]
+    text_model: Annotated[
+        FilePath | None,
+        Flag("NAME", "Also read text with this sentence encoder: a folder, or one to download."),
+    ]
 
 
 class Meaning(TypedDict, total=False):
@@ -139,13 +143,23 @@ class Method(TypedDict, total=False):
     fallback_share: Annotated[
         float | None, Flag("P", "Of auto's jobs, for graphs without labels or ids. Default: 0.15.")
     ]
+    folds: Annotated[
+        int | None,
+        Flag("N", "auto scores candidates out of so many folds. Default: 4 where labels are few."),
+    ]
     output_heads: Annotated[int | None, Flag("N", "Of the strategy gat. Default: 1.")]
 
 
 class Delivery(TypedDict, total=False):
     """The model delivered"""
 
-    single: Annotated[bool | None, Flag(ON, "One network, not an ensemble.")]
+    single: Annotated[bool | None, Flag(ON, "One candidate, not an ensemble.")]
+    refit: Annotated[
+        bool | None,
+        Flag(
+            ON_OFF, "Learn from the validation and test labels too. Default: if egnas split them."
+        ),
+    ]
     max_parameters: Annotated[int | None, Flag("N", "At most so many parameters.")]
     max_latency: Annotated[
         str | float | None, Flag("MS", "At most so many ms for the whole graph.")

@@ -1,26 +1,53 @@
 """What holds for every entry of `ESTIMATORS`, on every task."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from engine_cases import FEATURES, genome, layer, problem_for
+from engine_cases import FEATURES, TABLE_GENES, genome, layer, problem_for
 
-from egnas.core.job import Job
+from egnas.core.job import HELD_OUT, Job, fits_of
+from egnas.core.problem import Labelled
+from egnas.core.table_genome import Perceptron, Trees
 from egnas.estimators import ESTIMATORS, Trainer, estimator_of, profile_of
+from egnas.estimators.catalogue import held_out_logits
 from egnas.tasks import TASKS
 
-GENOMES = {"network": genome(layer(dropout=0.3), layer())}
+GENOMES = {
+    "network": replace(genome(layer(dropout=0.3), layer()), label_input=True),
+    "trees": Trees((), 0.1, 1.0, **TABLE_GENES, column_share=0.5),
+    "perceptron": Perceptron((), 0.01, 0.0, **TABLE_GENES, dropout=0.3, bins=2),
+}
 
 
+@pytest.mark.parametrize("folds", [1, 3])
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_fit_repeats_and_its_stored_arrays_give_its_score(name, task):
-    problem, genes = problem_for(task), GENOMES[name]
-    estimator, validation = estimator_of(genes), problem.validation
-    (result, weights), (_, again) = (Trainer(problem).train(Job(0, genes, 9), 3) for _ in "12")
+def test_a_fit_repeats_and_its_stored_arrays_give_its_score(name, task, folds):
+    problem, genes = problem_for(task).in_folds(folds), GENOMES[name]
+    job, task = Job(0, genes, 9, rule="loss"), problem.task
+    (result, weights), (_, again) = (Trainer(problem).train(job, 3) for _ in "12")
     np.testing.assert_equal(weights, again)
-    shapes = estimator.shapes(genes, FEATURES, problem.task.outputs)
-    assert {key: each.shape for key, each in weights.items()} == shapes
-    logits = estimator.predict(genes, weights, problem.graph, problem.task, "cpu", None)
-    expected = problem.task.expected(logits[validation.nodes])
-    assert problem.task.score(expected, validation.labels) == pytest.approx(result.score, rel=1e-4)
+    is_sound = estimator_of(genes).is_sound
+    assert [is_sound(genes, fit, FEATURES, task) for fit in fits_of(weights)] == [True] * folds
+    logits = held_out_logits(genes, weights, problem)
+    np.testing.assert_allclose(logits, weights[HELD_OUT], atol=1e-4)
+    score = task.score(task.expected(logits), problem.held_out.labels)
+    assert score == pytest.approx(result.score, rel=1e-4)
     assert profile_of(problem).epoch_seconds(genes) > 0 < result.parameters
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_folds_answers_owe_nothing_to_its_labels_even_through_a_parent(name):
+    def first_fold(problem):
+        trainer, genes = Trainer(problem.in_folds(3)), GENOMES[name]
+        _, parent = trainer.train(Job(0, genes, 5, settled=5), 0)
+        child = Job(1, genes, 5, settled=5, donors=(0,) * len(genes.layers), rule="loss")
+        return np.split(trainer.train(child, 0, {0: parent})[1][HELD_OUT], [len(nodes)])
+
+    problem = problem_for("classification")
+    nodes, labels = problem.validation.nodes, problem.validation.labels
+    before = first_fold(problem)
+    after = first_fold(replace(problem, validation=Labelled(nodes, (labels + 1) % 3)))
+    np.testing.assert_array_equal(before[0], after[0])
+    assert not np.array_equal(before[1], after[1])

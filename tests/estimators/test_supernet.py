@@ -9,8 +9,7 @@ from egnas.core.graph import Graph
 from egnas.core.job import Job
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
-from egnas.estimators import Trainer
-from egnas.estimators.network.backends import predict
+from egnas.estimators import Trainer, predict
 from egnas.estimators.network.supernet import Gradients, train_supernet
 from egnas.nn.supernet import Supernet
 from egnas.tasks import Classes

@@ -8,9 +8,8 @@ from engine_cases import awkward_problem, genome, layer
 
 from egnas.core.errors import InputError
 from egnas.core.job import Job
-from egnas.estimators import Trainer, prepare
+from egnas.estimators import Trainer, predict, prepare
 from egnas.estimators.network import cpu
-from egnas.estimators.network.backends import predict
 
 PROBLEM = awkward_problem()
 GENOME = genome(layer(dropout=0.2), layer(activation="linear", dropout=0.2), learning_rate=0.05)

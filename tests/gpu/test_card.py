@@ -9,8 +9,7 @@ from mock_cuda import MEMORY, MockCuda
 
 from egnas.backends.torch.card import MOST_LANES
 from egnas.core.steps import together
-from egnas.estimators import Trainer
-from egnas.estimators.network.backends import predict
+from egnas.estimators import Trainer, predict
 from egnas.estimators.network.gpu.backend import MEMORY_FACTOR
 from egnas.estimators.network.gpu.learner import GpuLearner
 

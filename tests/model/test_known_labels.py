@@ -9,8 +9,8 @@ from search_cases import planted
 
 import egnas
 from egnas.core.noise import Noise
+from egnas.estimators.known_labels import label_scale
 from egnas.estimators.network.objective import Objective
-from egnas.model.known_labels import label_scale
 
 TRUTH, EDGES = planted(signal=0.3)
 IS_BLANK = TRUTH.index % 4 == 0

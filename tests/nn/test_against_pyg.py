@@ -6,7 +6,7 @@ from torch_geometric.nn import GATConv, GCNConv
 
 from benchmarks.peers.stock_pyg import StockNetwork
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
-from egnas.estimators.network.backends import predict
+from egnas.estimators import predict
 from egnas.nn.torch_network import Network
 
 

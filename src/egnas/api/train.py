@@ -9,6 +9,7 @@ from egnas.core.extras import require_torch
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
 from egnas.core.memory import MemoryPlan
+from egnas.core.table_genome import read_genome
 from egnas.estimators import profile_of
 from egnas.pipeline.preparation import dispatching, load_and_prepare, with_memory_cap
 from egnas.pipeline.progress import Progress
@@ -49,7 +50,7 @@ def read_genomes(path: Path) -> list[Genome]:
     genomes = []
     for position, genes in enumerate(parsed):
         try:
-            genomes.append(Genome.from_dict(genes))
+            genomes.append(read_genome(genes))
         except InputError as error:
             raise InputError(f"{path}, genome {position}: {error}") from None
     return genomes

@@ -1,6 +1,7 @@
 """What the command line shows: live progress on a terminal, and results."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,8 +65,12 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     rows = [] if summary["test"] is None else _test_rows(summary, metric)
     rows += [
         ("Validation", f"{metric} {_figure(summary['validation'])} ({OPTIMISTIC})"),
-        ("Model", f"an ensemble of {members} networks" if members > 1 else "one network"),
+        ("Model", _makeup(summary["members"])),
     ]
+    if summary["settings"]["refit"]:
+        refits = sum(member["refit"] for member in summary["members"])
+        share = "" if refits == members else f" ({refits} of {members} members, for lack of time)"
+        rows.append(("Refit", f"on all labels{share}; the scores are from before"))
     if "positive" in decision:
         rule = "{positive!r} where its probability is above {threshold:.3g}"
         rows.append(("Predicts", rule.format(**decision)))
@@ -81,12 +86,23 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         rows += _best_single_rows(summary)
     rows += [(block.name.capitalize(), block.description) for block in genomes.blocks(genome)]
     rows += [
-        ("Training", genomes.global_line(genome)),
-        ("Search", "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)),
+        ("Training" if genome["layers"] else "Genes", genomes.global_line(genome)),
+        (
+            "Search",
+            "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)
+            + ", converged" * summary["converged"],
+        ),
         ("Folder", str(folder)),
         ("Report", str(folder / REPORT)),
     ]
     return "\n".join(f"{name:<13}{printable(text)}" for name, text in rows)
+
+
+def _makeup(members: list[dict[str, Any]]) -> str:
+    names = {"network": "graph network", "perceptron": "perceptron", "trees": "tree model"}
+    counts = Counter(names[member["estimator"]] for member in members)
+    parts = ", ".join(f"{count} {name}{'s' * (count > 1)}" for name, count in counts.most_common())
+    return f"an ensemble of {parts}" if members[1:] else f"one {next(iter(counts))}"
 
 
 def describe_result(result: Result) -> str:

@@ -16,6 +16,8 @@ SCALINGS = ("none", "rows", "columns")
 DIRECTIONS = ("given", "reversed", "both")
 MERGES = ("concat", "sum", "mean", "max", "attention", "lstm")
 CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
+ESTIMATORS = ("trees", "perceptron", "network")
+LINEAR_USES = ("none", "column", "start")
 
 
 class Rule(NamedTuple):
@@ -41,6 +43,7 @@ def _number(bounds: str, within: Callable[[float], bool]) -> Rule:
 
 _SWITCH = Rule("true or false", lambda value: type(value) is bool)
 _SHARE = _number("from 0 to below 1", lambda value: 0 <= value < 1)
+_PART = _number("above 0, up to 1", lambda value: 0 < value <= 1)
 _POSITIVE = _number("above 0", lambda value: 0 < value < math.inf)
 _NOT_NEGATIVE = _number("from 0 up", lambda value: 0 <= value < math.inf)
 
@@ -72,6 +75,19 @@ _RULES = {
     "sharpening": _POSITIVE,
     "alignment": _number("from 0 to 1", lambda value: 0 <= value <= 1),
     "class_weights": _one_of(*CLASS_WEIGHTS),
+    "estimator": _one_of(*ESTIMATORS),
+    "ranks": _SWITCH,
+    "extremes": _SWITCH,
+    "contrasts": _SWITCH,
+    "label_hops": _count(1, 64),
+    "residuals": _SWITCH,
+    "linear": _one_of(*LINEAR_USES),
+    "leaves": _count(2, 1024),
+    "smallest_leaf": _count(1, 100_000),
+    "column_share": _PART,
+    "row_share": _PART,
+    "random_cuts": _SWITCH,
+    "bins": _count(0, 64),
 }
 
 

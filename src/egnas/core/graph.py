@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -90,6 +90,11 @@ class Graph:
         """What the gene `positional` adds. A measure is a logarithm, mostly from 0 to 4."""
         hashes = self.keys, hashed(self.keys)
         return structure_features(self.adjacency, hashes, lambda _, values: values / 2 - 1)
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """For what one member of a model derives from the graph, and the next can use again."""
+        return {}
 
     def is_linked(self) -> NDArray[np.bool_]:
         """Per node, whether it is on any edge but its self-loop."""

@@ -1,6 +1,7 @@
 """What a strategy asks for, and what it is told."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, TypeVar
 
@@ -8,17 +9,48 @@ import numpy as np
 
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
+from egnas.core.problem import Labelled
 
 # Named as in the plain model's `state_dict`, such as "layers.0.weight".
 Weights: TypeAlias = dict[str, Floats]
 # Statistics of the data, which no gradient changes.
 UNTRAINED = ("running_mean", "running_variance", "column_scales")
+# Stored beside a job's weights: its logits for the held-out nodes, and those of its blend.
+HELD_OUT, BLEND = "held_out", "blend"
 T = TypeVar("T")
+
+
+def joined_fits(fits: Sequence[Weights]) -> Weights:
+    """A candidate that was fitted several times answers with the mean of its fits' logits."""
+    if len(fits) == 1:
+        return fits[0]
+    return {f"fits.{at}.{name}": fit[name] for at, fit in enumerate(fits) for name in fit}
+
+
+def fits_of(weights: Weights) -> list[Weights]:
+    """Each fit's own tensors, and those that they share."""
+    shared: Weights = {}
+    fits: dict[int, Weights] = {}
+    for name, tensor in weights.items():
+        if own := re.fullmatch(r"fits\.([0-9]+)\.(.+)", name):
+            fits.setdefault(int(own[1]), {})[own[2]] = tensor
+        elif name not in (HELD_OUT, BLEND):
+            shared[name] = tensor
+    return [shared | fits[at] for at in sorted(fits)] or [shared]
+
+
+def for_more_labels(weights: Weights, factor: float) -> Weights:
+    """Weights that answer as before when they are shown so many times as many labels."""
+    scale = np.float32(1 / factor)
+    return {key: e * scale if key.endswith("label_weight") else e for key, e in weights.items()}
 
 
 def layer_part(named: Mapping[str, T], position: int) -> dict[str, T]:
     """One layer's entries, under their short names."""
-    prefix = f"layers.{position}."
+    return part_of(named, f"layers.{position}.")
+
+
+def part_of(named: Mapping[str, T], prefix: str) -> dict[str, T]:
     return {name[len(prefix) :]: each for name, each in named.items() if name.startswith(prefix)}
 
 
@@ -36,7 +68,7 @@ class Job:
     # Per layer, the job whose tensors it starts from, or None. Empty: all start afresh.
     donors: tuple[int | None, ...] = ()
     # How the epoch to keep is chosen; see `egnas.estimators.network.selection`.
-    rule: Literal["paper", "steady"] = "paper"
+    rule: Literal["paper", "steady", "loss"] = "paper"
     # The learning rate rises to its full value over so many epochs.
     warm_up: int = 0
     # Epochs before this one are kept only if the training ends before it.
@@ -49,10 +81,14 @@ class Job:
     memory: int = 0
     # Train on sampled neighbourhoods of at most so many nodes, as the whole would not fit.
     batch_nodes: int | None = None
+    # The job that holds the best blend so far, which this one tries to improve.
+    blend: int | None = None
+    # Learn from these labels and the validation labels too.
+    refit: Labelled | None = None
 
     @property
     def donor_ids(self) -> set[int]:
-        return {donor for donor in self.donors if donor is not None}
+        return {donor for donor in (*self.donors, self.blend) if donor is not None}
 
     @property
     def inherited(self) -> list[bool]:
@@ -64,7 +100,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Result:
-    """How a job went. Score and loss are on the validation nodes, at the epoch that was kept."""
+    """How a job went. Score and loss are on the held-out nodes, at the epoch that was kept."""
 
     id: int
     # "stopped": the time limit cut the training short. The last two leave no weights.
@@ -82,6 +118,9 @@ class Result:
     fitness: float | None = None
     # The genome that a supernet chose.
     chosen: Genome | None = None
+    # Its best share in a blend with `Job.blend`, and that blend's loss over a blind guess's.
+    blend_share: float | None = None
+    blend_loss: float | None = None
 
     @classmethod
     def too_large(cls, job: Job, parameters: int, cause: str) -> Self:

@@ -96,7 +96,7 @@ class MemoryPlan:
     def _need(self, genome: Genome, parameters: int, batch_nodes: int | None) -> int:
         profile, whole = self.profile, self.profile.whole
         train, validation = profile.reaches(genome)
-        if batch_nodes:
+        if batch_nodes and genome.layers:
             train = (Reach(min(batch_nodes, whole.nodes), min(batch_nodes * FAN_OUT, whole.edges)),)
         training = COPIES_OF_PARAMETERS * parameters + self._pass_bytes(genome, train, True)
         training += self._pass_bytes(genome, validation, False)
@@ -106,7 +106,7 @@ class MemoryPlan:
         per_node = 24 * profile.outputs * (bool(genome.consistency) + genome.label_input) + 32
         copies = 3 if genome.positional else 2 * changes_graph
         shared = copies * self._graph_bytes(whole) + per_node * whole.nodes
-        return max(training, scoring) + shared + TORCH * genome.needs_torch
+        return max(profile.folds * training, scoring) + shared + TORCH * genome.needs_torch
 
     def _least_need(self, genome: Genome) -> int:
         return min(self.need(genome), self.need(genome, SMALLEST_BATCH))

@@ -58,6 +58,7 @@ class Profile:
     around_validation: tuple[Reach, ...]
     is_featureless: bool = False
     has_classes: bool = True
+    folds: int = 1
 
     @classmethod
     def of(
@@ -81,6 +82,7 @@ class Profile:
             around_validation=_reaches(graph.adjacency, problem.validation.nodes),
             is_featureless=graph.is_featureless,
             has_classes=problem.task.has_classes,
+            folds=problem.folds,
         )
 
     def parameters(self, genome: Genome) -> int:
@@ -88,7 +90,7 @@ class Profile:
 
     def seen_by(self, genome: Genome) -> Self:
         """With the features that the genome adds."""
-        if not genome.positional:
+        if not genome.positional or not genome.layers:
             return self
         entries = None if self.entries is None else self.entries + structure.WIDTH
         return replace(self, features=self.features + structure.WIDTH, entries=entries)
@@ -97,7 +99,7 @@ class Profile:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
         entries = self.whole.nodes * (self.entries or self.features / 8)
         layout = LAYOUT + LAID_OUT_EDGE * self.whole.edges + LAID_OUT_ENTRY * entries
-        return (layout + self.cost(genome, (self.whole,)).work) / OPERATIONS_PER_SECOND
+        return (layout + self.folds * self.cost(genome, (self.whole,)).work) / OPERATIONS_PER_SECOND
 
     def reaches(self, genome: Genome) -> tuple[tuple[Reach, ...], tuple[Reach, ...]]:
         """Those of a training pass, and of a validation pass."""
@@ -106,10 +108,12 @@ class Profile:
 
     def epoch_seconds(self, genome: Genome) -> float:
         train, validation = self.reaches(genome)
+        if not genome.layers:
+            return self.folds * self.cost(genome, train, trains=True).work / OPERATIONS_PER_SECOND
         first, features = genome.layers[0], self.seen_by(genome).features
         update = PARAMETER * features * first.heads * first.units * (1 + first.self_weight)
         passes = 3 * self.cost(genome, train).work + self.cost(genome, validation).work
-        return (passes + update) / OPERATIONS_PER_SECOND
+        return self.folds * (passes + update) / OPERATIONS_PER_SECOND
 
     def cost(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool = False) -> PassCost:
         """Of one forward pass."""

@@ -10,6 +10,7 @@ from egnas.core import genes
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome, Layer
 from egnas.core.loci import Depth, LayerLocus, Locus
+from egnas.core.table_genome import GENOMES
 
 Choices = Mapping[str, tuple[Any, ...]]
 
@@ -47,6 +48,42 @@ WIDE: Choices = {
     "alignment": (0.0, 0.15, 0.5, 1.0),
     "class_weights": genes.CLASS_WEIGHTS,
 }
+_TABLE: Choices = {
+    "direction": genes.DIRECTIONS,
+    "ranks": (False, True),
+    "hops": (0, 1, 2, 4, 8),
+    "extremes": (False, True),
+    "contrasts": (False, True),
+    "structural": (False, True),
+    "positional": (False, True),
+    "label_input": (False, True),
+    "label_hops": (1, 2, 4, 8, 16, 32),
+    "residuals": (False, True),
+    "linear": genes.LINEAR_USES,
+}
+# The genes of `_TABLE` are their structure, and the others their hyperparameters.
+TABLE_SPACES: Mapping[str, Choices] = {
+    "trees": {
+        **_TABLE,
+        "leaves": (3, 4, 8, 16, 32, 64, 128),
+        "smallest_leaf": (2, 5, 10, 20, 40, 80),
+        "random_cuts": (False, True),
+        "column_share": (0.05, 0.1, 0.2, 0.3, 0.5, 0.8),
+        "row_share": (0.5, 0.8, 1.0),
+        "learning_rate": (0.01, 0.02, 0.03, 0.05, 0.08, 0.12),
+        "weight_decay": (0.0, 1.0, 5.0, 30.0),
+    },
+    "perceptron": {
+        **_TABLE,
+        "linear": genes.LINEAR_USES[:2],
+        "bins": (0, 2, 4, 8, 16),
+        "units": (16, 32, 64, 128, 256),
+        "depth": (0, 1, 2),
+        "dropout": (0.0, 0.1, 0.2, 0.3, 0.5),
+        "learning_rate": (2e-3, 5e-3, 1e-2, 2e-2),
+        "weight_decay": (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2),
+    },
+}
 SPACES = {"paper": PAPER, "wide": WIDE}
 # Held at these values, a gene has no locus. Runs of format 1 lack them, and so cross as they did.
 OPTIONAL_GENES = {"positional": (False,), "alignment": (1.0,)}
@@ -72,12 +109,20 @@ class Space:
             raise InputError(f"unknown space {name!r}; choose from {', '.join(SPACES)}")
         return _paper_space(layers or 2) if name == "paper" else _wide_space(layers)
 
+    @classmethod
+    def of_table(cls, estimator: str) -> "Space":
+        choices = TABLE_SPACES[estimator]
+        own = tuple(Locus(name) for name in choices if name not in _TABLE)
+        return cls(choices, tuple(map(Locus, _TABLE)), own, GENOMES[estimator]((), 0.01, 0.0))
+
     def with_choices(self, choices: Mapping[str, Sequence[Any]]) -> Self:
         """This space, with the given values in place of some genes' own."""
         for name, values in choices.items():
             if name not in self.choices:
                 if name in WIDE:
                     raise InputError(f"the gene '{name}' needs --space wide")
+                if any(name in each for each in ({"estimator"}, *TABLE_SPACES.values())):
+                    raise InputError(f"the gene '{name}' needs --strategy auto, without --layers")
                 raise InputError(f"unknown gene {name!r}; the genes are {', '.join(self.choices)}")
             if not values:
                 raise InputError(f"the gene '{name}' needs at least one value")
@@ -162,6 +207,8 @@ def _closest(wanted: Any, values: Sequence[Any]) -> Any:
 def _has_effect(locus: Locus, genome: Genome) -> bool:
     if locus.name in ("sharpening", "alignment"):
         return bool(genome.consistency)
+    if locus.name in ("label_hops", "residuals"):
+        return genome.label_input
     if locus.name == "jumping":
         return len(genome.layers) > 2
     if not isinstance(locus, LayerLocus):

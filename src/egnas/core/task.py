@@ -75,6 +75,10 @@ class Task:
     def expected(self, logits: Floats) -> Floats:
         raise NotImplementedError
 
+    def as_logits(self, shares: np.ndarray) -> np.ndarray:
+        """The inverse of `expected`."""
+        return shares
+
     def loss(self, logits: Floats, labels: np.ndarray) -> float:
         raise NotImplementedError
 

@@ -18,9 +18,10 @@ from egnas.data.drift import GONE, Landmarks, linked_share
 from egnas.data.features.assembly import Block, side_by_side
 from egnas.data.features.columns import encode_columns, fit_columns
 from egnas.data.features.edge_leaks import EdgeLeaks, find_edge_leaks
-from egnas.data.features.encoders import Encoder
+from egnas.data.features.encoders import Encoder, Sentences
 from egnas.data.features.leaks import LeakCheck
 from egnas.data.features.matrix import MatrixEncoder
+from egnas.data.features.sentences import fetch
 from egnas.data.features.structure import StructureEncoder, id_hashes
 from egnas.data.features.vectors import with_vectors_spread
 from egnas.data.options import DataOptions
@@ -84,7 +85,7 @@ class Encoding(Stored):
         raw = read_graph(
             graph, options, self.layout.model_copy(update={"wants_labels": wants_labels})
         )
-        encoded = self.apply(raw)
+        encoded = self._with_encoder(options.text_model).apply(raw)
         linked = linked_share(encoded, raw.listed or len(raw.ids))
         before = self.linked
         if before is None:
@@ -97,6 +98,17 @@ class Encoding(Stored):
         elif not encoded.edges:
             raw.notes.append("The graph has no edges, so each node is scored on its own.")
         return encoded, raw
+
+    def _with_encoder(self, name: str | None) -> Self:
+        """On another machine, the sentence encoder has to be fetched, or lies elsewhere."""
+        if not name or not any(isinstance(each, Sentences) for each in self.columns):
+            return self
+        fetch(name)
+        moved = {"encoder": name}
+        columns = (
+            e.model_copy(update=moved) if isinstance(e, Sentences) else e for e in self.columns
+        )
+        return self.model_copy(update={"columns": tuple(columns)})
 
     def recognises(self, graph: Graph) -> bool:
         """Whether the graph's ids mean the nodes that they meant in training."""
@@ -133,6 +145,8 @@ def fit_encoding(
     classes: list[Any],
 ) -> tuple[Encoding, Graph]:
     """Adds each column's role and any warning to `raw`. The `known` labels only reveal leaks."""
+    if options.text_model:
+        fetch(options.text_model)
     names = np.array([str(name).lower() for name in classes])
     spelt = names[known.labels] if task.is_exclusive else None if task.has_classes else known.labels
     if not task.has_classes:
@@ -148,7 +162,7 @@ def fit_encoding(
         of_edges = background.submit(fit_edges, replace(raw, notes=[]))
         for described in map(with_vectors_spread, raw.tables):
             check = LeakCheck(described, known, unlabelled, spelt)
-            for encoders, own in fit_columns(described, check, raw, options.keep_leaks):
+            for encoders, own in fit_columns(described, check, raw, options):
                 columns += encoders
                 blocks += own
         matrix, structure = MatrixEncoder.fit(raw), None

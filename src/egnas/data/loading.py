@@ -35,6 +35,9 @@ class Dataset:
     classes: list[Any]
     encoding: Encoding
     summary: Summary
+    # Whether egnas drew every part, and whether it drew the validation nodes.
+    drew_split: bool
+    drew_validation: bool
 
 
 def load(
@@ -102,9 +105,9 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         notes=raw.notes,
     )
     problem = Problem(graph, task, train, validation)
-    return Dataset(
-        problem, test, raw.ids, np.array(PARTS)[parts], labels.classes, encoding, summary
-    )
+    is_given = raw.parts is not None and ((raw.parts == VALIDATION) & labels.is_labelled).any()
+    split, drawn = np.array(PARTS)[parts], (raw.parts is None, not is_given)
+    return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *drawn)
 
 
 def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions) -> Task:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from egnas.core.errors import InputError
 from egnas.options import ColumnKey, Label, TableSource
@@ -39,6 +40,8 @@ class DataOptions:
     encoding: str | None = None
     # Whether an edge's two ends are different kinds of node, even if their ids are alike.
     bipartite: bool | None = None
+    # A pretrained sentence encoder: its name at Hugging Face, or its folder.
+    text_model: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore", "edge_filter"):
@@ -49,6 +52,10 @@ class DataOptions:
             value = getattr(self, name)
             if isinstance(value, Iterable) and not isinstance(value, str):
                 raise InputError(f"--{name} takes one name or value, not a {type(value).__name__}")
+        if self.text_model:
+            folder = Path(self.text_model).expanduser()
+            name = str(folder.absolute() if folder.is_dir() else self.text_model)
+            object.__setattr__(self, "text_model", name)
         for name in ("task", "metric"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, value.strip().lower().replace("_", "-"))

@@ -1,32 +1,46 @@
 """What the search and the model file ask of every kind of candidate."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from egnas.core.genome import Genome
+import numpy as np
+
 from egnas.core.graph import Floats, Graph
-from egnas.core.job import Job, Result, Weights
+from egnas.core.job import Job, Weights
 from egnas.core.problem import Problem
 from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.steps import Steps
 from egnas.core.task import Task
+from egnas.estimators.known_labels import KnownLabels
+from egnas.estimators.network.epochs import Fitted
 
 
 class Fitter(Protocol):
-    """It keeps what the jobs on one problem have in common."""
+    """It keeps what the jobs on one graph have in common."""
 
-    def steps(
-        self, job: Job, seed: int, donors: Mapping[int, Weights], deadline: float | None
-    ) -> Steps[tuple[Result, Weights | None]]: ...
+    def warm_up(self, genome: Any) -> None:
+        """Pay what only a process's first fit would."""
+
+    def fit(
+        self,
+        problem: Problem,
+        job: Job,
+        seed: int,
+        donors: Mapping[int, Weights],
+        deadline: float | None,
+    ) -> Steps[Fitted]: ...
 
 
 class Estimator(NamedTuple):
-    # For a problem and a device.
-    fitter: Callable[[Problem, str], Fitter]
-    # Every node's logits, on a device, given the input columns of the known labels.
-    predict: Callable[[Genome, Weights, Graph, Task, str, Floats | None], Floats]
-    # For so many features and outputs: the arrays that a model file stores, and the trained values.
-    shapes: Callable[[Genome, int, int], Mapping[str, tuple[int, ...]]]
-    parameters: Callable[[Genome, int, int], int]
+    """Each function but the first takes a genome of its own kind."""
+
+    # For a graph and a device.
+    fitter: Callable[[Graph, str], Fitter]
+    # The logits of some nodes, on a device, as the mean of all the fits in the weights.
+    predict: Callable[[Any, Weights, Graph, Task, str, KnownLabels, np.ndarray | slice], Floats]
+    # Whether one fit's arrays, as a model file gave them, are safe to run on so many features.
+    is_sound: Callable[[Any, Weights, int, Task], bool]
+    # For so many features and outputs, the values that one fit trains.
+    parameters: Callable[[Any, int, int], int]
     # The work and the memory of a pass over these receptive fields, with or without training.
-    cost: Callable[[Profile, Genome, tuple[Reach, ...], bool], PassCost]
+    cost: Callable[[Profile, Any, tuple[Reach, ...], bool], PassCost]

@@ -7,6 +7,7 @@ from egnas.core.graph import Floats
 from egnas.core.job import Job
 from egnas.core.problem import Problem
 from egnas.estimators import Trainer
+from egnas.estimators.catalogue import held_out_logits
 from egnas.model.ensemble import Member
 
 PERCEPTRON = Genome(
@@ -30,4 +31,7 @@ def without_graph(problem: Problem, seed: int, deadline: float | None) -> Floats
         result, weights = Trainer(problem).train(job, seed, deadline=deadline)
     if weights is None or (result.status == "stopped" and result.epochs < FEWEST_EPOCHS):
         return None
-    return problem.task.expected(Member(PERCEPTRON, weights).logits(problem.graph, problem.task))
+    logits = Member(PERCEPTRON, weights).logits(problem.graph, problem.task)
+    if problem.folds > 1:
+        logits[problem.held_out.nodes] = held_out_logits(PERCEPTRON, weights, problem)
+    return problem.task.expected(logits)

@@ -1,4 +1,4 @@
-"""Trained networks whose logits are added up, and how they are chosen."""
+"""Trained members whose logits are added up, and how they are chosen."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +10,13 @@ from egnas.core.calibration import fitted_scale
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
+from egnas.core.problem import MOST_LOGITS
 from egnas.core.task import Task
-from egnas.estimators import estimator_of
+from egnas.estimators import predict
+from egnas.estimators.known_labels import KnownLabels
 
 BAGS = 10
 PICKS_PER_BAG = 5
-# Selection reads at most about so many logits per candidate, to stay quick on a large graph.
-MOST_LOGITS = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,16 @@ class Member:
     weights: Weights
 
     def logits(
-        self, graph: Graph, task: Task, device: str = "cpu", labels: Floats | None = None
+        self,
+        graph: Graph,
+        task: Task,
+        device: str = "cpu",
+        known: KnownLabels | None = None,
+        nodes: np.ndarray | slice = np.s_[:],
     ) -> Floats:
         # One thread, as in training, so that every machine size rounds alike.
         with threadpool_limits(1, "blas"):
-            predict = estimator_of(self.genome).predict
-            return predict(self.genome, self.weights, graph, task, device, labels)
+            return predict(self.genome, self.weights, graph, task, device, known, nodes)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def combined(weights: Sequence[float], logits: Iterable[Floats]) -> Floats:
 def choose_weights(
     task: Task, logits: Sequence[Floats], labels: np.ndarray, fits: Callable[[set[int]], bool]
 ) -> list[float]:
-    """A calibrated weight per candidate, from validation logits; 0 leaves it out.
+    """A calibrated weight per candidate, from held-out logits; 0 leaves it out.
 
     Greedy selection overfits a few hundred nodes. So it goes by the loss, not the score, and is
     averaged over bags, each with resampled nodes and half of the candidates. `fits` says

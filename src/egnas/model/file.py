@@ -12,8 +12,9 @@ from safetensors import SafetensorError, safe_open
 
 from egnas.core.errors import InputError
 from egnas.core.genes import is_added, plugged_in
-from egnas.core.genome import LABELS, Genome
-from egnas.core.job import Weights
+from egnas.core.genome import LABELS
+from egnas.core.job import Weights, fits_of, part_of
+from egnas.core.table_genome import read_genome
 from egnas.core.task import Task
 from egnas.data import Encoding
 from egnas.estimators import estimator_of
@@ -143,10 +144,9 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     encoding = Encoding.from_dict(description["encoding"])
     members = []
     for position, entry in enumerate(description["members"]):
-        genome = Genome.from_dict(entry["genome"])
-        shapes = estimator_of(genome).shapes(genome, encoding.width, task.outputs)
-        weights = {name: tensors[f"members.{position}.{name}"] for name in shapes}
-        fits = all(weights[name].shape == tuple(shape) for name, shape in shapes.items())
+        genome = read_genome(entry["genome"])
+        weights, is_sound = part_of(tensors, f"members.{position}."), estimator_of(genome).is_sound
+        fits = all(is_sound(genome, fit, encoding.width, task) for fit in fits_of(weights))
         _require(fits, "its tensors do not fit its genome")
         members.append(Member(genome, weights))
     _require(bool(members), "it has no members")

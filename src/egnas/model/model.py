@@ -1,9 +1,8 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
@@ -15,7 +14,7 @@ from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.core.extras import require_torch
 from egnas.core.genome import IDS, LABELS
-from egnas.core.graph import Floats, Graph
+from egnas.core.graph import Graph
 from egnas.core.task import Task, label_width
 from egnas.data import DataOptions, Encoding
 from egnas.data.drift import OTHER_GRAPH
@@ -23,9 +22,9 @@ from egnas.data.labels import known_labels
 from egnas.data.raw import RawGraph
 from egnas.data.summary import without_control_codes
 from egnas.estimators import prepare
+from egnas.estimators.known_labels import KnownLabels, label_scale
 from egnas.model import file, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
-from egnas.model.known_labels import KnownLabels, label_scale
 from egnas.model.predictions import prediction_table
 from egnas.model.stored_labels import StoredLabels
 from egnas.options import Prediction, PredictOptions, public, with_keywords
@@ -84,7 +83,9 @@ class Model:
         """`predict`, for a caller that shows the notes its own way."""
         encoded, ids, ensemble, known = self._read(graph, options, note)
         prepare(device := resolved(options.get("device")))
-        expected = self.expected(encoded, ensemble, known, device)
+        expected = ensemble.expected(
+            self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
+        )
         return prediction_table(ids, expected, ensemble.deciding(self.task), self.classes)
 
     @public(PredictOptions)
@@ -94,25 +95,6 @@ class Model:
             raise InputError("the model predicts numbers, so it has no probabilities; call predict")
         table = self.predict(graph, **options).set_index("id").drop(columns="prediction")
         return table.set_axis(self.classes, axis=1)
-
-    def expected(
-        self,
-        graph: Graph,
-        ensemble: Ensemble,
-        known: KnownLabels | None,
-        device: str = "cpu",
-        at_hand: Mapping[int, Floats] = {},
-    ) -> Floats:
-        """`at_hand` has, by position, members' logits from a pass with all the `known` labels."""
-
-        def logits_of(position: int) -> Floats:
-            member = self.members[position]
-            run = partial(member.logits, graph, self.task, device)
-            if known and member.genome.label_input:
-                return known.logits(run, at_hand.get(position))
-            return at_hand[position] if position in at_hand else run()
-
-        return ensemble.expected(self.task, logits_of)
 
     @public(PredictOptions)
     def encode(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Data":
@@ -128,7 +110,7 @@ class Model:
             blocks.append(encoded.positional_features * (IDS in ensemble.needs))
         if LABELS in self._needs:
             none = np.zeros((encoded.nodes, 1 + label_width(self.task.outputs)), np.float32)
-            blocks += [known.folds[:, None], known.columns] if known else [none]
+            blocks += [known.groups[:, None], known.columns] if known else [none]
         return Data(
             x=torch.tensor(np.hstack(blocks, dtype=np.float32)),
             edge_index=torch.tensor(edge_index),
@@ -137,10 +119,11 @@ class Model:
         )
 
     def to_torch(self) -> "nn.Module":
-        """A plain module in evaluation mode: `forward(x, edge_index, edge_weight=None)`.
+        """A module in evaluation mode: `forward(x, edge_index, edge_weight=None)`.
 
         It returns logits. Their softmax, or with several labels per node their sigmoid, is what
-        `predict` gives. For numbers, it returns the predictions themselves.
+        `predict` gives. For numbers, it returns the predictions themselves. Members that read
+        a table run on the CPU, and pass no gradient.
         """
         require_torch("to_torch()")
         from egnas.model.torch_module import TorchModel
@@ -188,7 +171,9 @@ class Model:
             blind = combined(weights, (member.logits(graph, self.task) for member in self.members))
             if stored_labels.agree(found, blind, self.task):
                 # Format 1 showed a node its own label.
-                return KnownLabels.of(graph, self.task, found)._replace(folds=np.zeros(graph.nodes))
+                return KnownLabels.of(graph, self.task, found)._replace(
+                    groups=np.zeros(graph.nodes, int)
+                )
             raw.notes.append(
                 "The labels that the model holds are not this graph's, and are unused."
             )

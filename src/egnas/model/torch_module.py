@@ -1,16 +1,22 @@
-"""A delivered model as a plain PyTorch module."""
+"""A delivered model as a PyTorch module."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from egnas.core import structure
 from egnas.core.genome import IDS, LABELS
+from egnas.core.graph import Graph
+from egnas.core.job import fits_of
 from egnas.core.task import Task
+from egnas.estimators.known_labels import PASSES, KnownLabels, passes_of
 from egnas.model.ensemble import Ensemble, Member
-from egnas.model.known_labels import FOLDS
 from egnas.nn.torch_network import Network
+
+# The features, the positional ones, each node's group, and the known labels.
+Inputs = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
 class TorchModel(nn.Module):
@@ -20,32 +26,62 @@ class TorchModel(nn.Module):
         self, members: Sequence[Member], ensembles: Sequence[Ensemble], task: Task, features: int
     ) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(
-            Network.from_weights(member.genome, features, task.outputs, member.weights)
+        self.members = nn.ModuleList(
+            _Networks(member, task, features) if member.genome.layers else _OnTheHost(member, task)
             for member in members
         )
         self.weights = nn.Buffer(torch.tensor([each.weights for each in ensembles]))
         self.biases = nn.Buffer(torch.tensor([each.bias for each in ensembles]))
-        self._ensembles, self._genomes = ensembles, [member.genome for member in members]
-        self._task = task
-        has_positions = any(genome.positional for genome in self._genomes)
+        self._ensembles, self._task = ensembles, task
+        has_positions = any(member.genome.positional for member in members)
         self._ends = [features, features + structure.WIDTH * has_positions]
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        features, positions, folds, labels = x.tensor_split([*self._ends, self._ends[1] + 1], 1)
-        given = {need for need, block in ((IDS, positions), (LABELS, labels)) if block.any()}
+        inputs = x.tensor_split([*self._ends, self._ends[1] + 1], 1)
+        given = {need for need, block in ((IDS, inputs[1]), (LABELS, inputs[3])) if block.any()}
         chosen = next((at for at, each in enumerate(self._ensembles) if each.needs <= given), -1)
-
-        def run(position: int, shown: Tensor) -> Tensor:
-            own = [features, positions] if self._genomes[position].positional else [features]
-            return self.networks[position](torch.hstack([*own, shown]), edge_index, edge_weight)
-
         summed = self.biases[chosen]
         for position in self.weights[chosen].nonzero().flatten().tolist():
-            logits = run(position, labels)
-            for fold in range(1, FOLDS + 1) if self._genomes[position].label_input else ():
-                if (rows := folds == fold).any():
-                    shown = labels * ~rows * (FOLDS / (FOLDS - 1))
-                    logits = run(position, shown).where(rows, logits)
+            logits = self.members[position](inputs, edge_index, edge_weight)
             summed = summed + self.weights[chosen, position] * logits
         return self._ensembles[chosen].deciding(self._task).answers_on_device(summed)
+
+
+class _Networks(nn.Module):
+    def __init__(self, member: Member, task: Task, features: int) -> None:
+        super().__init__()
+        self._genome, fits = member.genome, fits_of(member.weights)
+        self.fits = nn.ModuleList(
+            Network.from_weights(member.genome, features, task.outputs, fit) for fit in fits
+        )
+
+    def forward(self, inputs: Inputs, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+        features, positions, groups, labels = inputs
+
+        def run(shown: Tensor) -> Tensor:
+            x = torch.hstack([features, *[positions] * self._genome.positional, shown])
+            return torch.stack([fit(x, edge_index, edge_weight) for fit in self.fits]).mean(0)
+
+        logits = run(labels)
+        for number in range(1, PASSES + 1) if self._genome.label_input else ():
+            if (rows := passes_of(groups) == number).any():
+                logits = run(labels * ~rows * (PASSES / (PASSES - 1))).where(rows, logits)
+        return logits
+
+
+class _OnTheHost(nn.Module):
+    """Trees have no gradient, so a table's members run as they do in `predict`."""
+
+    def __init__(self, member: Member, task: Task) -> None:
+        super().__init__()
+        self._member, self._task = member, task
+
+    def forward(self, inputs: Inputs, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+        features, positions, groups, labels = (e.detach().float().cpu().numpy() for e in inputs)
+        weights = None if edge_weight is None else edge_weight.detach().cpu().numpy()
+        senders, receivers = edge_index.cpu().numpy()
+        graph = Graph.from_edges(features, senders, receivers, weights, directed=True)
+        # They come from the ids, which `x` does not hold.
+        vars(graph)["positional_features"] = positions
+        known = KnownLabels(labels, groups[:, 0].astype(np.int8)) if labels.size else None
+        return inputs[0].new_tensor(self._member.logits(graph, self._task, known=known))

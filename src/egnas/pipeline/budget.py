@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 CLOSING_SHARE = 0.03
 MIN_CLOSING_SECONDS = 1.0
 MAX_CLOSING_SHARE = 0.3
+REFIT_SHARE = 0.15
 # A job that is this long past the deadline is in a very long epoch, and is given up.
 GRACE_SECONDS = 1.5
 # After an interrupt, the model is made of the finalists that can be run in this time.
@@ -22,7 +23,9 @@ class Budget:
     started: float = field(default_factory=time.monotonic)
     # What scoring and writing are expected to take, where that is known.
     closing_seconds: float = 0.0
+    refits: bool = False
     interrupted: bool = False
+    converged: bool = False
     resumed: bool = False
 
     @property
@@ -35,7 +38,8 @@ class Budget:
 
     def out_of_time(self) -> bool:
         """Whether training has to stop."""
-        return self.interrupted or (self.deadline is not None and time.monotonic() >= self.deadline)
+        is_late = self.deadline is not None and time.monotonic() >= self.deadline
+        return self.interrupted or self.converged or is_late
 
     def waits(self, has_model: bool) -> bool:
         """Whether to wait for running jobs: without a model so far, to the very end."""
@@ -52,7 +56,13 @@ class Budget:
         # In a hurry, a resumed run could replace its model with a worse one.
         return math.inf if self.seconds is None or self.resumed else self.seconds - self.elapsed()
 
+    def refit_deadline(self) -> float | None:
+        """For a refit that begins now. It gets its share however late that is."""
+        if self.seconds is None or self.resumed:
+            return None
+        return max(time.monotonic(), self.deadline or 0) + REFIT_SHARE * self.seconds
+
     def _closing(self) -> float:
         seconds = self.seconds or 0
         wanted = max(CLOSING_SHARE * min(seconds, 300), MIN_CLOSING_SECONDS, self.closing_seconds)
-        return min(wanted, MAX_CLOSING_SHARE * seconds)
+        return min(wanted, MAX_CLOSING_SHARE * seconds) + self.refits * REFIT_SHARE * seconds

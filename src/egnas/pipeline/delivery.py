@@ -1,36 +1,33 @@
-"""After the search: build the model, score it, and write the run's files.
-
-This is the only place that reads the test labels.
-"""
+"""After the search: choose the model, refit it, and write the run's files."""
 
 import math
 import time
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas import report
-from egnas.core.genome import LABELS
 from egnas.core.graph import Floats
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
-from egnas.core.task import Task
 from egnas.data import Dataset
 from egnas.estimators import warm_up
+from egnas.estimators.known_labels import PASSES, KnownLabels
 from egnas.model import baselines
 from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
-from egnas.model.ensemble import Ensemble
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
 from egnas.pipeline.budget import Budget
-from egnas.pipeline.finalists import Finalist, choose_ensembles, run_finalists
-from egnas.pipeline.leaderboard import Leaderboard
+from egnas.pipeline.dispatcher import Dispatcher
+from egnas.pipeline.finalists import Delivered, Finalist, choose_ensembles
+from egnas.pipeline.leaderboard import FINALISTS, Leaderboard
 from egnas.pipeline.limits import ModelLimits
+from egnas.pipeline.refit import learnable_holdout, refitted
 from egnas.pipeline.run import Run
 from egnas.pipeline.settings import Settings
+from egnas.pipeline.summary import Outcome, summary_of
 from egnas.store.files import check_replaceable
 from egnas.store.folder import MODEL, PREDICTIONS, REPORT, SUMMARY, RunFolder
 
@@ -52,78 +49,99 @@ def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
     """Running the finalists and writing the predictions both grow with the graph."""
     nodes, edges = profile.whole
     values = nodes * (profile.entries or profile.features / 4)
-    one = (edges + values + 10 * nodes) * 5e-8
+    one = (edges + values + 10 * nodes) * 5e-8 * profile.folds
     running = max(min(finalists * one, FINALISTS_SHARE * (budget.seconds or 0)), one)
     baseline = baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
     return running + _writing_seconds(profile) + min(baseline, _baseline_seconds(budget))
 
 
-def deliver(
-    settings: Settings,
-    dataset: Dataset,
-    profile: Profile,
-    leaderboard: Leaderboard,
-    limits: ModelLimits,
-    folder: RunFolder,
-    budget: Budget,
-) -> Run:
-    problem = dataset.problem
-    warm_up(baselines.PERCEPTRON)
-    due = time.monotonic() + budget.seconds_to_deliver() - _writing_seconds(profile)
-    no_graph = _no_graph_baseline(dataset, profile, settings.seed, _baseline_seconds(budget))
-    room = MemoryPlan(profile, settings.memory_cap).spare
-    finalists = run_finalists(leaderboard.finalists, limits, folder.weights, due, room)
-    with threadpool_limits(1, "blas"):
-        best, (held, ensembles) = (
-            finalists[0],
-            choose_ensembles(finalists, problem, settings, limits),
+class Delivery:
+    def __init__(
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        profile: Profile,
+        leaderboard: Leaderboard,
+        limits: ModelLimits,
+        folder: RunFolder,
+        budget: Budget,
+        refits: bool,
+    ) -> None:
+        """It chooses the members. If it `refits`, call `refit` before `write`."""
+        self._settings, self._dataset, self._profile = settings, dataset, profile
+        self._leaderboard, self._limits, self._folder = leaderboard, limits, folder
+        self._budget, self._refits, problem = budget, refits, dataset.problem
+        self._learnt = problem.train
+        nodes: Any = np.s_[:]
+        if refits:
+            labelled = np.flatnonzero(dataset.split != "unlabelled")
+            nodes = dataset.holdout.nodes if problem.folds > 1 else labelled
+        self._finalists = [
+            Finalist(trial, problem, limits, folder.weights, nodes)
+            for trial in leaderboard.finalists
+        ]
+        self._seconds = max(self._seconds_left(), FINALISTS_SHARE * (budget.seconds or 0) * refits)
+        with threadpool_limits(1, "blas"):
+            self._choice = choose_ensembles(self._finalists, settings, self._can_run)
+        self._members = [*map(Delivered.of, self._choice.members)]
+
+    def refit(self, dispatcher: Dispatcher) -> None:
+        dataset, store = self._dataset, self._folder.weights
+        self._members = refitted(
+            self._choice, dataset, dispatcher, store, self._limits, self._budget
         )
-    members, share = [each.member for each in held], profile.label_rate
-    model = Model(members, ensembles, problem.task, dataset.classes, dataset.encoding, share)
-    model.save(folder.path / MODEL)
-    task, at_hand = ensembles[0].deciding(problem.task), dict(enumerate(e.logits for e in held))
-    expected = model.expected(problem.graph, ensembles[0], limits.known, at_hand=at_hand)
-    predictions = prediction_table(dataset.ids, expected, task, dataset.classes)
-    predictions.insert(1, "split", dataset.split)
-    write_table(predictions, folder.path / PREDICTIONS)
-    folder.write(
-        SUMMARY,
-        {
-            "version": version("egnas"),
-            "name": dataset.summary.name,
-            "strategy": settings.strategy,
-            "task": task.name,
-            "metric": problem.task.metric,
-            **_test_results(task, expected, dataset),
-            "decision": task.decision(dataset.classes),
-            "nodes": problem.graph.nodes,
-            "features": problem.graph.width,
-            "classes": dataset.classes,
-            "interrupted": budget.interrupted,
-            "trials": leaderboard.trials,
-            "epochs": leaderboard.epochs,
-            "best_trial": best.trial.id,
-            "genome": best.trial.job.genome.to_dict(),
-            "best_single": {
-                **_scores(problem.task.expected(best.logits), dataset),
-                "parameters": best.trial.result.parameters,
-                "latency_ms": best.latency_ms,
-            },
-            **_makeup(ensembles[0], held),
-            "fallbacks": [_fallback(model, each, held, dataset) for each in ensembles[1:]],
-            "top_five": _top_five(finalists[:5], dataset),
-            "latencies": {str(each.trial.id): each.latency_ms for each in finalists},
-            "baselines": {
-                task.baseline: _scores(problem.baseline(problem.graph.nodes), dataset),
-                "no_graph": None if no_graph is None else _scores(no_graph, dataset),
-            },
-            "settings": settings.model_dump(mode="json", exclude={"out", "quiet", "address"}),
-            "data": dataset.summary.to_dict(),
-            "seconds": round(budget.elapsed(), 3),
-        },
-    )
-    report.write_report(folder.path)
-    return Run.finished(folder, model, predictions)
+        self._learnt = dataset.problem.with_all_labels(learnable_holdout(dataset), 1).train
+
+    def write(self) -> Run:
+        dataset, folder, (chosen, ensembles) = self._dataset, self._folder, self._choice
+        problem, members = dataset.problem, [each.member for each in self._members]
+        share = len(self._learnt.nodes) / problem.graph.nodes
+        model = Model(members, ensembles, problem.task, dataset.classes, dataset.encoding, share)
+        model.save(folder.path / MODEL)
+        expected = ensembles[0].expected(problem.task, lambda at: chosen[at].logits)
+        if self._refits:
+            expected = np.where(
+                dataset.split[:, None] == "unlabelled", self._refit_answers(), expected
+            )
+        task = ensembles[0].deciding(problem.task)
+        predictions = prediction_table(dataset.ids, expected, task, dataset.classes)
+        predictions.insert(1, "split", dataset.split)
+        warm_up(baselines.PERCEPTRON)
+        no_graph = _no_graph_baseline(
+            dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
+        )
+        write_table(predictions, folder.path / PREDICTIONS)
+        outcome = Outcome(self._choice, self._members, self._top_five(), expected, no_graph)
+        folder.write(
+            SUMMARY, summary_of(outcome, self._settings, dataset, self._leaderboard, self._budget)
+        )
+        report.write_report(folder.path)
+        return Run.finished(folder, model, predictions)
+
+    def _refit_answers(self) -> Floats:
+        """The members of the fallbacks run too, to be timed."""
+        problem = self._dataset.problem
+        known = KnownLabels.of(problem.graph, problem.task, self._learnt)
+        logits = [self._limits.run(each.trial, each.member, known) for each in self._members]
+        return self._choice.ensembles[0].expected(problem.task, logits.__getitem__)
+
+    def _top_five(self) -> dict[Finalist, Floats]:
+        """As many as the time allows, with their logits."""
+        best, members = self._finalists[:FINALISTS], self._choice.members
+        return {each: each.logits for each in best if each in members or self._seconds_left() > 0}
+
+    def _seconds_left(self) -> float:
+        return self._budget.seconds_to_deliver() - _writing_seconds(self._profile)
+
+    def _can_run(self, members: list[Finalist]) -> bool:
+        profile, genomes = self._profile, [each.trial.job.genome for each in members]
+        passes = (1 + PASSES * (each.label_input and bool(each.layers)) for each in genomes)
+        seconds = np.dot([*map(profile.inference_seconds, genomes)], [*passes])
+        values = sum(
+            e.trial.result.parameters + profile.whole.nodes * profile.outputs for e in members
+        )
+        room = MemoryPlan(profile, self._settings.memory_cap).spare
+        return seconds <= self._seconds and 4 * values <= room
 
 
 def _writing_seconds(profile: Profile) -> float:
@@ -142,70 +160,3 @@ def _no_graph_baseline(
     if not dataset.encoding.has_own_features or needed > seconds:
         return None
     return baselines.without_graph(dataset.problem, seed, time.monotonic() + seconds)
-
-
-def _makeup(ensemble: Ensemble, held: list[Finalist]) -> dict[str, Any]:
-    used = [(each, weight) for each, weight in zip(held, ensemble.weights, strict=True) if weight]
-    return {
-        "parameters": sum(each.trial.result.parameters for each, _ in used),
-        "latency_ms": round(sum(each.latency_ms for each, _ in used), 3),
-        "members": [{"trial": each.trial.id, "weight": weight} for each, weight in used],
-        "needs": sorted(ensemble.needs),
-    }
-
-
-def _fallback(
-    model: Model, ensemble: Ensemble, held: list[Finalist], dataset: Dataset
-) -> dict[str, Any]:
-    def logits_of(position: int) -> Floats:
-        member = model.members[position]
-        is_blind = member.genome.label_input and LABELS not in ensemble.needs
-        return (
-            member.logits(dataset.problem.graph, model.task) if is_blind else held[position].logits
-        )
-
-    expected = ensemble.expected(model.task, logits_of)
-    scores = _scores(expected, dataset, ensemble.deciding(model.task))
-    return {**scores, **_makeup(ensemble, held)}
-
-
-def _test_results(task: Task, expected: Floats, dataset: Dataset) -> dict[str, Any]:
-    holdout = dataset.holdout
-    has_test = bool(len(holdout.nodes))
-    on = holdout if has_test else dataset.problem.validation
-    details = task.details(expected[on.nodes], on.labels)
-    return {
-        **_scores(expected, dataset, task),
-        "test_interval": task.interval(expected[on.nodes], on.labels) if has_test else None,
-        **{
-            key: {"on": "test" if has_test else "validation", **each}
-            for key, each in details.items()
-        },
-    }
-
-
-def _scores(
-    expected: Floats, dataset: Dataset, task: Task | None = None
-) -> dict[str, float | None]:
-    task, parts = (
-        task or dataset.problem.task,
-        {"validation": dataset.problem.validation, "test": dataset.holdout},
-    )
-    return {
-        name: task.score(expected[part.nodes], part.labels) if len(part.nodes) else None
-        for name, part in parts.items()
-    }
-
-
-def _top_five(finalists: list[Finalist], dataset: Dataset) -> dict[str, Any]:
-    validation = [finalist.trial.result.score or 0.0 for finalist in finalists]
-    task = dataset.problem.task
-    scores = [_scores(task.expected(each.logits), dataset)["test"] for each in finalists]
-    test = [score for score in scores if score is not None]
-    return {
-        "trials": [finalist.trial.id for finalist in finalists],
-        "validation_mean": float(np.mean(validation)),
-        "validation_deviation": float(np.std(validation)),
-        "test_mean": float(np.mean(test)) if test else None,
-        "test_deviation": float(np.std(test)) if test else None,
-    }

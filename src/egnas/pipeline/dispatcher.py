@@ -14,7 +14,7 @@ ATTEMPTS = 3
 
 class Dispatcher:
     def __init__(self, executor: Executor, plan: MemoryPlan, deadline: float | None = None) -> None:
-        self.executor, self._plan, self._deadline = executor, plan, deadline
+        self.executor, self._plan, self.deadline = executor, plan, deadline
         # The ids of the jobs that it was given and has not yet returned.
         self.held: set[int] = set()
         self._waiting: deque[Job] = deque()
@@ -76,7 +76,7 @@ class Dispatcher:
                     Result.too_large(job, self._parameters(job), self._plan.shortage(job.genome))
                 )
             elif self._has_room_for(job):
-                future = self.executor.submit(job, self._deadline)
+                future = self.executor.submit(job, self.deadline)
             else:
                 return
             self._running[future] = self._waiting.popleft()

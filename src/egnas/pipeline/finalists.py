@@ -1,16 +1,17 @@
 """From the best trials to the members of the model. No test label is read here."""
 
-import math
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from egnas.core.genome import LABELS, LACKS
 from egnas.core.graph import Floats
+from egnas.core.job import BLEND, HELD_OUT
 from egnas.core.problem import Problem
+from egnas.estimators.catalogue import held_out_logits
 from egnas.model.ensemble import Ensemble, Member, choose_weights, combined
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.settings import Settings
@@ -18,16 +19,68 @@ from egnas.store.weights import WeightStore
 from egnas.strategies.base import Trial
 from egnas.strategies.catalogue import STRATEGIES
 
-USUAL_MEMBERS = 6
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finalist:
+    """It is loaded and run only when something asks for that."""
+
     trial: Trial
+    problem: Problem
+    limits: ModelLimits
+    store: WeightStore
+    # Those whose answers must come from the fits of the search.
+    nodes: np.ndarray | slice
+    # Whether it is run without the labels that it could read.
+    is_blind: bool = False
+
+    @cached_property
+    def member(self) -> Member:
+        weights = self.store.load(self.trial.id)
+        own = {name: each for name, each in weights.items() if name not in (HELD_OUT, BLEND)}
+        return Member(self.trial.job.genome, own)
+
+    @cached_property
+    def logits(self) -> Floats:
+        """A row per node. Those of `nodes` and the held-out ones are filled."""
+        problem, nodes = self.problem, self.nodes
+        logits = np.zeros((problem.graph.nodes, problem.task.outputs), np.float32)
+        if self.is_blind:
+            logits[nodes] = self.member.logits(problem.graph, problem.task, nodes=nodes)
+        elif len(logits[nodes, 0]):
+            logits[nodes] = self.limits.run(self.trial.id, self.member, nodes=nodes)
+        if problem.folds > 1:
+            logits[problem.held_out.nodes] = self.held_out
+        return logits
+
+    @cached_property
+    def held_out(self) -> Floats:
+        if self.problem.folds == 1:
+            return self.logits[self.problem.validation.nodes]
+        if self._stored is not None:
+            return self._stored
+        return held_out_logits(self.member.genome, self.member.weights, self.problem, self.is_blind)
+
+    @property
+    def sampled(self) -> Floats:
+        """The logits of `Problem.stored_rows`."""
+        return self.held_out[self.problem.stored_rows] if self._stored is None else self._stored
+
+    @cached_property
+    def _stored(self) -> Floats | None:
+        return None if self.is_blind else self.store.tensor(self.trial.id, HELD_OUT)
+
+
+class Delivered(NamedTuple):
+    """What the model holds of a finalist."""
+
+    trial: int
     member: Member
-    # For every node.
-    logits: Floats
-    latency_ms: float
+    parameters: int
+    is_refit: bool = False
+
+    @classmethod
+    def of(cls, finalist: Finalist) -> "Delivered":
+        return cls(finalist.trial.id, finalist.member, finalist.trial.result.parameters)
 
 
 class Choice(NamedTuple):
@@ -36,40 +89,24 @@ class Choice(NamedTuple):
     ensembles: list[Ensemble]
 
 
-def run_finalists(
-    trials: list[Trial], limits: ModelLimits, store: WeightStore, due: float, room: float = math.inf
-) -> list[Finalist]:
-    """Best first, until `time.monotonic()` passes `due` or they take `room` bytes.
-
-    The best that does without labels or ids runs in any case.
-    """
-    finalists, leaders = [], _leaders(trials)
-    for trial in [*leaders, *(each for each in trials if each not in leaders)]:
-        if trial not in leaders and (time.monotonic() >= due or room <= 0):
-            break
-        member = Member(trial.job.genome, store.load(trial.id))
-        logits = limits.run(trial, member.weights)
-        finalists.append(Finalist(trial, member, logits, limits.latencies[trial.id]))
-        room -= logits.nbytes + 4 * trial.result.parameters
-        # A member that reads labels runs again for the labelled nodes.
-        if member.genome.label_input and len(finalists) <= USUAL_MEMBERS:
-            due -= limits.latencies[trial.id] / 1000
-    return sorted(finalists, key=lambda each: trials.index(each.trial))
-
-
 def choose_ensembles(
-    finalists: list[Finalist], problem: Problem, settings: Settings, limits: ModelLimits
+    finalists: list[Finalist], settings: Settings, can_run: Callable[[list[Finalist]], bool]
 ) -> Choice:
     """The best ensemble, and one for each lack of a graph that no better one can do with.
 
     The paper's strategies deliver their best network, with its own decisions; `auto` blends.
+    The best that does without labels or ids is a member even if no time is left to run it.
     """
     by_id, chosen = {each.trial.id: each for each in finalists}, list[tuple[Ensemble, list[int]]]()
+    problem, limits = finalists[0].problem, finalists[0].limits
 
     def fits(ids: Collection[int]) -> bool:
         """A prediction runs one ensemble, but the file holds all."""
         parameters = sum(by_id[at].trial.result.parameters for at in {*held, *ids})
-        return limits.hold(parameters, sum(by_id[at].latency_ms for at in ids))
+        return limits.hold(parameters, sum(limits.latencies.get(at, 0) for at in ids))
+
+    def may_join(ids: Collection[int]) -> bool:
+        return fits(ids) and can_run([by_id[at] for at in {*held, *ids}])
 
     held = {finalists[0].trial.id}
     for leader in _leaders([each.trial for each in finalists]):
@@ -79,9 +116,9 @@ def choose_ensembles(
         if any(not ensemble.needs & lacking for ensemble, _ in chosen):
             continue
         able = [each for at, each in by_id.items() if at in held or fits([at])]
-        if offered := _offered(able, lacking, problem):
+        if offered := _offered(able, lacking):
             blends = STRATEGIES[settings.strategy].blends and not settings.single
-            weights = _weights(offered, problem, fits) if blends else {offered[0].trial.id: 1.0}
+            weights = _weights(offered, problem, may_join) if blends else {offered[0].trial.id: 1.0}
             used = [each for each in offered if each.trial.id in weights]
             ensemble = _calibrated(used, [*weights.values()], problem, settings)
             chosen.append((replace(ensemble, needs=ensemble.needs - lacking), [*weights]))
@@ -99,23 +136,21 @@ def _leaders(trials: list[Trial]) -> list[Trial]:
     return [*{each.id: each for found in able for each in found}.values()]
 
 
-def _offered(
-    finalists: list[Finalist], lacking: frozenset[str], problem: Problem
-) -> list[Finalist]:
-    """If all read labels, the best runs without any, as it did in a share of its steps."""
-    if able := [each for each in finalists if not each.member.genome.needs & lacking]:
+def _offered(finalists: list[Finalist], lacking: frozenset[str]) -> list[Finalist]:
+    """If all read labels, the best runs without any, as a network did in a share of its steps."""
+    if able := [each for each in finalists if not each.trial.job.genome.needs & lacking]:
         return able
-    blind = [each for each in finalists if not each.member.genome.needs & lacking - {LABELS}][:1]
-    return [replace(each, logits=each.member.logits(problem.graph, problem.task)) for each in blind]
+    blind = [each for each in finalists if not each.trial.job.genome.needs & lacking - {LABELS}]
+    return [replace(each, is_blind=True) for each in blind[:1]]
 
 
 def _weights(
     offered: list[Finalist], problem: Problem, fits: Callable[[list[int]], bool]
 ) -> dict[int, float]:
-    ids, validation = [each.trial.id for each in offered], problem.validation
-    logits = [each.logits[validation.nodes] for each in offered]
+    ids, labels = [each.trial.id for each in offered], problem.held_out.labels[problem.stored_rows]
+    logits = [each.sampled for each in offered]
     weights = choose_weights(
-        problem.task, logits, validation.labels, lambda chosen: fits([ids[at] for at in chosen])
+        problem.task, logits, labels, lambda chosen: fits([ids[at] for at in chosen])
     )
     return {at: weight for at, weight in zip(ids, weights, strict=True) if weight}
 
@@ -123,8 +158,8 @@ def _weights(
 def _calibrated(
     used: list[Finalist], weights: list[float], problem: Problem, settings: Settings
 ) -> Ensemble:
-    task, labels = problem.task, problem.validation.labels
-    logits = combined(weights, (each.logits[problem.validation.nodes] for each in used))
+    task, labels = problem.task, problem.held_out.labels
+    logits = combined(weights, (each.held_out for each in used))
     scale, bias = task.calibrate(problem.train.labels, logits, labels)
     expected = task.expected((scale * logits + bias).astype(np.float32))
     # A search that does not blend chose its network by the answers that it gives without the bias.

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 
+from egnas.core.genes import ESTIMATORS
 from egnas.core.genome import LACKS
 from egnas.strategies.base import Trial
 
@@ -28,8 +30,8 @@ class Leaderboard:
         self.epochs = 0
         self.generation = 0
         # The best trial of each of the best structures, best first. So that an ensemble has a
-        # choice, one family takes at most `FINALISTS` places. The best that do without labels
-        # or ids stay too, however they rank.
+        # choice, each estimator has its own places, and one family takes at most `FINALISTS`.
+        # The best that do without labels or ids stay too, however they rank.
         self.finalists: list[Trial] = []
 
     def add(self, trial: Trial, latency_ms: float | None = None) -> None:
@@ -49,7 +51,8 @@ class Leaderboard:
             by_family[rival.job.genome.family()].append(rival)
         placed = (rival for family in by_family.values() for rival in family[:FINALISTS])
         ranked, kept = sorted(placed, key=Trial.merit, reverse=True), set[int]()
-        for lacking in LACKS:
-            able = [rival.id for rival in ranked if not rival.job.genome.needs & lacking]
+        for lacking, estimator in product(LACKS, ESTIMATORS):
+            own = (rival for rival in ranked if rival.job.genome.estimator == estimator)
+            able = [rival.id for rival in own if not rival.job.genome.needs & lacking]
             kept.update(able[: min(self._places, FINALISTS) if lacking else self._places])
         self.finalists = [rival for rival in ranked if rival.id in kept]

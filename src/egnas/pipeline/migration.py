@@ -22,6 +22,8 @@ def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
         **options,
         "genes": genes,
         "fallback_share": 0.0,
+        "folds": 1,
+        "refit": options.get("refit", False),
         "task": "classification",
         "keep_leaks": False,
         "bipartite": False,

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from egnas.estimators import profile_of, warm_up
 from egnas.pipeline import migration, stored_request
 from egnas.pipeline.agenda import Agenda
 from egnas.pipeline.budget import Budget
-from egnas.pipeline.delivery import check_writable, closing_seconds, deliver
+from egnas.pipeline.convergence import Convergence
+from egnas.pipeline.delivery import Delivery, check_writable, closing_seconds
+from egnas.pipeline.evidence import with_folds_and_refit
 from egnas.pipeline.leaderboard import Leaderboard
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.loop import Coordinator
@@ -31,6 +34,7 @@ from egnas.pipeline.stops import (
 )
 from egnas.store.folder import RunFolder, existing_run, new_run
 from egnas.store.journal import Entry
+from egnas.strategies.base import Strategy
 from egnas.strategies.catalogue import STRATEGIES
 
 
@@ -42,6 +46,7 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
         # Already now, so that a run that is killed while it loads can be resumed too.
         stored_request.write(folder, request, budget, dataset=None)
         dataset = load_and_prepare(request, progress, budget)
+        request, dataset = with_folds_and_refit(request, dataset)
         stored_request.write(folder, request, budget, dataset)
         return _search_and_deliver(request.settings, dataset, folder, budget, [], progress)
 
@@ -63,6 +68,7 @@ def resume_search(
         stored.check_data(dataset, request)
         if stored.format == 1:
             request, dataset = migration.with_task_of_format_1(request, dataset)
+        request, dataset = with_folds_and_refit(request, dataset)
         stored_request.write(folder, request, budget, dataset)
         folder.journal.tidy()
         progress.note(f"Resuming {path} after {len(entries):,} trial(s).")
@@ -82,8 +88,22 @@ def _search_and_deliver(
     places = STRATEGIES[settings.strategy].finalists
     leaderboard = Leaderboard(places, limits.hold, STRATEGIES[settings.strategy].repeats)
     budget.closing_seconds = closing_seconds(profile, places, budget)
-    with first_interrupt_ends(budget), explaining_a_full_disk(folder):
-        _evolve(problem, profile, settings, folder, budget, entries, leaderboard, limits, progress)
+    budget.refits = bool(settings.refit)
+    plan = MemoryPlan(profile, settings.memory_cap)
+    plan.check_for_room()
+    # The strategy and the workers get the problem alone, so test labels cannot reach the search.
+    agenda = _agenda(STRATEGIES[settings.strategy].build(settings, profile), profile, budget)
+    limits.latencies |= {each.result.id: each.latency_ms for each in entries if each.latency_ms}
+    with first_interrupt_ends(budget), explaining_a_full_disk(folder), ExitStack() as workers:
+        dispatcher = workers.enter_context(
+            dispatching(problem, settings, plan, folder.weights, budget.deadline)
+        )
+        timed = limits.timing(folder.weights.load)
+        coordinator = Coordinator(agenda, dispatcher, folder, budget, leaderboard, timed)
+        coordinator.replay(entries, progress.note)
+        _evolve(problem, coordinator, budget, leaderboard, progress)
+        if not (refits := budget.refits and not budget.interrupted):
+            workers.close()
         folder.journal.tidy()
         if budget.interrupted:
             progress.note(f"Stopped. To go on: {resume_command(folder)}")
@@ -91,39 +111,32 @@ def _search_and_deliver(
             raise KeyboardInterrupt if budget.interrupted else no_finalist(folder)
         if not leaderboard.completed:
             progress.note("The time ran out before any candidate was fully trained; raise --time.")
-        return deliver(settings, dataset, profile, leaderboard, limits, folder, budget)
+        delivery = Delivery(settings, dataset, profile, leaderboard, limits, folder, budget, refits)
+        if refits:
+            delivery.refit(dispatcher)
+            workers.close()
+        return delivery.write()
+
+
+def _agenda(strategy: Strategy, profile: Profile, budget: Budget) -> Agenda:
+    def cost(job: Job) -> float:
+        return job.epochs * profile.epoch_seconds(job.genome)
+
+    return Agenda(strategy, cost, is_timed=budget.seconds is not None)
 
 
 def _evolve(
     problem: Problem,
-    profile: Profile,
-    settings: Settings,
-    folder: RunFolder,
+    coordinator: Coordinator,
     budget: Budget,
-    entries: list[Entry],
     leaderboard: Leaderboard,
-    limits: ModelLimits,
     progress: Progress,
 ) -> None:
-    """The search itself. It gets the problem alone, so test labels cannot reach it."""
-
-    def cost(job: Job) -> float:
-        return job.epochs * profile.epoch_seconds(job.genome)
-
-    plan = MemoryPlan(profile, settings.memory_cap)
-    plan.check_for_room()
-    strategy = STRATEGIES[settings.strategy].build(settings, profile)
-    agenda = Agenda(strategy, cost, is_timed=budget.seconds is not None)
-    limits.latencies |= {each.result.id: each.latency_ms for each in entries if each.latency_ms}
-    with (
-        ThreadPoolExecutor(1) as background,
-        dispatching(problem, settings, plan, folder.weights, budget.deadline) as dispatcher,
-    ):
-        timed = limits.timing(folder.weights.load)
-        coordinator = Coordinator(agenda, dispatcher, folder, budget, leaderboard, timed)
-        coordinator.replay(entries, progress.note)
-        progress.note("Validation scores choose the model, so they are optimistic.")
-        began, metric = time.monotonic(), problem.task.metric
+    if problem.folds > 1:
+        progress.note(f"Each candidate is scored out of {problem.folds} folds.")
+    progress.note("Validation scores choose the model, so they are optimistic.")
+    began, metric, convergence = time.monotonic(), problem.task.metric, Convergence()
+    with ThreadPoolExecutor(1) as background:
         for done, trial in enumerate(coordinator.run(), start=1):
             # This process is idle now, and will be short of time when it delivers.
             background.submit(warm_up, trial.job.genome)
@@ -135,6 +148,11 @@ def _evolve(
                     leaderboard.generation, leaderboard.trials, budget.trials, metric, best, left
                 )
             )
+            convergence.add(trial.result)
+            # Whoever asks for a number of trials gets them.
+            if convergence.is_reached and not budget.trials and not budget.out_of_time():
+                budget.converged = True
+                progress.note("The search has converged: its later half gained next to nothing.")
 
 
 def _seconds_left(budget: Budget, seconds_per_trial: float, done: int) -> float:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
@@ -23,6 +23,7 @@ from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
 MAX_WORKERS = 1024
+MAX_FOLDS = 10
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 # In a config file, these paths start from that file's folder.
@@ -44,6 +45,9 @@ SWITCHES = ("multi_label", "directed", "keep_leaks", "bipartite")
 class Settings(StrategySettings):
     strategy: str = "auto"
     single: bool = False
+    # None: as suits the data; see `egnas.pipeline.evidence`.
+    folds: int | None = Field(None, ge=1, le=MAX_FOLDS)
+    refit: bool | None = None
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
     device: str = "cpu"
     executor: Literal["local", "ray"] = "local"
@@ -94,6 +98,14 @@ class Settings(StrategySettings):
             if (count := TypeAdapter(ByteSize).validate_python(size)) >= MB:
                 return int(count)
         raise InputError(f"--memory must be a size such as 500MB or 8GB, not {size!r}")
+
+    @model_validator(mode="after")
+    def _check_what_only_auto_does(self) -> Self:
+        if not STRATEGIES[self.strategy].blends:
+            self.search_space()
+            if (self.folds or 1) > 1:
+                raise InputError("only --strategy auto scores in folds; leave out --folds")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -191,7 +203,15 @@ def _suits(name: str, value: object) -> bool:
         return type(value) is int
     if name in ("ignore", "edge_filter") and isinstance(value, list):
         return all(not isinstance(item, list) and _suits(name, item) for item in value)
-    text_only = name in ("graph", "task", "metric", "encoding", "edge_filter", *PATH_OPTIONS)
+    text_only = name in (
+        "graph",
+        "task",
+        "metric",
+        "encoding",
+        "text_model",
+        "edge_filter",
+        *PATH_OPTIONS,
+    )
     return type(value) is str or (type(value) is int and not text_only)
 
 

@@ -26,6 +26,11 @@ SOURCES = ("graph", "nodes", "edges", "features")
 LIMITS = ("time", "trials", "generations")
 # These do not affect the result. Only `workers` is remembered: a cluster may be gone by then.
 PLACEMENT = ("workers", "executor", "address", "quiet")
+# Another device rounds differently, but a run must outlive the card that it began on. A refit
+# comes after the search.
+_FREE = ("device", "refit")
+# What the machine or the data settles, unless it is given.
+_SETTLED = ("memory", "folds", "refit")
 _FORGOTTEN = {"out", "executor", "address", "quiet"}
 
 
@@ -60,8 +65,7 @@ class StoredRequest(BaseModel):
         request = _request({**self.options, **given})
         for name, value in _options_of(request).items():
             was = self.options.get(name)
-            # Another device rounds differently, but a run must outlive the card that it began on.
-            if name in given and name not in (*SOURCES, *PLACEMENT, "device") and value != was:
+            if name in given and name not in (*SOURCES, *PLACEMENT, *_FREE) and value != was:
                 remedy = "leave it out, or start a new search"
                 raise InputError(f"{self._cannot_change(name)}; {remedy}")
         if not limits:
@@ -76,7 +80,7 @@ class StoredRequest(BaseModel):
 
     def check_settings(self, request: Request, folder: Path) -> None:
         """Raise `InputError` unless `request` would start this very run, limits included."""
-        options = {"memory": self.options.get("memory"), **_options_of(request)}
+        options = {name: self.options.get(name) for name in _SETTLED} | _options_of(request)
         if self.format == 1:
             options = migration.options_of_format_1(options)
         for name in {**self.options, **options}:

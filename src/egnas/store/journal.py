@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Result
+from egnas.core.table_genome import read_genome
 from egnas.store.files import replacing, sync
 from egnas.strategies.base import Trial
 
@@ -79,7 +80,7 @@ class Journal:
         results, entries = TypeAdapter(Result), []
         for record in self.records():
             try:
-                genome, turn = Genome.from_dict(record["genome"]), record["turn"]
+                genome, turn = read_genome(record["genome"]), record["turn"]
                 clock = float(record["elapsed"]), turn and Turn(*turn), record["latency_ms"]
                 chosen = genome if record.get("supernet_epochs") else None
                 result = replace(results.validate_python(record), chosen=chosen)

@@ -8,6 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
+from egnas.core.graph import Floats
 from egnas.core.job import Weights
 from egnas.store.files import sync
 
@@ -21,6 +22,11 @@ class WeightStore:
 
     def load(self, job_id: int) -> Weights:
         return load_file(self._path(job_id))
+
+    def tensor(self, job_id: int, name: str) -> Floats | None:
+        with safe_open(self._path(job_id), "numpy") as stored:
+            names = stored.keys()
+            return stored.get_tensor(name) if name in names else None
 
     def sync(self, job_id: int) -> None:
         sync(self._path(job_id))

@@ -1,33 +1,29 @@
 """EGNAS for the best model in the time given.
 
-It starts from known recipes, has no generations to wait for, and gives each job a slice of the
-time. A strong candidate that was still improving goes on from its weights.
+Trees, perceptrons and graph networks evolve side by side, and share the time by what each adds to
+the ensemble. They start from known genomes, have no generations to wait for, and give each job a
+slice of the time. A strong network that was still improving goes on from its weights.
 """
 
-import math
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
-from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.strategies import operators
 from egnas.strategies.base import Trial
+from egnas.strategies.blend import Blend
+from egnas.strategies.family import Family
 from egnas.strategies.mutations import mutate
-from egnas.strategies.recipes import recipes
-from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
+from egnas.strategies.settings import StrategySettings
 from egnas.strategies.sharing import SHARING, Donors
 
-SLICES = 12
-# A genome that cannot run so many epochs in a slice is too costly to learn anything from.
-FEWEST_EPOCHS = 50
-PATIENCE = 60
+# A family counts as at least so much of the blend: until its founders are tried, and after.
+FOUNDING_SHARE, LEAST_SHARE = 0.3, 0.04
+PATIENCE = {"network": 60, "perceptron": 40, "trees": 15}
 # Consistency pays late, and slowly.
 CONSISTENCY_PATIENCE = 150
 # Adam's first steps are as large as its rate, which would knock trained weights about.
@@ -46,155 +42,150 @@ ATTEMPTS = 100
 class Auto:
     def __init__(self, settings: StrategySettings, profile: Profile) -> None:
         self.any_order = settings.time is not None
-        self.population: list[Trial] = []
         self._settings, self._profile = settings, profile
-        self._memory = MemoryPlan(profile, settings.memory_cap)
-        self._space = settings.search_space()
-        idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
-        idle |= {"positional": [False]} if profile.is_featureless else {}
-        if not profile.has_classes:
-            idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
-        held = {gene: values for gene, values in idle.items() if gene in self._space.choices}
-        self._space = self._space.with_choices(held)
-        self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
+        families = (Family(space, settings, profile) for space in settings.spaces())
+        self._families = [family for family in families if family.founders]
+        if not self._families:
+            cap = "--max-parameters" if settings.max_parameters else "--memory"
+            raise InputError(f"no candidate of the space is that small; raise {cap}")
         self._sharing = SHARING[settings.sharing]()
         self._random = np.random.default_rng(settings.seed)
-        self._awaited: dict[int, Job] = {}
+        self._blend = Blend()
+        self._awaited: dict[int, tuple[Job, Family, Blend]] = {}
         self._asked = self._fallbacks = 0
         self._tried: set[Genome] = set()
         self._continued: set[int] = set()
-        self._founders = self._first_population()
-        self._untried = deque(self._founders)
 
     def ask(self) -> list[Job]:
         if self._must_wait():
             return []
-        # Every other job may go on with a leader, so that recipes cannot use up a short time.
-        job = self._continuation() if self._asked % 2 or not self._untried else None
-        if not job and self._untried:
-            job = self._job(self._untried.popleft())
-        job = job or self._fallback() or self._child()
-        self._awaited[job.id] = job
+        family = self._next_family()
+        # Every other job may go on with a leader, so that founders cannot use up a short time.
+        job = self._continuation(family) if len(family.jobs) % 2 or not family.untried else None
+        if not job and family.untried:
+            job = self._job(family, family.untried.popleft())
+        job = job or self._fallback(family) or self._child(family)
+        # Most stop long before their last epoch.
+        family.jobs[job.id] = min(job.epochs, 150) * self._profile.epoch_seconds(job.genome)
+        self._awaited[job.id] = job, family, self._blend
         self._tried.add(job.genome)
         self._asked += 1
         return [job]
 
     def tell(self, result: Result) -> None:
-        trial = Trial(self._awaited.pop(result.id), result)
-        members = operators.elitist_replacement(self.population, trial, self._settings.population)
-        self.population = sorted(members, key=Trial.merit, reverse=True)
+        job, family, blend = self._awaited.pop(result.id)
+        trial, predicted = (
+            Trial(job, result),
+            result.epochs * self._profile.epoch_seconds(job.genome),
+        )
         if not trial.failed:
+            # Only a search that does not have to repeat may go by the clock.
+            family.jobs[job.id] = result.seconds if self.any_order else predicted
             self._sharing.record(trial)
+        members = operators.elitist_replacement(family.population, trial, self._settings.population)
+        family.population = sorted(members, key=Trial.merit, reverse=True)
+        self._blend = min(self._blend, blend.joined_by(trial), key=lambda each: each.loss)
 
     def needed(self) -> set[int]:
-        return self._sharing.needed(self.population)
+        members = (member for family in self._families for member in family.population)
+        donors = self._sharing.needed([member for member in members if member.job.genome.layers])
+        return donors if self._blend.holder is None else donors | {self._blend.holder}
 
     def _must_wait(self) -> bool:
-        """Without a clock, jobs are asked for far ahead, but no child before the recipes are in."""
+        """Without a clock, jobs are asked for far ahead, but no child before the founders."""
         if self.any_order:
             return False
-        awaits_recipes = not all(job.parents for job in self._awaited.values())
+        awaits_founders = not all(job.parents for job, *_ in self._awaited.values())
         is_far_ahead = len(self._awaited) >= self._settings.population
-        return is_far_ahead or (awaits_recipes and not self._untried)
+        return is_far_ahead or (awaits_founders and not any(e.untried for e in self._families))
 
-    def _first_population(self) -> list[Genome]:
-        """Cheapest first, but a recipe that suits the graph may cost several times as much."""
-        costs: dict[Genome, float] = {}
-        for recipe in recipes(self._profile):
-            sizes = [each for each in self._ever_smaller(recipe.genome) if self._is_allowed(each)]
-            if sizes:
-                genome = next(filter(self._is_affordable, sizes[:3]), sizes[:3][-1])
-                cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
-                costs.setdefault(genome, cost)
-        if not costs:
-            cap = "--max-parameters" if self._settings.max_parameters else "--memory"
-            raise InputError(f"no network of the space is that small; raise {cap}")
-        ordered = sorted(costs, key=costs.__getitem__)
-        return [each for i, each in enumerate(ordered) if i < 3 or self._is_affordable(each)]
+    def _next_family(self) -> Family:
+        """The one that has had the least time for its share of the blend."""
 
-    def _ever_smaller(self, genome: Genome) -> Iterator[Genome]:
-        for shrink in (1, 2, 4, 8, 16):
-            layers = (replace(each, units=max(each.units // shrink, 1)) for each in genome.layers)
-            yield self._space.nearest(replace(genome, layers=tuple(layers)))
+        def served(family: Family) -> tuple[bool, float]:
+            share = sum(each for job, each in self._blend.shares.items() if job in family.jobs)
+            share = max(share, FOUNDING_SHARE if family.untried else LEAST_SHARE)
+            can_wait = not family.untried and not (self.any_order and family.population)
+            return can_wait, sum(family.jobs.values()) / share
 
-    def _is_allowed(self, genome: Genome) -> bool:
-        cap = self._settings.max_parameters
-        is_small_enough = cap is None or self._profile.parameters(genome) <= cap
-        return is_small_enough and self._memory.fits(genome)
+        return min(self._families, key=served)
 
-    def _is_affordable(self, genome: Genome) -> bool:
-        return self._strain(genome) <= 1
-
-    def _strain(self, genome: Genome) -> float:
-        """How many times over it would use the slice or the latency allowed."""
-        profile, cap = self._profile, self._settings.max_latency or math.inf
-        slices = profile.epoch_seconds(genome) * FEWEST_EPOCHS / self._slice
-        return max(slices, 1000 * profile.inference_seconds(genome) / cap)
-
-    def _continuation(self) -> Job | None:
-        for member in self.population[:CONTINUED_RANKS]:
+    def _continuation(self, family: Family) -> Job | None:
+        for member in family.population[:CONTINUED_RANKS]:
             genome = member.job.genome
-            if _was_cut_short(member) and member.id not in self._continued:
+            if genome.layers and _was_cut_short(member) and member.id not in self._continued:
                 self._continued.add(member.id)
                 donors = self._sharing.donors(genome, [member] * 2, [0] * len(genome.layers))
                 if None not in donors:
-                    return self._job(genome, [member], donors)
+                    return self._job(family, genome, [member], donors)
         return None
 
-    def _fallback(self) -> Job | None:
+    def _fallback(self, family: Family) -> Job | None:
         """A leader's twin that does without labels or ids, for graphs that come without."""
-        share = self._settings.fallback_share
-        if not self.population or self._fallbacks >= share * self._asked:
+        share, population = self._settings.fallback_share, family.population
+        if not population or self._fallbacks >= share * self._asked:
             return None
-        # A model has no use for twins unless its best network needs something.
-        for member in self.population if self.population[0].job.genome.needs else ():
+        # A model has no use for twins unless its best candidate needs something.
+        for member in population if population[0].job.genome.needs else ():
             genome = member.job.genome
             # Labels go first. A twin that reads ids gets a twin in its turn.
             reads_ids = genome.positional and genome.label_input
-            twin = self._space.nearest(replace(genome, label_input=False, positional=reads_ids))
-            if twin not in self._tried and self._is_allowed(twin):
+            twin = family.space.nearest(replace(genome, label_input=False, positional=reads_ids))
+            if twin not in self._tried and family.is_allowed(twin):
                 self._fallbacks += 1
                 # It is expected to fall behind its parent.
-                return replace(self._job(twin, [member]), hurdle=None)
+                return replace(self._job(family, twin, [member]), hurdle=None)
         return None
 
-    def _child(self) -> Job:
-        random = self._random
-        if not self.population:
-            founder = self._founders[self._asked % len(self._founders)]
-            return self._job(self._novel(founder, founder))
-        odds = SELECTION_DECAY ** np.arange(len(self.population))
-        parents = [self.population[i] for i in random.choice(len(odds), 2, p=odds / odds.sum())]
+    def _child(self, family: Family) -> Job:
+        random, population = self._random, family.population
+        if not population:
+            founder = family.founders[self._asked % len(family.founders)]
+            return self._job(family, self._novel(family, founder, founder))
+        parents = [population[i] for i in random.choice(len(population), 2, p=self._odds(family))]
         genome = parents[0].job.genome
         if parents[0] is not parents[1] and random.random() < CROSSOVER:
             pair = [parent.job.genome for parent in parents]
-            genome = operators.combined_crossover(pair, self._space, random)[0].genome
+            genome = operators.combined_crossover(pair, family.space, random)[0].genome
         else:
             parents = parents[:1]
-        genome = self._novel(genome, parents[0].job.genome)
+        genome = self._novel(family, genome, parents[0].job.genome)
         # Where training is cheap, a fresh start costs little and gives the ensemble variety.
         inherits = _is_slow_to_train(parents[0]) or random.random() < 0.5
         givers = [0] * len(genome.layers)
         donors = self._sharing.donors(genome, parents * 2, givers) if inherits else ()
-        return self._job(genome, parents, donors)
+        return self._job(family, genome, parents, donors)
 
-    def _novel(self, genome: Genome, parent: Genome) -> Genome:
+    def _odds(self, family: Family) -> np.ndarray:
+        """Half of the parents are drawn by their merit, and half by their share of the blend."""
+        by_merit = SELECTION_DECAY ** np.arange(len(family.population))
+        shares = np.array([self._blend.shares.get(member.id, 0) for member in family.population])
+        odds = by_merit + (shares * by_merit.sum() / shares.sum() if shares.any() else 0)
+        return odds / odds.sum()
+
+    def _novel(self, family: Family, genome: Genome, parent: Genome) -> Genome:
         """A new, close relative of `genome` that fits the limits, or else `parent` again."""
         # Where even the parent is too costly, the search goes on among those that cost no more.
-        most = max(self._strain(parent), 1)
+        most = max(family.strain(parent), 1)
         for _ in range(ATTEMPTS):
-            child = mutate(genome, self._space, self._random)
-            if child not in self._tried and self._is_allowed(child) and self._strain(child) <= most:
+            child = mutate(genome, family.space, self._random)
+            is_new = child not in self._tried
+            if is_new and family.is_allowed(child) and family.strain(child) <= most:
                 return child
         return parent
 
-    def _job(self, genome: Genome, parents: list[Trial] | None = None, donors: Donors = ()) -> Job:
+    def _job(
+        self,
+        family: Family,
+        genome: Genome,
+        parents: list[Trial] | None = None,
+        donors: Donors = (),
+    ) -> Job:
         settings, parents = self._settings, parents or []
         inherits = [donor is not None for donor in donors]
         is_warm = bool(inherits) and all(inherits)
         most = settings.epochs // 2 if is_warm and settings.half_epochs else settings.epochs
-        affordable = int(self._slice / self._profile.epoch_seconds(genome))
-        epochs = max(min(most, max(affordable, FEWEST_EPOCHS)), 1)
+        epochs = max(min(most, family.affordable_epochs(genome)), 1)
         hurdle = None
         if parents and (is_warm or not _is_slow_to_train(parents[0])):
             hurdle = epochs // 3, (parents[0].result.merit or 0) - HOPELESS
@@ -203,13 +194,14 @@ class Auto:
             genome=genome,
             epochs=epochs,
             generation=self._asked // settings.population,
-            patience=CONSISTENCY_PATIENCE if genome.consistency else PATIENCE,
+            patience=CONSISTENCY_PATIENCE if genome.consistency else PATIENCE[genome.estimator],
             parents=tuple(parent.id for parent in parents),
             donors=donors,
-            rule="steady",
+            rule="steady" if genome.layers else "loss",
             warm_up=WARM_UP if any(inherits) else 0,
             settled=min(SETTLED, epochs // 4) if is_warm else 0,
             hurdle=hurdle,
+            blend=self._blend.holder,
         )
 
 

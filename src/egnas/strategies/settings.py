@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from egnas.core.errors import InputError
+from egnas.core.genes import check_gene
 from egnas.core.genome import MAX_LAYERS
-from egnas.core.space import Space
+from egnas.core.space import TABLE_SPACES, Space
 
 MAX_POPULATION = 10_000
 MAX_PARENTS = 10_000
@@ -46,7 +47,7 @@ class StrategySettings(BaseModel):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        self.search_space()
+        self.spaces()
         if self.layers and "depth" in self.genes:
             raise InputError("--layers and the gene 'depth' both set the depth; give only one")
         if self.pair_count > (possible := comb(self.parent_count, 2)):
@@ -79,3 +80,20 @@ class StrategySettings(BaseModel):
 
     def search_space(self) -> Space:
         return Space.named(self.space, self.layers).with_choices(self.genes)
+
+    def spaces(self) -> list[Space]:
+        """One for each estimator that the genes name, or else for each that has them all."""
+        if self.space != "wide" or self.layers:
+            return [self.search_space()]
+        genes, network = {**self.genes}, Space.named(self.space)
+        spaces = [*map(Space.of_table, TABLE_SPACES), network]
+        if (named := genes.pop("estimator", None)) is None:
+            spaces = [each for each in spaces if genes.keys() <= each.choices.keys()] or spaces
+        else:
+            for name in named or [None]:
+                check_gene("estimator", name)
+            spaces = [each for each in spaces if each.blank.estimator in named]
+        known = dict.fromkeys(gene for each in spaces for gene in each.choices)
+        for gene in genes.keys() - known.keys():
+            raise InputError(f"unknown gene {gene!r}; the genes are estimator, {', '.join(known)}")
+        return [e.with_choices({g: genes[g] for g in genes if g in e.choices}) for e in spaces]

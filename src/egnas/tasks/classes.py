@@ -140,7 +140,7 @@ class Classes(Labelling):
     def _weights(self) -> Floats:
         return np.array(self.class_weights or [1] * self.outputs, np.float32)
 
-    def _as_logits(self, shares: np.ndarray) -> np.ndarray:
+    def as_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.log(shares)
 
     def _totals(self, logits: np.ndarray) -> np.ndarray:

@@ -33,9 +33,6 @@ class Labelling(Task):
     def scored_classes(self) -> slice:
         return slice(None)
 
-    def _as_logits(self, shares: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
     def _totals(self, logits: np.ndarray) -> np.ndarray:
         """What a logit exceeds its probability's logarithm by."""
         raise NotImplementedError
@@ -68,7 +65,7 @@ class Labelling(Task):
     def blind_logits(self, labels: np.ndarray) -> np.ndarray:
         weights = self.loss_weights(labels)
         shares = (weights * self.targets(labels)).sum(axis=0) / weights.sum(axis=0)
-        return self._as_logits(shares.clip(1e-3, 0.999))
+        return self.as_logits(shares.clip(1e-3, 0.999))
 
     def score(self, expected: Floats, labels: np.ndarray) -> float:
         arguments = self.targets(labels), self.targets(self.decide(expected)), expected
@@ -90,7 +87,7 @@ class Labelling(Task):
         """It starts from the class weights undone. A normal prior holds rare classes there."""
         from scipy.optimize import minimize
 
-        prior = self._as_logits(shares := self.shares(train_labels).astype(np.float64))
+        prior = self.as_logits(shares := self.shares(train_labels).astype(np.float64))
         weighted_prior = prior + np.log(self.class_weights or 1)
         logits, labels = _sample(logits, labels)
         evidence = logits - weighted_prior
@@ -121,7 +118,7 @@ class Labelling(Task):
         metric = self.metrics[self.metric]
         if searched is not None and not (metric.ranks or metric.is_error):
             return searched
-        prior = self._as_logits(expected.mean(axis=0, dtype=np.float64).clip(1e-9, 1 - 1e-9))
+        prior = self.as_logits(expected.mean(axis=0, dtype=np.float64).clip(1e-9, 1 - 1e-9))
         if self.metric in ("balanced-accuracy", "roc-auc"):
             return -prior
         # With one label a node, micro F1 is the accuracy.

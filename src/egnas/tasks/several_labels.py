@@ -77,7 +77,7 @@ class SeveralLabels(Labelling):
     def decision(self, classes: list[Any]) -> dict[str, Any]:
         return {"thresholds": (1 / (1 + np.exp(np.array(self.offsets)))).tolist()}
 
-    def _as_logits(self, shares: np.ndarray) -> np.ndarray:
+    def as_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.log(shares / (1 - shares))
 
     def _totals(self, logits: np.ndarray) -> np.ndarray:

@@ -13,11 +13,12 @@ from egnas.core.errors import InputError
 from egnas.data.cells import quoted
 from egnas.data.drift import Usual
 from egnas.data.features.assembly import Block, at_nodes
-from egnas.data.features.encoders import Category, Date, Encoder, Number, Words
+from egnas.data.features.encoders import Category, Date, Encoder, Number, Sentences, Words
 from egnas.data.features.fitting import Measure, Unusable, are_ranks, examine
 from egnas.data.features.leaks import LeakCheck
 from egnas.data.features.scaling import fit_scales, scaled
 from egnas.data.features.vectors import with_vectors_spread
+from egnas.data.options import DataOptions
 from egnas.data.raw import Described, RawGraph
 from egnas.data.summary import ColumnRole
 
@@ -39,10 +40,10 @@ class Column(NamedTuple):
 
 
 def fit_columns(
-    described: Described, check: LeakCheck, raw: RawGraph, keeps_leaks: bool
+    described: Described, check: LeakCheck, raw: RawGraph, options: DataOptions
 ) -> Iterator[tuple[list[Encoder], list[Block]]]:
     """A batch of columns at a time. Adds each column's role and any warning to `raw`."""
-    table, origin = described.table, described.origin
+    table, origin, keeps_leaks = described.table, described.origin, options.keep_leaks
     late = set() if keeps_leaks else check.known_too_late
 
     def fit(names: Sequence[str]) -> tuple[list[ColumnRole], list[str], list[Encoder], list[Block]]:
@@ -67,6 +68,9 @@ def fit_columns(
             else:
                 roles.append(ColumnRole(name, origin, "feature", column.detail))
                 kept.append(column)
+                if options.text_model and isinstance(column.encoder, Words):
+                    sentences = Sentences.of(column.encoder, options.text_model)
+                    kept.append(Column(sentences, sentences.read(table, name)[0]))
                 if column.leaks:
                     notes.append(SUSPECT.format(quoted(name)))
         return roles, notes, [each.encoder for each in kept], _blocks(kept, described, len(raw.ids))
@@ -135,7 +139,7 @@ def _fitted(
         if isinstance(encoder := found[name], Category | Words):
             ticks = encoder.ticks(described.table[name])
             covered = float(np.count_nonzero(np.diff(ticks.indptr)) / ticks.shape[0])
-            noun = "words" if isinstance(encoder, Words) else "values"
+            noun = "terms" if isinstance(encoder, Words) else "values"
             detail = f"{encoder.kind}, {encoder.width:,} {noun}"
             leaks = check.ticks_leak(described.table[name], ticks)
             found[name] = Column(

@@ -1,7 +1,7 @@
 """One encoder for each kind of column. `read` gives its values, and how they drifted."""
 
 import unicodedata
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from pydantic import Field, PositiveFloat
 from scipy import sparse
 
-from egnas.data.cells import TEXT, Cells, distinct, positions_in, replace, spread, tidied
+from egnas.core.errors import InputError
+from egnas.data.cells import TEXT, Cells, distinct, filled, positions_in, replace, spread, tidied
 from egnas.data.dates import read_days
 from egnas.data.drift import FAR, Usual, is_gone
+from egnas.data.features.sentences import embedded
 from egnas.data.numbers import readings
 from egnas.data.raw import Stored
 from egnas.data.table import Table
@@ -20,6 +22,8 @@ DAYS_A_YEAR = 365.2425
 DAYS_A_WEEK = 7
 # New data is later than the old, so dates may always move on by this much.
 DAYS_AHEAD = 3 * DAYS_A_YEAR
+PIECES, LONGEST_WORD = (4,), 40
+PROBE = "A graph has nodes and edges."
 
 
 class ColumnEncoder(Stored):
@@ -126,10 +130,12 @@ class Category(Counted):
 
 
 class Words(Counted):
-    """A feature for each common word, scaled so that long and short texts weigh the same."""
+    """A feature for each common term, scaled so that long and short texts weigh the same."""
 
     kind: Literal["text"] = "text"
     words: tuple[str, ...]
+    # Whether its terms are those of `split_pieces`, and not whole words alone.
+    in_pieces: bool = False
 
     @property
     def width(self) -> int:
@@ -137,16 +143,49 @@ class Words(Counted):
 
     def ticks(self, cells: Cells) -> sparse.csr_array:
         text, codes = distinct(cells)
-        rows, words = split_words(text)
-        found = positions_in(words, pa.array(self.words, TEXT))
-        # The last row stays empty, for the code -1 of a blank.
-        bags = _ticks(rows, found, (len(text) + 1, self.width))
+        bags, terms = bags_of(text, self.in_pieces)
+        found = positions_in(terms, pa.array(self.words, TEXT))
+        bags = bags @ _ticks(np.arange(len(terms), dtype=np.int32), found, (len(terms), self.width))
+        bags.sort_indices()
         counts = np.diff(bags.indptr)
         bags.data /= np.sqrt(counts.repeat(counts), dtype=np.float32)
         return bags[codes]
 
 
-Encoder: TypeAlias = Annotated[Number | Date | Category | Words, Field(discriminator="kind")]
+class Sentences(ColumnEncoder):
+    """A text's vector from a pretrained encoder, which the model file names and does not hold."""
+
+    kind: Literal["sentences"] = "sentences"
+    encoder: str
+    # Its vector for `PROBE`, by which another encoder under the same name is found out.
+    probe: tuple[float, ...]
+
+    @classmethod
+    def of(cls, column: ColumnEncoder, encoder: str) -> Self:
+        probe = embedded(encoder, [PROBE])[0].astype(float).round(4).tolist()
+        return cls(name=column.name, origin=column.origin, encoder=encoder, probe=probe)
+
+    @property
+    def width(self) -> int:
+        return len(self.probe)
+
+    def read(self, table: Table, column: str) -> tuple[Any, str | None]:
+        probe = self.of(self, self.encoder).probe
+        if len(probe) != self.width or np.dot(probe, self.probe) < 0.999:
+            raise InputError(
+                f"{self.encoder!r} is not the sentence encoder of the training; "
+                "give that one as --text-model"
+            )
+        text, codes = distinct(table[column])
+        is_filled = filled(text)
+        vectors = np.zeros((len(text) + 1, self.width), np.float32)
+        vectors[:-1][is_filled] = embedded(self.encoder, text.drop_null().to_pylist())
+        return vectors[codes], None
+
+
+Encoder: TypeAlias = Annotated[
+    Number | Date | Category | Words | Sentences, Field(discriminator="kind")
+]
 
 
 def category_keys(text: Cells) -> Cells:
@@ -161,7 +200,43 @@ def split_words(text: Cells) -> tuple[np.ndarray, Cells]:
     # Chinese and Japanese put no spaces between words, so each character counts as one.
     spaced = pc.replace_substring_regex(pc.utf8_lower(text), r"(\p{Han})", r" \1 ")
     lists = pc.utf8_split_whitespace(pc.replace_substring_regex(spaced, r"[^\pL\pM\pN]+", " "))
-    return pc.list_parent_indices(lists).to_numpy().astype(np.int32), pc.list_flatten(lists)
+    rows, words = pc.list_parent_indices(lists), pc.list_flatten(lists)
+    is_word = pc.not_equal(words, "")
+    return rows.filter(is_word).to_numpy().astype(np.int32), words.filter(is_word)
+
+
+def split_pieces(words: Cells) -> tuple[np.ndarray, Cells]:
+    """Each word between spaces and every run of its letters, with the word's position.
+
+    Runs let "Bakery" and "bakers" share a feature, and give one to a word that training never saw.
+    """
+    padded = pc.binary_join_element_wise(*pa.array([" "], TEXT), words, *pa.array([" ", ""], TEXT))
+    owners, pieces = [np.arange(len(words), dtype=np.int32)], [padded]
+    lengths = pc.utf8_length(padded).to_numpy()
+    for size in PIECES:
+        for start in range(min(lengths.max(initial=0), LONGEST_WORD) - size + 1):
+            owners.append(owners[0][lengths >= start + size])
+            pieces.append(pc.utf8_slice_codeunits(padded.take(owners[-1]), start, start + size))
+    return np.concatenate(owners), pa.concat_arrays(pieces)
+
+
+def bags_of(text: Cells, in_pieces: bool) -> tuple[sparse.csr_array, Cells]:
+    """Which terms each text has, and the terms. A last, empty row serves the code -1 of a blank."""
+    rows, words = split_words(text)
+    terms, codes = _as_they_are(words)
+    bags = _ticks(rows, codes, (len(text) + 1, len(terms)))
+    if in_pieces:
+        owners, pieces = split_pieces(terms)
+        terms, codes = _as_they_are(pieces)
+        bags = bags @ _ticks(owners, codes, (bags.shape[1], len(terms)))
+        bags.data[:] = 1
+    return bags, terms
+
+
+def _as_they_are(terms: Cells) -> tuple[Cells, np.ndarray]:
+    """`distinct` would trim the spaces that mark a word's ends."""
+    encoded = pc.dictionary_encode(terms)
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def _ticks(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

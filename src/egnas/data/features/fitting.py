@@ -27,13 +27,16 @@ from egnas.data.dates import (
     read_days,
 )
 from egnas.data.drift import Usual
-from egnas.data.features.encoders import Category, Date, Number, Words, category_keys, split_words
+from egnas.data.features.encoders import Category, Date, Number, Words, bags_of, category_keys
 from egnas.data.names import is_counter_name, is_date_name, is_id_name, words_of
 from egnas.data.numbers import is_number, plain_numbers, readings
 from egnas.data.table import Table
 
 MAX_CATEGORIES = 1000
-MAX_WORDS = 2000
+# A text keeps its commonest terms: more of them where more rows can tell what they mean.
+MAX_WORDS, TERMS_A_ROW, MAX_TERMS = 2000, 2, 30_000
+# In words.
+SHORT_TEXT = 30
 # Up to so many distinct values are categories, whatever they look like.
 FEW_VALUES = 50
 # A column with this share of numbers or dates is of that kind, and the rest are faults.
@@ -153,13 +156,15 @@ def _fit_text(cells: Cells, column: str, origin: str) -> Category | Words:
     lists = is_list(cells) or matches(sample(text), r".*\S[|;]\s?\S.*").mean() > 0.5
     phrases = matches(sample(text), r"(?s).*(\S[\s,]+\S|\p{Han}).*").mean() > 0.2
     if lists or (phrases and (recurring < 0.5 or (len(values) > FEW_VALUES and recurring < 0.9))):
-        rows, words = split_words(text)
-        pairs = pa.table({"row": rows, "word": words}).group_by(["row", "word"]).aggregate([])
-        words, counts = _totals(pairs["word"].combine_chunks(), sizes[pairs["row"].to_numpy()])
-        # A word that every node has tells none apart.
-        common = _commonest(words, counts * (counts < len(cells)), MAX_WORDS)
-        if common:
-            return Words(**where, words=common)
+        bags, terms = bags_of(text, in_pieces=False)
+        # A tag is whole by nature, and a long text has words enough.
+        if in_pieces := not lists and bags.nnz <= SHORT_TEXT * len(text):
+            bags, terms = bags_of(text, in_pieces)
+        counts = (np.append(sizes, 0) @ bags).astype(np.int64)
+        # A term that every node has tells none apart.
+        most = min(max(MAX_WORDS, TERMS_A_ROW * len(cells)), MAX_TERMS)
+        if common := _commonest(terms, counts * (counts < len(cells)), most):
+            return Words(**where, words=common, in_pieces=in_pieces)
     elif recurring > 0.1 or (len(values) == 1):
         # Where there are few values, one that occurs once may well be common in new data.
         few = len(values) <= FEW_VALUES and recurring >= 0.5

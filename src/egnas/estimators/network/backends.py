@@ -13,10 +13,8 @@ from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights
 from egnas.core.problem import Problem
 from egnas.core.steps import Steps
-from egnas.core.task import Task
 from egnas.estimators.network.cpu import CpuBackend
 from egnas.estimators.network.epochs import Fitted
-from egnas.estimators.network.objective import label_columns
 
 
 class Backend(Protocol):
@@ -63,19 +61,6 @@ def warm_up(genome: Genome) -> None:
         import_module("torch")
 
 
-def predict(
-    genome: Genome,
-    weights: Weights,
-    graph: Graph,
-    task: Task,
-    device: str = "cpu",
-    labels: Floats | None = None,
-) -> Floats:
-    """The logits of every node. A genome with `label_input` is shown the `label_columns`."""
+def check_extras(genome: Genome) -> None:
     if genome.needs_torch:
         require_torch(f"a network with the merge {genome.merge!r}")
-    if not genome.label_input:
-        labels = None
-    elif labels is None:
-        labels = label_columns(graph.nodes, task, None)
-    return backend_for(graph, device).logits(genome, weights, task.outputs, labels)

@@ -1,14 +1,14 @@
 """The epochs of one training, from the host: when it stops, and which epoch it keeps."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
-from egnas.core.job import Job, Weights
+from egnas.core.job import Job, Weights, fits_of, joined_fits
 from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.core.steps import Steps
@@ -22,7 +22,7 @@ LARGEST_LOGIT = 1e30
 
 
 class Learner(Protocol):
-    """One network in training."""
+    """One fit in training."""
 
     def step(self, noise: Noise, schedule: Schedule) -> None: ...
 
@@ -40,6 +40,12 @@ class Fitted(NamedTuple):
     best: Best
     # None if it failed.
     weights: Weights | None
+    # For the held-out nodes, if the back end has them at hand.
+    logits: Floats | None = None
+    # Where the genome does not tell.
+    parameters: int | None = None
+    # What a supernet chose.
+    chosen: Genome | None = None
 
 
 class HostBackend:
@@ -58,33 +64,46 @@ class HostBackend:
         seed: int,
         deadline: float | None,
     ) -> Steps[Fitted]:
-        learner = self.learner(problem, job.genome, weights, job.batch_nodes)
+        learners = [
+            self.learner(fold, job.genome, own, job.batch_nodes)
+            for fold, own in zip(problem.by_fold, fits_of(weights), strict=True)
+        ]
         del weights
         yield
-        return _fit(learner, problem, job, seed, stopping_before(deadline))
+        return fit_epochs(learners, problem, job, seed, stopping_before(deadline))
 
 
 @np.errstate(all="ignore")  # A candidate that diverges is reported in its result.
-def _fit(
-    learner: Learner, problem: Problem, job: Job, seed: int, should_stop: Callable[[], bool]
+def fit_epochs(
+    learners: Sequence[Learner],
+    problem: Problem,
+    job: Job,
+    seed: int,
+    should_stop: Callable[[], bool],
 ) -> Fitted:
-    rule = RULES[job.rule](problem)
+    """The folds go in step and keep one epoch, so that no small fold's luck chooses its own."""
+    rule, kept = RULES[job.rule](problem), None
+    status: Status = "ok"
     for epoch in range(1, job.epochs + 1):
-        learner.step(Noise(seed, epoch), Schedule.at(epoch, job))
-        logits = learner.validation_logits()
+        for fold, learner in enumerate(learners):
+            learner.step(Noise(seed + fold, epoch), Schedule.at(epoch, job))
+        logits = np.concatenate([learner.validation_logits() for learner in learners])
         if not np.abs(logits).max() < LARGEST_LOGIT:
             return Fitted("failed", epoch, rule.best, None)
         if epoch == job.settled:
             rule = RULES[job.rule](problem)
         if rule.is_best(epoch, logits):
-            learner.keep()
+            kept = logits
+            for learner in learners:
+                learner.keep()
         if job.patience and epoch - rule.progressed_at >= job.patience:
             break
         if job.hurdle and epoch == job.hurdle[0] and (rule.best.merit or 0) < job.hurdle[1]:
             break
         if epoch < job.epochs and should_stop():
-            return Fitted("stopped", epoch, rule.best, learner.kept())
-    return Fitted("ok", epoch, rule.best, learner.kept())
+            status = "stopped"
+            break
+    return Fitted(status, epoch, rule.best, joined_fits([each.kept() for each in learners]), kept)
 
 
 def stopping_before(deadline: float | None) -> Callable[[], bool]:

@@ -23,7 +23,7 @@ class PaperRule:
     def __init__(self, problem: Problem) -> None:
         self.best, self.progressed_at = Best(), 0
         self._fitness = problem.fitness
-        self._task, self._labels = problem.task, problem.validation.labels
+        self._task, self._labels = problem.task, problem.held_out.labels
         self._fast, self._record = problem.task.on_kernels(), -math.inf
 
     def is_best(self, epoch: int, logits: Floats) -> bool:
@@ -53,14 +53,30 @@ class SteadyRule(PaperRule):
         self._calibrator = Calibrator(self._fast, self._labels)
         self._blind_loss = problem.blind_loss()
 
+    def _calibrated_loss(self, logits: Floats) -> float:
+        return self._fast.loss(logits * np.float32(self._calibrator.refine(logits)), self._labels)
+
+    def _standing(self, epoch: int, logits: Floats, loss: float) -> Best:
+        score = self._score(logits)
+        return Best(epoch, score, loss, self._task.score_weight * score - loss / self._blind_loss)
+
     def is_best(self, epoch: int, logits: Floats) -> bool:
-        scale = np.float32(self._calibrator.refine(logits))
-        score, loss = self._score(logits), self._fast.loss(logits * scale, self._labels)
-        merit = self._task.score_weight * score - loss / self._blind_loss
-        if merit <= self._record:
+        now = self._standing(epoch, logits, self._calibrated_loss(logits))
+        assert now.merit is not None
+        if now.merit <= self._record:
             return False
-        self._record, self.progressed_at, self.best = merit, epoch, Best(epoch, score, loss, merit)
+        self._record, self.progressed_at, self.best = now.merit, epoch, now
         return True
 
 
-RULES = {"paper": PaperRule, "steady": SteadyRule}
+class LossRule(SteadyRule):
+    """The lowest calibrated loss. Its epoch is a number of rounds that a refit can trust."""
+
+    def is_best(self, epoch: int, logits: Floats) -> bool:
+        if (loss := self._calibrated_loss(logits)) >= self.best.loss:
+            return False
+        self.progressed_at, self.best = epoch, self._standing(epoch, logits, loss)
+        return True
+
+
+RULES = {"paper": PaperRule, "steady": SteadyRule, "loss": LossRule}

@@ -52,8 +52,8 @@ class GpuBackend:
         seed: int,
         deadline: float | None,
     ) -> Steps[Fitted]:
-        if job.batch_nodes:
-            # Samples differ in shape, and drawing them is the CPU's work.
+        if job.batch_nodes or problem.folds > 1:
+            # Samples differ in shape, and drawing them is the CPU's work. So are folds in step.
             return self._on_cpu.fit(problem, job, weights, seed, deadline)
         work = partial(self._fit, problem, job, weights, seed, deadline)
         return self._card.run(MEMORY_FACTOR * job.memory, work)

@@ -1,0 +1,46 @@
+"""For tables of graph features: the extremes of a neighbourhood, and the answers of trees."""
+
+import numpy as np
+
+from egnas.backends.cpu.kernels.compiler import Indices, Matrix, Row, kernel
+
+# So many rows go down a tree side by side, so that none waits for its own last step.
+_ROWS = 64
+
+
+@kernel
+def extremes(starts: Indices, senders: Indices, x: Matrix, low: Matrix, high: Matrix) -> None:
+    """Widen `low` and `high` to hold each receiver's senders."""
+    for receiver in range(len(x)):
+        lowest, highest = low[receiver], high[receiver]
+        for edge in range(starts[receiver], starts[receiver + 1]):
+            sent = x[senders[edge]]
+            for column in range(len(sent)):
+                lowest[column] = min(lowest[column], sent[column])
+                highest[column] = max(highest[column], sent[column])
+
+
+@kernel
+def add_trees(
+    table: Matrix, roots: Indices, columns: Indices, children: Indices, values: Row, out: Matrix
+) -> None:
+    """The trees take turns at the outputs. Node n leads to `children[2n]` or the one after.
+
+    A split's value is its threshold. A leaf's is its answer, and both its children are itself.
+    """
+    at = np.empty(_ROWS, np.uint32)
+    for start in range(0, len(table), _ROWS):
+        rows = table[start : start + _ROWS]
+        for tree in range(len(roots)):
+            at[:] = roots[tree]
+            moved = np.uint32(1)
+            while moved:
+                moved = np.uint32(0)
+                for row in range(len(rows)):
+                    node = at[row]
+                    right = np.uint32(rows[row, columns[node]] > values[node])
+                    at[row] = children[node + node + right]
+                    moved |= at[row] ^ node
+            output = tree % out.shape[1]
+            for row in range(len(rows)):
+                out[start + row, output] += values[at[row]]

@@ -1,0 +1,1 @@
+"""Trees and perceptrons on a table of graph features."""

@@ -1,0 +1,55 @@
+"""What a table's genome takes, in the units of `egnas.core.profile`, as measured on the CPU."""
+
+from egnas.core.profile import PassCost, Profile, Reach
+from egnas.core.table_genome import Perceptron, TableGenome, Trees
+from egnas.estimators.table.columns import blocks_of, doublings
+from egnas.estimators.table.trees import BINS, ROUNDS_PER_EPOCH
+
+# The epochs that a fit usually takes, over which the work of making its table is spread.
+USUAL_EPOCHS = 100
+# A cell of the table, an edge in a walk of the labels, a cell in a histogram, a bin of a leaf's
+# histogram, a row's way down a tree, and the Python around an epoch.
+CELL, WALKED_EDGE, COUNTED, SCANNED, DESCENT, EPOCH = 2500, 60, 120, 300, 400, 1.5e7
+# LightGBM, with the libraries that it imports.
+LIBRARY_BYTES = 120e6
+
+
+def parameters(genome: TableGenome, features: int, outputs: int) -> int:
+    """For trees, the nodes of a usual fit."""
+    if isinstance(genome, Trees):
+        return 2 * genome.leaves * _learnt(outputs) * ROUNDS_PER_EPOCH * USUAL_EPOCHS
+    assert isinstance(genome, Perceptron)
+    inputs = _width(genome, features, outputs) + min(features, 64) * genome.bins
+    return genome.units * (inputs + 1 + (genome.units + 1) * genome.depth + outputs) + outputs
+
+
+def cost(
+    profile: Profile, genome: TableGenome, reaches: tuple[Reach, ...], trains: bool
+) -> PassCost:
+    """Of an epoch if it `trains`, and else of a prediction."""
+    rows, whole, learnt = reaches[0].nodes, profile.whole, _learnt(profile.outputs)
+    width = _width(genome, profile.features, profile.outputs)
+    walks = genome.label_input * (1 + learnt * (1 + genome.residuals)) * genome.label_hops
+    table = WALKED_EDGE * walks * whole.edges + CELL * rows * width
+    size = parameters(genome, profile.features, profile.outputs)
+    memory = 4 * width * (whole.nodes + 3 * rows) + 128 * whole.nodes + 24 * whole.edges
+    if isinstance(genome, Trees):
+        trees, leaves = learnt * ROUNDS_PER_EPOCH, min(genome.leaves, rows / genome.smallest_leaf)
+        column = COUNTED * rows * genome.row_share + SCANNED * BINS * leaves
+        epoch = trees * (column * width * genome.column_share + DESCENT * rows + EPOCH / 4)
+        scoring = DESCENT * rows * trees * USUAL_EPOCHS
+        memory += int(LIBRARY_BYTES * trains / profile.folds)
+    else:
+        assert isinstance(genome, Perceptron)
+        epoch, scoring = 3.3 * rows * size + EPOCH, rows * size
+        memory += 4 * rows * (2 * size // genome.units + 3 * genome.units * (genome.depth + 1))
+    return PassCost(epoch + table / USUAL_EPOCHS if trains else scoring + table / 4, memory)
+
+
+def _learnt(outputs: int) -> int:
+    return 1 if outputs == 2 else outputs
+
+
+def _width(genome: TableGenome, features: int, outputs: int) -> int:
+    around = (1 + _learnt(outputs) * (1 + genome.residuals)) * len(doublings(genome.label_hops))
+    return sum(each.width for each in blocks_of(genome, features)) + around * genome.label_input

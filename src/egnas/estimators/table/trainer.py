@@ -1,0 +1,92 @@
+"""Fitting a table's genome, and scoring a graph with it. Both run on the CPU."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from egnas.backends.cpu.kernels.compiler import load_kernels
+from egnas.core.graph import Floats, Graph
+from egnas.core.job import Job, Weights, fits_of, joined_fits
+from egnas.core.problem import Problem
+from egnas.core.steps import Steps
+from egnas.core.table_genome import TableGenome, Trees
+from egnas.core.task import Task
+from egnas.estimators.known_labels import KnownLabels
+from egnas.estimators.network.epochs import Fitted, fit_epochs, stopping_before
+from egnas.estimators.table import perceptron, trees
+from egnas.estimators.table.columns import PICKED, GraphColumns, basis_shapes, fit_basis
+from egnas.estimators.table.table import Table, fit_table, priors, table_shapes
+
+_HEADS: dict[str, Any] = {"trees": trees, "perceptron": perceptron}
+_TRAINED = ("layers.", trees.VALUES)
+_LEARNERS: dict[str, Any] = {"trees": trees.TreeLearner, "perceptron": perceptron.learner}
+
+
+class TableTrainer:
+    def __init__(self, graph: Graph, device: str) -> None:
+        self._graph = graph
+
+    def warm_up(self, genome: TableGenome) -> None:
+        load_kernels()
+        if isinstance(genome, Trees):
+            import_module("lightgbm")
+
+    def fit(
+        self,
+        problem: Problem,
+        job: Job,
+        seed: int,
+        donors: Mapping[int, Weights],
+        deadline: float | None,
+    ) -> Steps[Fitted]:
+        genome = job.genome
+        assert isinstance(genome, TableGenome)
+        yield
+        learners, tables = [], []
+        for at, fold in enumerate(problem.by_fold):
+            weights, *rows = fit_table(self._columns, genome, fold)
+            learners.append(_LEARNERS[genome.estimator](fold, genome, weights, *rows, seed + at))
+            tables.append(weights)
+        fitted = fit_epochs(learners, problem, job, seed, stopping_before(deadline))
+        if fitted.weights is None:
+            return fitted
+        fits = fits_of(fitted.weights)
+        size = sum(fit[key].size for fit in fits for key in fit if key.startswith(_TRAINED))
+        whole = joined_fits([fit | table for fit, table in zip(fits, tables, strict=True)])
+        return fitted._replace(weights=whole | self._columns.basis, parameters=size)
+
+    @cached_property
+    def _columns(self) -> GraphColumns:
+        return GraphColumns(self._graph, fit_basis(self._graph.features))
+
+
+def predict(
+    genome: TableGenome,
+    weights: Weights,
+    graph: Graph,
+    task: Task,
+    device: str,
+    known: KnownLabels,
+    nodes: np.ndarray | slice,
+) -> Floats:
+    # The members of one model have one basis.
+    basis = {name: weights[name] for name in basis_shapes(graph.width)}
+    key = tuple(each.tobytes() for each in basis.values())
+    columns = graph.memo.setdefault(key, GraphColumns(graph, basis))
+    table = Table(columns, genome, task, np.arange(graph.nodes)[nodes], known)
+    head = _HEADS[genome.estimator]
+    return np.mean([head.logits(genome, e, table.rows(e), task) for e in fits_of(weights)], axis=0)
+
+
+def is_sound(genome: TableGenome, weights: Weights, features: int, task: Task) -> bool:
+    shapes = table_shapes(genome, features, task)
+    shapes = {**shapes, **_HEADS[genome.estimator].shapes(genome, weights, features, task)}
+    width = sum(map(len, priors(genome, features, task)))
+    return (
+        {name: each.shape for name, each in weights.items()} == shapes
+        and bool(((weights[PICKED] >= 0) & (weights[PICKED] < features)).all())
+        and (not isinstance(genome, Trees) or trees.are_sound(weights, width))
+    )

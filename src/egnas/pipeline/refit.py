@@ -1,0 +1,97 @@
+"""Teaching the chosen members the validation and test labels too. Nothing here chooses anything."""
+
+import time
+from collections import deque
+from dataclasses import replace
+
+from egnas.core.job import Job, for_more_labels
+from egnas.core.problem import Labelled
+from egnas.data import Dataset
+from egnas.model.ensemble import Member
+from egnas.pipeline.budget import GRACE_SECONDS, Budget
+from egnas.pipeline.dispatcher import Dispatcher
+from egnas.pipeline.finalists import Choice, Delivered
+from egnas.pipeline.limits import ModelLimits
+from egnas.pipeline.loop import POLL_SECONDS
+from egnas.store.weights import WeightStore
+from egnas.strategies.base import Trial
+
+# A refit's id is its trial's plus this.
+FIRST_ID = 10**9
+# More rows take more rounds.
+TABLE_EPOCHS = 1.2
+# A network goes on from its weights, gently, as no validation node is left to stop it.
+NETWORK_EPOCHS, NETWORK_RATE, FEWEST_EPOCHS = 0.5, 0.5, 20
+
+
+def learnable_holdout(dataset: Dataset) -> Labelled:
+    """Without those of a class that the model has no output for."""
+    holdout = dataset.holdout
+    return holdout.part(holdout.labels >= 0) if dataset.problem.task.is_exclusive else holdout
+
+
+def refitted(
+    choice: Choice,
+    dataset: Dataset,
+    dispatcher: Dispatcher,
+    store: WeightStore,
+    limits: ModelLimits,
+    budget: Budget,
+) -> list[Delivered]:
+    """The members as they are delivered. One that the time did not allow keeps its fits."""
+    problem, more = dataset.problem, learnable_holdout(dataset)
+    growth = len(problem.with_all_labels(more, 1).train.nodes) / len(problem.train.nodes)
+    members = {
+        each.trial.id: Delivered.of(each)._replace(
+            member=Member(each.member.genome, for_more_labels(each.member.weights, growth))
+        )
+        for each in choice.members
+    }
+    # The first ensemble's go first, the heaviest first.
+    order = sorted(range(len(members)), key=lambda at: [-e.weights[at] for e in choice.ensembles])
+    jobs = [_job(choice.members[at].trial, more) for at in order]
+    for trial in _in_time(jobs, dispatcher, budget):
+        old = members[trial.id - FIRST_ID]
+        # Half of a table's rounds are no model, but a network that stops early only moves less.
+        is_whole = trial.result.status == "ok" or (trial.job.genome.layers and not trial.failed)
+        size = sum(each.parameters for each in members.values()) - old.parameters
+        if is_whole and limits.hold(size + trial.result.parameters, 0):
+            member = Member(old.member.genome, store.load(trial.id))
+            members[old.trial] = Delivered(old.trial, member, trial.result.parameters, True)
+        store.delete([trial.id])
+    return [*members.values()]
+
+
+def _job(trial: Trial, more: Labelled) -> Job:
+    genome, epochs = trial.job.genome, trial.result.best_epoch
+    if not genome.layers:
+        epochs = round(TABLE_EPOCHS * epochs)
+        return Job(FIRST_ID + trial.id, genome, epochs, settled=epochs, refit=more)
+    epochs = max(round(NETWORK_EPOCHS * epochs), min(FEWEST_EPOCHS, trial.result.epochs))
+    return Job(
+        FIRST_ID + trial.id,
+        replace(genome, learning_rate=NETWORK_RATE * genome.learning_rate),
+        epochs,
+        donors=(trial.id,) * len(genome.layers),
+        warm_up=min(epochs // 2, 10),
+        settled=epochs,
+        refit=more,
+    )
+
+
+def _in_time(jobs: list[Job], dispatcher: Dispatcher, budget: Budget) -> list[Trial]:
+    """The dispatcher may still hold jobs of the search that were given up."""
+    waiting, awaited, ended = deque(jobs), set[int](), []
+    dispatcher.deadline = due = budget.refit_deadline()
+
+    def is_late(grace: float) -> bool:
+        return budget.interrupted or (due is not None and time.monotonic() >= due + grace)
+
+    while (waiting or awaited) and not is_late(GRACE_SECONDS * bool(awaited)):
+        if waiting and not dispatcher.is_full and not is_late(0):
+            awaited.add(waiting[0].id)
+            dispatcher.add(waiting.popleft())
+        elif (trial := dispatcher.next_trial(POLL_SECONDS)) and trial.id in awaited:
+            awaited.remove(trial.id)
+            ended.append(trial)
+    return ended

@@ -1,0 +1,97 @@
+"""One estimator's part of a search: its space, its first generation, and its population."""
+
+import json
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+from egnas.core.genome import Genome
+from egnas.core.memory import MemoryPlan
+from egnas.core.profile import Profile
+from egnas.core.space import Space
+from egnas.core.table_genome import read_genome
+from egnas.strategies.base import Trial
+from egnas.strategies.recipes import recipes
+from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
+
+SLICES = 12
+# A genome that cannot run so many epochs in a slice is too costly to learn anything from.
+FEWEST_EPOCHS = 50
+
+
+def portfolio() -> list[Genome]:
+    """`benchmarks/accuracy/portfolio.py` chose them, each for what it adds to those before."""
+    stored = files("egnas.strategies").joinpath("portfolio.json").read_text()
+    return [*map(read_genome, json.loads(stored))]
+
+
+class Family:
+    def __init__(self, space: Space, settings: StrategySettings, profile: Profile) -> None:
+        self._settings, self._profile = settings, profile
+        self._memory = MemoryPlan(profile, settings.memory_cap)
+        self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
+        idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
+        idle |= {"positional": [False]} if profile.is_featureless else {}
+        if not profile.has_classes:
+            idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
+        self.space = space.with_choices(
+            {gene: idle[gene] for gene in idle if gene in space.choices}
+        )
+        self.founders = self._recipes() if space.blank.layers else self._portfolio()
+        self.untried = deque(self.founders)
+        # Best first.
+        self.population: list[Trial] = []
+        # The ids of its jobs, with the seconds that each took or is expected to take.
+        self.jobs: dict[int, float] = {}
+
+    def is_allowed(self, genome: Genome) -> bool:
+        cap = self._settings.max_parameters
+        is_small_enough = cap is None or self._profile.parameters(genome) <= cap
+        return is_small_enough and self._memory.fits(genome)
+
+    def is_affordable(self, genome: Genome) -> bool:
+        return self.strain(genome) <= 1
+
+    def strain(self, genome: Genome) -> float:
+        """How many times over it would use the slice or the latency allowed."""
+        profile, cap = self._profile, self._settings.max_latency or math.inf
+        slices = profile.epoch_seconds(genome) * FEWEST_EPOCHS / self._slice
+        return max(slices, 1000 * profile.inference_seconds(genome) / cap)
+
+    def affordable_epochs(self, genome: Genome) -> int:
+        return max(int(self._slice / self._profile.epoch_seconds(genome)), FEWEST_EPOCHS)
+
+    def _recipes(self) -> list[Genome]:
+        """Cheapest first, but a recipe that suits the graph may cost several times as much."""
+        costs: dict[Genome, float] = {}
+        for recipe in recipes(self._profile):
+            if genome := self._fitted(_with_fewer_units(recipe.genome)):
+                cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
+                costs.setdefault(genome, cost)
+        ordered = sorted(costs, key=costs.__getitem__)
+        return [each for i, each in enumerate(ordered) if i < 3 or self.is_affordable(each)]
+
+    def _portfolio(self) -> list[Genome]:
+        own = (each for each in portfolio() if each.estimator == self.space.blank.estimator)
+        fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
+        was_asked_for = "estimator" in self._settings.genes
+        return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
+
+    def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
+        sizes = [*filter(self.is_allowed, map(self.space.nearest, ever_smaller))][:3]
+        return next(filter(self.is_affordable, sizes), sizes[-1]) if sizes else None
+
+
+def _with_fewer_units(genome: Genome) -> Iterator[Genome]:
+    for shrink in (1, 2, 4, 8, 16):
+        layers = (replace(each, units=max(each.units // shrink, 1)) for each in genome.layers)
+        yield replace(genome, layers=tuple(layers))
+
+
+def _with_fewer_columns(genome: Any) -> Iterator[Genome]:
+    yield genome
+    yield (genome := replace(genome, extremes=False, contrasts=False, positional=False))
+    yield replace(genome, hops=1, label_hops=2, residuals=False)
