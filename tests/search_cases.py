@@ -10,7 +10,7 @@ from egnas.core.architecture import AGGREGATORS, architecture
 from egnas.core.genes import MERGES
 from egnas.core.job import Result
 from egnas.core.profile import Profile, Reach
-from egnas.nn.shapes import count_parameters, pass_cost
+from egnas.estimators.catalogue import cost_of, parameters_of
 from egnas.strategies.base import Trial
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
@@ -29,8 +29,8 @@ TOPICS = np.array(["art", "=sum(a1)", "sport"])
 PROFILE = Profile(
     features=30,
     outputs=3,
-    count_parameters=count_parameters,
-    pass_cost=pass_cost,
+    count_parameters=parameters_of,
+    pass_cost=cost_of,
     entries=None,
     directed=False,
     label_rate=0.3,

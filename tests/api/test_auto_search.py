@@ -94,12 +94,12 @@ def test_the_papers_strategies_say_when_no_candidate_is_small_enough(tmp_path):
 
 
 def test_a_latency_that_no_candidate_meets_names_the_quickest(tmp_path, monkeypatch):
-    def by_width(limits, genome, weights):
-        return None, genome.layers[0].units
+    def by_width(limits, member, known, nodes):
+        return None, member.genome.layers[0].units
 
     monkeypatch.setattr(ModelLimits, "_timed", by_width)
     with pytest.raises(egnas.InputError, match="quickest candidate takes 8 ms; raise `max_lat"):
-        search(tmp_path, max_latency=5, trials=2, epochs=1, genes={"units": [8]})
+        search(tmp_path, max_latency=5, trials=2, epochs=1, genes={"units": [8], "heads": [1]})
 
 
 def test_a_baseline_whose_epochs_would_eat_the_time_is_left_out(tmp_path, monkeypatch):

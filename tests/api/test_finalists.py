@@ -1,6 +1,5 @@
 """The limits on the delivered model, with made-up logits and latencies."""
 
-import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -12,7 +11,7 @@ from search_cases import result_of
 from egnas.core.errors import InputError
 from egnas.core.job import Job
 from egnas.core.problem import Labelled
-from egnas.pipeline import finalists
+from egnas.pipeline.finalists import Finalist, choose_ensembles
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.settings import Settings
 from egnas.strategies.base import Trial
@@ -26,8 +25,8 @@ TRIALS = [Trial(job, result_of(job, 0.5)) for job in (Job(id, genome(), 1) for i
 
 @pytest.fixture(autouse=True)
 def made_up_passes(monkeypatch):
-    def timed(limits, genome, weights):
-        if "id" not in weights:
+    def timed(limits, member, known, nodes):
+        if "id" not in (weights := member.weights):
             return None, TINY_LATENCY
         noise = np.random.default_rng(weights["id"]).normal(size=(NODES, CLASSES))
         logits = (np.eye(CLASSES)[EVERY_NODE % CLASSES] + noise).astype(np.float32)
@@ -36,13 +35,15 @@ def made_up_passes(monkeypatch):
     monkeypatch.setattr(ModelLimits, "_timed", timed)
 
 
-def delivered(due=math.inf, room=math.inf, **options):
-    settings, store = Settings(**options), SimpleNamespace(load=lambda id: {"id": id})
+def delivered(most=4, **options):
+    settings = Settings(**options)
+    store = SimpleNamespace(load=lambda id: {"id": id}, tensor=lambda *_: None)
     limits = ModelLimits(PROBLEM, settings)
     latency = limits.timing(store.load)
     admitted = [trial for trial in TRIALS if limits.hold(10, latency(trial) or 0)]
-    ran = finalists.run_finalists(admitted, limits, store, due, room)
-    return [each.trial.id for each in finalists.choose_ensembles(ran, PROBLEM, settings, limits)[0]]
+    offered = [Finalist(trial, PROBLEM, limits, store, np.s_[:]) for trial in admitted]
+    choice = choose_ensembles(offered, settings, lambda members: len(members) <= most)
+    return [each.trial.id for each in choice.members]
 
 
 def test_only_auto_blends_and_not_if_asked_for_a_single_model():
@@ -63,8 +64,8 @@ def test_a_latency_that_no_network_can_meet_is_refused_before_the_search():
 
 
 def test_with_no_time_left_the_first_that_fits_is_delivered():
-    assert (delivered(due=0), delivered(due=0, max_latency=5)) == ([0], [1])
+    assert (delivered(most=0), delivered(most=0, max_latency=5)) == ([0], [1])
 
 
-def test_no_more_finalists_are_held_than_the_memory_allows():
-    assert set(delivered(room=1.5 * 4 * NODES * CLASSES)) == {0, 1}
+def test_no_more_members_are_chosen_than_can_be_run():
+    assert len(delivered(most=2)) == 2

@@ -68,7 +68,9 @@ def test_an_error_in_python_names_the_keyword(tmp_path):
 
 def test_predict_proba_has_a_column_per_class_by_id(tmp_path):
     data = {"nodes": NODES, "edges": EDGES}
-    run = egnas.search(**data, **QUICK, label="topic", ignore="part", trials=1, out=tmp_path)
+    run = egnas.search(
+        **data, **QUICK, label="topic", ignore="part", trials=1, refit=False, out=tmp_path
+    )
     chances = run.model.predict_proba(**data)
     assert [*chances] == run.model.classes and [*chances.index] == [*NODES["id"]]
     assert chances["art"].tolist() == run.predictions["p_art"].tolist()

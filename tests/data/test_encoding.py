@@ -129,7 +129,7 @@ def test_a_damaged_encoding_is_refused(trained, damage):
 
 def test_the_summary_tells_what_was_understood(trained):
     assert trained.summary.lines()[:3] == [
-        f"graph: 40 nodes, {trained.problem.graph.edges} directed weighted edges, 13 features",
+        f"graph: 40 nodes, {trained.problem.graph.edges} directed weighted edges, 17 features",
         "2 classes: café (16), sport (16)",
         "Split: 24 train, 8 validation, 8 test, 0 unlabelled",
     ]

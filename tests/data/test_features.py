@@ -47,9 +47,9 @@ def features(dataset):
         (pd.to_timedelta(RANDOM.integers(99, size=NODES), "h"), "feature number"),
         (
             [f"Shop {n} of {'tea' if n % 3 else 'jam'}" for n in range(NODES)],
-            "feature text, 2 words",
+            "feature text, 6 terms",
         ),
-        ([["a", "b"], ["b"], ["c", "a"], [], ["b"]] * 8, "feature text, 3 words"),
+        ([["a", "b"], ["b"], ["c", "a"], [], ["b"]] * 8, "feature text, 3 terms"),
         (7, "unused constant"),
         ("same", "unused constant"),
         (None, "unused blank"),

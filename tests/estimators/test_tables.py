@@ -111,7 +111,7 @@ def test_stored_trees_answer_as_lightgbm_does(leaves):
     stored = trees.as_arrays(booster.model_to_string())
     # The thresholds themselves, and their neighbours, are the hard cases.
     cuts = random.choice(stored[trees.VALUES], (300, 6))
-    x = np.vstack([x, cuts, np.nextafter(cuts, np.float32(9))])
+    x = trees.on_grid(np.vstack([x, cuts, cuts + 1 / trees.GRID, cuts - 1 / trees.GRID]))
     found = trees.logits(TREES, stored, Rows(x, np.zeros((len(x), 1))), Numbers())
     np.testing.assert_allclose(found[:, 0], booster.predict(x), atol=1e-5)
 

@@ -105,7 +105,9 @@ def summary(trials, classes=TOPICS, **fields):
         "parameters": best[0]["parameters"],
         "latency_ms": 3.21,
         "best_single": {"validation": 0.811, "test": 0.802, "parameters": 4321, "latency_ms": 1.5},
-        "members": [{"trial": best[0]["id"], "weight": 1.0}],
+        "members": [
+            {"trial": best[0]["id"], "estimator": "network", "weight": 1.0, "refit": False}
+        ],
         "top_five": {
             "trials": [t["id"] for t in best[:5]],
             "validation_mean": 0.82,

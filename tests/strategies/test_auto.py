@@ -7,11 +7,14 @@ from search_cases import PROFILE, arbitrary_fitness, drive, result_of
 
 from egnas.core.errors import InputError
 from egnas.core.profile import Reach
+from egnas.core.space import Space
 from egnas.strategies.auto import Auto
+from egnas.strategies.family import portfolio
 from egnas.strategies.recipes import recipes
 from egnas.strategies.settings import StrategySettings
 
-SETTINGS = {"space": "wide", "population": 8}
+SETTINGS = {"space": "wide", "population": 8, "genes": {"estimator": ["network"]}}
+SPACE = Space.named("wide")
 
 
 def make(profile=PROFILE, **settings):
@@ -40,8 +43,7 @@ def continuations(still_improving, **settings):
 
 
 def test_recipes_come_first_and_children_after():
-    space = StrategySettings(**SETTINGS).search_space()
-    known = {space.nearest(recipe.genome) for recipe in recipes(PROFILE)}
+    known = {SPACE.nearest(recipe.genome) for recipe in recipes(PROFILE)}
     jobs = jobs_of(make(time=10**6), lambda job: 0.5)
     assert {job.genome for job in jobs[: len(known)]} == known
     assert all(job.parents for job in jobs[len(known) :])
@@ -105,11 +107,66 @@ def test_a_latency_below_every_estimate_does_not_stop_the_search():
 def test_without_a_time_limit_children_wait_for_the_recipes():
     strategy = make(population=50)
     asked = [batch[0].genome for batch in iter(strategy.ask, [])]
-    space = StrategySettings(**SETTINGS).search_space()
-    assert set(asked) == {space.nearest(recipe.genome) for recipe in recipes(PROFILE)}
+    assert set(asked) == {SPACE.nearest(recipe.genome) for recipe in recipes(PROFILE)}
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_direction_varies_only_where_edges_have_one(directed):
     jobs = jobs_of(make(replace(PROFILE, directed=directed)), count=488)
     assert ({job.genome.direction for job in jobs} != {"given"}) == directed
+
+
+def test_the_portfolio_is_tried_before_any_child():
+    jobs = jobs_of(make(replace(PROFILE, directed=True), genes={}, population=50))
+    founders = [job.genome for job in jobs if not job.parents]
+    assert [job.genome for job in jobs[: len(founders)]] == founders
+    assert {job.genome.estimator for job in jobs[:3]} == {"trees", "perceptron", "network"}
+    assert set(portfolio()) < set(founders)
+
+
+@pytest.mark.parametrize("useful", ["trees", "perceptron", "network"])
+def test_the_time_goes_to_the_estimator_that_adds_to_the_blend(useful):
+    strategy, seconds = make(genes={}, time=600), []
+    for turn in range(200):
+        (job,) = strategy.ask()
+        share = 0.2 * (job.genome.estimator == useful)
+        gain = {"blend_share": share, "blend_loss": 1 - turn / 1000, "seconds": 1}
+        strategy.tell(replace(result_of(job, 0.5), **gain))
+        seconds.append(job.genome.estimator == useful)
+        assert job.blend is None or seconds[job.blend]
+    assert 0.8 < sum(seconds) / len(seconds) < 0.95
+
+
+def test_a_weak_candidate_that_adds_to_the_blend_becomes_a_parent():
+    def children_of_the_weakest(share):
+        strategy, children = make(time=10**6, population=99), 0
+        for _ in range(60):
+            (job,) = strategy.ask()
+            gain = {"blend_share": share * (job.id == 0), "blend_loss": 0.5}
+            strategy.tell(replace(result_of(job, 0.1 if 0 in (job.id, *job.parents) else 0.5), **gain))
+            children += 0 in job.parents
+        return children
+
+    assert children_of_the_weakest(0) < 3 < 10 < children_of_the_weakest(1)
+
+
+@pytest.mark.parametrize(
+    "genes, estimators",
+    [
+        ({"label_input": [False]}, {"trees", "perceptron", "network"}),
+        ({"units": [8]}, {"perceptron", "network"}),
+        ({"attention": ["gcn"]}, {"network"}),
+        ({"leaves": [4]}, {"trees"}),
+        ({"estimator": ["trees", "network"], "heads": [1]}, {"trees", "network"}),
+    ],
+)
+def test_narrowed_genes_leave_the_estimators_that_have_them(genes, estimators):
+    assert {job.genome.estimator for job in jobs_of(make(genes=genes), count=30)} == estimators
+
+
+@pytest.mark.parametrize(
+    "genes", [{"estimator": ["forest"]}, {"estimator": []}, {"estimator": ["trees"], "heads": [1]}]
+)
+def test_genes_that_no_estimator_takes_are_refused(genes):
+    with pytest.raises(ValueError, match="estimator"):
+        make(genes=genes)

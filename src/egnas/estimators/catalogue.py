@@ -57,12 +57,12 @@ def held_out_logits(
 
 
 def profile_of(problem: Problem) -> Profile:
-    return Profile.of(problem, _parameters, _cost)
+    return Profile.of(problem, parameters_of, cost_of)
 
 
-def _parameters(genome: Genome, features: int, outputs: int) -> int:
+def parameters_of(genome: Genome, features: int, outputs: int) -> int:
     return estimator_of(genome).parameters(genome, features, outputs)
 
 
-def _cost(profile: Profile, genome: Genome, reaches: tuple[Reach, ...], trains: bool) -> PassCost:
+def cost_of(profile: Profile, genome: Genome, reaches: tuple[Reach, ...], trains: bool) -> PassCost:
     return estimator_of(genome).cost(profile, genome, reaches, trains)

@@ -17,7 +17,7 @@ from egnas.estimators.network.objective import Schedule
 from egnas.estimators.table.table import Rows, learnt_outputs
 
 ROUNDS_PER_EPOCH = 4
-BINS, DEEPEST = 63, 12
+BINS, DEEPEST, GRID = 63, 12, np.float32(2**15)
 ROOTS, COLUMNS, CHILDREN, VALUES = (
     f"trees.{n}" for n in ("roots", "columns", "children", "values")
 )
@@ -49,11 +49,14 @@ class TreeLearner:
             **{"use_missing": False, "feature_pre_filter": False, "enable_bundle": False},
             **{"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1},
         }
-        rows = lightgbm.Dataset(train.table, np.zeros(len(train.table)), params=settings)
+        table = on_grid(train.table)
+        rows = lightgbm.Dataset(table, np.zeros(len(train.table)), params=settings)
         self._booster = lightgbm.Booster(settings, rows)
-        self._booster.add_valid(rows.create_valid(validation.table, params=settings), "validation")
+        self._booster.add_valid(
+            rows.create_valid(on_grid(validation.table), params=settings), "validation"
+        )
         # LightGBM raises an error where no column varies.
-        self._can_split = bool((train.table != train.table[0]).any())
+        self._can_split = bool((table != table[0]).any())
 
     def step(self, noise: Noise, schedule: Schedule) -> None:
         for _ in range(ROUNDS_PER_EPOCH * self._can_split):
@@ -86,6 +89,11 @@ class TreeLearner:
         return (expected - self._targets).reshape(sums.shape), curvature.reshape(sums.shape)
 
 
+def on_grid(table: Floats) -> Floats:
+    """Or a threshold could part two values that differ only by the order of a sum."""
+    return np.ascontiguousarray(np.rint(table * GRID) / GRID)
+
+
 def as_arrays(model: str) -> Weights:
     """From LightGBM's text. A tree's splits come first, then its leaves."""
     keys = ("split_feature", "threshold", "left_child", "right_child", "leaf_value")
@@ -115,7 +123,7 @@ def logits(genome: Trees, weights: Weights, rows: Rows, task: Task) -> Floats:
     found = np.array(rows.start, np.float32)
     sums = np.zeros(found[:, learnt_outputs(task)].shape, np.float32)
     links = (weights[name].astype(np.uint32).ravel() for name in (ROOTS, COLUMNS, CHILDREN))
-    add_trees(np.ascontiguousarray(rows.table), *links, weights[VALUES].copy(), sums)
+    add_trees(on_grid(rows.table), *links, weights[VALUES].copy(), sums)
     found[:, learnt_outputs(task)] += sums
     return _as_if_weighted(found, task)
 
