@@ -7,9 +7,10 @@ LOWEST := .venv-lowest
 DATA ?= ../shared/data
 GENOMES ?= $(wildcard $(DATA)/genomes.json)
 HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
+PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-scale paper check-faults check-install
+.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -74,6 +75,10 @@ bench: $(READY)
 bench-accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.classes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
 	$(BIN)/python -m benchmarks.accuracy.regression $(DATA)/regression
+
+bench-leads: $(READY)
+	$(BIN)/python -m benchmarks.accuracy.leads $(DATA) $(PEER)
+	$(BIN)/python -m benchmarks.accuracy.parts $(DATA)
 
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes

@@ -67,7 +67,7 @@ class FakeExecutor:
 
 
 def cost(job):
-    return job.epochs * job.genome.layers[0].units
+    return job.epochs * sum(layer.units for layer in job.genome.layers[:1])
 
 
 def fake_search(

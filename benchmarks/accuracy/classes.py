@@ -22,7 +22,11 @@ def cells(seeds, heterophily):
     graphs = [*PLANETOID, *(HETEROPHILY if heterophily else ())]
     rows = [("auto", graph) for graph in graphs] + [("optuna", graph) for graph in PLANETOID]
     rows += [("random", graph) for graph in PLANETOID[:2]]
-    return ((method, 60, graph, seed) for seed in range(seeds) for method, graph in rows)
+    yield from ((method, 60, graph, seed) for seed in range(seeds) for method, graph in rows)
+    # Its test parts are small, so it takes all its published splits.
+    yield from (
+        ("auto", 60, "chameleon_filtered", split) for split in range(10 * bool(heterophily))
+    )
 
 
 def run(method, seconds, graph, seed, heterophily):
@@ -68,6 +72,7 @@ def print_table(records):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--heterophily", type=Path, help="the folder of the two .npz graphs")
+    parser.add_argument("--methods", nargs="+", default=[*METHODS, "optuna"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--results", type=Path, default=Path("runs/accuracy.jsonl"))
     arguments = parser.parse_args()
@@ -75,7 +80,7 @@ def main():
     arguments.results.touch()
     records = [*map(json.loads, arguments.results.read_text().splitlines())]
     for cell in cells(arguments.seeds, arguments.heterophily):
-        if list(cell) not in [record["cell"] for record in records]:
+        if cell[0] in arguments.methods and list(cell) not in [each["cell"] for each in records]:
             print("Running", *cell, file=sys.stderr)
             records.append({"cell": list(cell), **run(*cell, arguments.heterophily)})
             with arguments.results.open("a") as file:

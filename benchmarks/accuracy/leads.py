@@ -65,10 +65,16 @@ def run_search(rows, options, kept):
     with tempfile.TemporaryDirectory() as out:
         run = egnas.search(**rows.tables(), label="label", out=out, quiet=True, **options)
         store = RunFolder(run.folder).weights
-        np.savez(kept, **{str(trial): store.tensor(trial, HELD_OUT) for trial in store.job_ids()})
+        kinds = {trial["id"]: trial["genome"].get("estimator", "network") for trial in run.trials}
+        ids = sorted(store.job_ids() & kinds.keys())
+        np.savez(kept, **{f"{kinds[at]}-{at}": store.tensor(at, HELD_OUT) for at in ids})
     answers = run.predictions["p_yes" if "p_yes" in run.predictions else "prediction"]
     facts = {key: run.summary[key] for key in ("trials", "converged", "out_of_fold", "members")}
-    return {"score": score(rows, answers[rows.hidden]), **facts}
+    return {
+        "score": score(rows, answers[rows.hidden]),
+        "folds": run.summary["settings"]["folds"],
+        **facts,
+    }
 
 
 def print_tables(records):

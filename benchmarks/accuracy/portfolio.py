@@ -47,9 +47,9 @@ def drawn_genomes(count):
         yield space.with_choices({**narrowed, "direction": ["both"]}).sample(random)
 
 
-def problem_of(name, data):
-    tables = rows_of(JOBS[name], SEED, data).tables()
-    return load(options=DataOptions(**tables, label="label"), seed=SEED).problem.in_folds(4)
+def problem_of(name, data, seed=SEED, folds=4):
+    tables = rows_of(JOBS[name], seed, data).tables()
+    return load(options=DataOptions(**tables, label="label"), seed=seed).problem.in_folds(folds)
 
 
 def column(name, genomes, data, folder):

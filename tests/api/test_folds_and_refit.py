@@ -135,3 +135,12 @@ def test_a_search_that_has_converged_says_so_and_delivers(tmp_path, monkeypatch,
     run = search(tmp_path, trials=None, time="1h", quiet=False)
     assert run.summary["converged"] and run.summary["trials"] < 8
     assert "has converged" in capsys.readouterr().err
+
+
+def test_without_openmp_the_search_says_so_and_goes_on(tmp_path, monkeypatch, capsys):
+    # Workers search the same path.
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: no such file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    run = search(tmp_path / "run", trials=6, quiet=False)
+    assert capsys.readouterr().err.count("left out: trees, as LightGBM finds no OpenMP") == 1
+    assert "trees" not in {member["estimator"] for member in run.summary["members"]}

@@ -34,10 +34,20 @@ def test_closing_never_takes_most_of_the_time():
 
 def test_only_a_new_run_hurries_its_delivery():
     assert Budget(60, started=941).seconds_to_deliver() == 1
-    assert Budget(60, started=941, resumed=True).seconds_to_deliver() == math.inf
+    assert Budget(60, started=941, resumed_at=9).seconds_to_deliver() == math.inf
 
 
 def test_an_interrupt_ends_the_waiting_and_shortens_the_delivery():
     stopped = Budget(3600, started=1000, interrupted=True)
     assert stopped.out_of_time() and not stopped.waits(has_model=False)
     assert stopped.seconds_to_deliver() == INTERRUPTED_CLOSING_SECONDS
+
+
+def test_a_refit_gets_a_share_of_the_time_that_this_part_of_the_run_has():
+    def reserved(**run):
+        return (
+            Budget(400, started=0, **run).deadline
+            - Budget(400, started=0, refits=True, **run).deadline
+        )
+
+    assert (reserved(), reserved(resumed_at=380)) == pytest.approx((60, 3))

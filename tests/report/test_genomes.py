@@ -21,7 +21,7 @@ def test_many_unequal_layers_are_abridged():
 
 
 def test_a_genome_may_have_no_layers():
-    assert genomes.layer_lines(genome()) == ["no graph layers"]
+    assert genomes.layer_lines(genome(estimator="trees")) == ["trees on graph features"]
     assert genomes.changes(genome(layer()), genome()) == ["layers 1 → 0"]
 
 

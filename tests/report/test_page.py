@@ -28,7 +28,7 @@ def test_the_barest_run_says_what_it_lacks():
         latencies={},
     )
     page = render(bare, trials)
-    for sentence in ("no graph layers", "has no parents", "No gene varied", "ran 1 trial\n"):
+    for sentence in ("on graph features", "has no parents", "No gene varied", "ran 1 trial\n"):
         assert sentence in page
     assert "Without the graph" not in page
     assert "None" not in page

@@ -143,7 +143,9 @@ def test_a_weak_candidate_that_adds_to_the_blend_becomes_a_parent():
         for _ in range(60):
             (job,) = strategy.ask()
             gain = {"blend_share": share * (job.id == 0), "blend_loss": 0.5}
-            strategy.tell(replace(result_of(job, 0.1 if 0 in (job.id, *job.parents) else 0.5), **gain))
+            strategy.tell(
+                replace(result_of(job, 0.1 if 0 in (job.id, *job.parents) else 0.5), **gain)
+            )
             children += 0 in job.parents
         return children
 

@@ -70,7 +70,8 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     if summary["settings"]["refit"]:
         refits = sum(member["refit"] for member in summary["members"])
         share = "" if refits == members else f" ({refits} of {members} members, for lack of time)"
-        rows.append(("Refit", f"on all labels{share}; the scores are from before"))
+        done = f"on all labels{share}; the scores are from before"
+        rows.append(("Refit", done if refits else "not done; egnas resume does it"))
     if "positive" in decision:
         rule = "{positive!r} where its probability is above {threshold:.3g}"
         rows.append(("Predicts", rule.format(**decision)))

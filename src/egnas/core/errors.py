@@ -7,3 +7,7 @@ class EgnasError(Exception):
 
 class InputError(EgnasError, ValueError):
     """Bad data, settings or usage. The message names the place and the remedy."""
+
+
+class UnavailableError(EgnasError):
+    """This machine lacks what one estimator needs. The others go on."""

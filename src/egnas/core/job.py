@@ -17,6 +17,8 @@ Weights: TypeAlias = dict[str, Floats]
 UNTRAINED = ("running_mean", "running_variance", "column_scales")
 # Stored beside a job's weights: its logits for the held-out nodes, and those of its blend.
 HELD_OUT, BLEND = "held_out", "blend"
+# How the error of a job begins if this machine cannot run its estimator.
+UNAVAILABLE = "left out"
 T = TypeVar("T")
 
 

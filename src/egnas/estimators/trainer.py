@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 
 from egnas.core.calibration import fitted_scale
+from egnas.core.errors import UnavailableError
 from egnas.core.graph import Floats
-from egnas.core.job import BLEND, HELD_OUT, Job, Result, Weights, for_more_labels
+from egnas.core.job import BLEND, HELD_OUT, UNAVAILABLE, Job, Result, Weights, for_more_labels
 from egnas.core.problem import Problem
 from egnas.core.steps import Steps, finished
 from egnas.estimators.catalogue import estimator_of, held_out_logits
@@ -46,7 +47,10 @@ class Trainer:
     ) -> Steps[tuple[Result, Weights | None]]:
         """`train`, in steps that can take turns with those of other jobs."""
         fitter, problem = self._fitter(estimator_of(job.genome).fitter), self.problem
-        fitter.warm_up(job.genome)
+        try:
+            fitter.warm_up(job.genome)
+        except UnavailableError as error:
+            return Result(job.id, "failed", error=f"{UNAVAILABLE}: {error}"), None
         started, donors = time.perf_counter(), donors or {}
         if job.refit:
             fits = min(problem.folds, REFITS.get(job.genome.estimator, problem.folds))

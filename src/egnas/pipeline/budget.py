@@ -26,7 +26,12 @@ class Budget:
     refits: bool = False
     interrupted: bool = False
     converged: bool = False
-    resumed: bool = False
+    # The seconds of its earlier parts, if it had any trial.
+    resumed_at: float | None = None
+
+    @property
+    def resumed(self) -> bool:
+        return self.resumed_at is not None
 
     @property
     def deadline(self) -> float | None:
@@ -65,4 +70,5 @@ class Budget:
     def _closing(self) -> float:
         seconds = self.seconds or 0
         wanted = max(CLOSING_SHARE * min(seconds, 300), MIN_CLOSING_SECONDS, self.closing_seconds)
-        return min(wanted, MAX_CLOSING_SHARE * seconds) + self.refits * REFIT_SHARE * seconds
+        refitting = self.refits * REFIT_SHARE * max(seconds - (self.resumed_at or 0), 0)
+        return min(wanted, MAX_CLOSING_SHARE * seconds) + refitting

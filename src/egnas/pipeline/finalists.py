@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,10 +44,10 @@ class Finalist:
         """A row per node. Those of `nodes` and the held-out ones are filled."""
         problem, nodes = self.problem, self.nodes
         logits = np.zeros((problem.graph.nodes, problem.task.outputs), np.float32)
-        if self.is_blind:
-            logits[nodes] = self.member.logits(problem.graph, problem.task, nodes=nodes)
-        elif len(logits[nodes, 0]):
-            logits[nodes] = self.limits.run(self.trial.id, self.member, nodes=nodes)
+        if len(logits[nodes, 0]):
+            blindly = partial(self.member.logits, problem.graph, problem.task)
+            run = blindly if self.is_blind else partial(self.limits.run, self.trial.id, self.member)
+            logits[nodes] = run(nodes=nodes)
         if problem.folds > 1:
             logits[problem.held_out.nodes] = self.held_out
         return logits

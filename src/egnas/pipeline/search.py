@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from egnas.core.job import Job
+from egnas.core.job import UNAVAILABLE, Job
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.core.profile import Profile
@@ -60,7 +60,7 @@ def resume_search(
         spent = max((entry.elapsed for entry in entries), default=0)
         reached = entries[-1].result.id + 1 if entries else 0
         request, budget = stored.continued(graph, options, reached, spent)
-        budget.started, budget.resumed = started - spent, bool(entries)
+        budget.started, budget.resumed_at = started - spent, spent if entries else None
         stored_request.check_files(request)
         check_writable(folder)
         earlier = stored.earlier_encoding(folder, request)
@@ -136,6 +136,7 @@ def _evolve(
         progress.note(f"Each candidate is scored out of {problem.folds} folds.")
     progress.note("Validation scores choose the model, so they are optimistic.")
     began, metric, convergence = time.monotonic(), problem.task.metric, Convergence()
+    noted: set[str] = set()
     with ThreadPoolExecutor(1) as background:
         for done, trial in enumerate(coordinator.run(), start=1):
             # This process is idle now, and will be short of time when it delivers.
@@ -148,6 +149,9 @@ def _evolve(
                     leaderboard.generation, leaderboard.trials, budget.trials, metric, best, left
                 )
             )
+            if (error := trial.result.error or "").startswith(UNAVAILABLE) and error not in noted:
+                noted.add(error)
+                progress.note(f"Note: {error}.")
             convergence.add(trial.result)
             # Whoever asks for a number of trials gets them.
             if convergence.is_reached and not budget.trials and not budget.out_of_time():

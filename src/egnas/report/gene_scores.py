@@ -83,7 +83,12 @@ def _places(trials: list[Record]) -> dict[str, list[tuple[Record, Record]]]:
     places = defaultdict(list)
     for trial in trials:
         layers = genomes.effective_layers(trial["genome"])
-        places[""].append((trial, {**trial["genome"], "layers": len(layers)}))
+        genes, estimator = genomes.global_genes(trial["genome"]), trial["genome"].get("estimator")
+        places["the "].append((trial, {"estimator": genes.pop("estimator", "network")}))
+        if estimator:
+            places[f"{estimator}: "].append((trial, genes))
+        else:
+            places[""].append((trial, {"layers": len(layers), **genes}))
         if len(layers) > 1:
             places["first layer: "].append((trial, layers[0]))
         if layers:

@@ -100,9 +100,13 @@ def layer_lines(genome: Record) -> list[str]:
     """A line per run of equal layers, with the middle of a long list left out."""
     folded = blocks(genome)
     if len(folded) <= MAX_BLOCKS_IN_A_LINE:
-        return [str(block) for block in folded] or ["no graph layers"]
+        return [str(block) for block in folded] or [table_name(genome)]
     left_out = sum(block.repeats for block in folded[2:-1])
     return [str(folded[0]), str(folded[1]), f"… {left_out} more layers …", str(folded[-1])]
+
+
+def table_name(genome: Record) -> str:
+    return f"{genome.get('estimator', 'a model')} on graph features"
 
 
 def global_line(genome: Record) -> str:

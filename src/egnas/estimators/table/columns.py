@@ -1,7 +1,6 @@
 """The columns of a table that need no label: a node's own, its neighbours', and its structure."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from egnas.backends.operators import Shapes
 from egnas.core import structure
 from egnas.core.graph import Features, Floats, Graph
 from egnas.core.job import Weights
-from egnas.core.memory import CACHED_GRAPH_BYTES
 from egnas.core.table_genome import TableGenome
 
 # A table takes at most so many of the features, the fullest first.
@@ -21,6 +19,7 @@ MOST_OWN = 256
 MOST_AGGREGATED, COMPONENTS = 64, 48
 QUANTILES = 65
 SAMPLED_ROWS = 20_000
+KEPT_BYTES = 128 * 10**6
 PICKED, AXES, KNOTS = "table.picked", "table.axes", "table.knots"
 
 
@@ -64,10 +63,10 @@ def fit_basis(features: Features) -> Weights:
         axes = axes @ np.linalg.eigh(np.cov((x @ axes).T))[1]
     basis = {PICKED: picked.astype(np.float32), AXES: axes.astype(np.float32)}
     ranks = np.linspace(0, x.shape[0] - 1, QUANTILES).round().astype(int)
-    return {**basis, KNOTS: np.sort(_own(x, basis).T)[:, ranks]}
+    return {**basis, KNOTS: np.sort(_projected(x, basis).T)[:, ranks]}
 
 
-def _own(features: Features, basis: Weights) -> Floats:
+def _projected(features: Features, basis: Weights) -> Floats:
     picked = features[:, basis[PICKED].astype(int)]
     dense = picked if isinstance(picked, np.ndarray) else picked.toarray()
     return np.ascontiguousarray(np.hstack([dense, features @ basis[AXES]]))
@@ -107,19 +106,17 @@ class GraphColumns:
             self._walks[direction] = edges
         return self._walks[direction]
 
-    @cached_property
-    def own(self) -> Floats:
-        return _own(self.graph.features, self.basis)
+    def release(self) -> None:
+        """Between candidates."""
+        if sum(each.nbytes for each in self._blocks.values()) > KEPT_BYTES:
+            self._blocks.clear()
+            self._walks.clear()
 
     def _block(self, genome: TableGenome, name: str, hops: int = 0) -> Floats:
         key = name, hops, genome.ranks, self.graph.directed and genome.direction
         if key not in self._blocks:
-            if sum(each.nbytes for each in self._blocks.values()) > 8 * CACHED_GRAPH_BYTES:
-                self._blocks.clear()
             makers: dict[str, Callable[[], Floats]] = {
-                "own": lambda: (
-                    normal_scores(self.own, self.basis[KNOTS]) if genome.ranks else self.own
-                ),
+                "own": lambda: self._own(genome.ranks),
                 "mean": lambda: self._mean(genome, hops),
                 "extremes": lambda: self._extremes(genome),
                 "contrasts": lambda: self._mean(genome, 0) - self._block(genome, "mean", 1),
@@ -128,6 +125,10 @@ class GraphColumns:
             }
             self._blocks[key] = makers[name]()
         return self._blocks[key]
+
+    def _own(self, by_ranks: bool) -> Floats:
+        values = _projected(self.graph.features, self.basis)
+        return normal_scores(values, self.basis[KNOTS]) if by_ranks else values
 
     def _mean(self, genome: TableGenome, hops: int) -> Floats:
         if not hops:

@@ -2,7 +2,7 @@
 
 from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.table_genome import Perceptron, TableGenome, Trees
-from egnas.estimators.table.columns import blocks_of, doublings
+from egnas.estimators.table.columns import KEPT_BYTES, blocks_of, doublings
 from egnas.estimators.table.trees import BINS, ROUNDS_PER_EPOCH
 
 # The epochs that a fit usually takes, over which the work of making its table is spread.
@@ -10,6 +10,8 @@ USUAL_EPOCHS = 100
 # A cell of the table, an edge in a walk of the labels, a cell in a histogram, a bin of a leaf's
 # histogram, a row's way down a tree, and the Python around an epoch.
 CELL, WALKED_EDGE, COUNTED, SCANNED, DESCENT, EPOCH = 2500, 60, 120, 300, 400, 1.5e7
+# An edge of a neighbours' column, and a column cubed in a ridge's equations.
+GATHERED, SOLVED = 25, 15
 # LightGBM, with the libraries that it imports.
 LIBRARY_BYTES = 120e6
 
@@ -31,8 +33,12 @@ def cost(
     width = _width(genome, profile.features, profile.outputs)
     walks = genome.label_input * (1 + learnt * (1 + genome.residuals)) * genome.label_hops
     table = WALKED_EDGE * walks * whole.edges + CELL * rows * width
+    solving = ((genome.linear != "none") + genome.residuals) * (rows + SOLVED * width) * width**2
+    if 4 * whole.nodes * width > KEPT_BYTES:
+        table += (CELL * whole.nodes + GATHERED * whole.edges) * width // profile.folds
     size = parameters(genome, profile.features, profile.outputs)
     memory = 4 * width * (whole.nodes + 3 * rows) + 128 * whole.nodes + 24 * whole.edges
+    memory += 40 * width**2 * bool(solving)
     if isinstance(genome, Trees):
         trees, leaves = learnt * ROUNDS_PER_EPOCH, min(genome.leaves, rows / genome.smallest_leaf)
         column = COUNTED * rows * genome.row_share + SCANNED * BINS * leaves
@@ -43,7 +49,10 @@ def cost(
         assert isinstance(genome, Perceptron)
         epoch, scoring = 3.3 * rows * size + EPOCH, rows * size
         memory += 4 * rows * (2 * size // genome.units + 3 * genome.units * (genome.depth + 1))
-    return PassCost(epoch + table / USUAL_EPOCHS if trains else scoring + table / 4, memory)
+    if trains:
+        return PassCost(epoch + (table + solving) / USUAL_EPOCHS, memory)
+    # The folds share one table.
+    return PassCost(scoring + table / profile.folds, memory)
 
 
 def _learnt(outputs: int) -> int:

@@ -1,5 +1,6 @@
 """Fitting a table's genome, and scoring a graph with it. Both run on the CPU."""
 
+import sys
 from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from egnas.backends.cpu.kernels.compiler import load_kernels
+from egnas.core.errors import UnavailableError
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights, fits_of, joined_fits
 from egnas.core.problem import Problem
@@ -32,7 +34,11 @@ class TableTrainer:
     def warm_up(self, genome: TableGenome) -> None:
         load_kernels()
         if isinstance(genome, Trees):
-            import_module("lightgbm")
+            try:
+                import_module("lightgbm")
+            except OSError:
+                remedy = "brew install libomp" if sys.platform == "darwin" else "install libgomp"
+                raise UnavailableError(f"trees, as LightGBM finds no OpenMP; {remedy}") from None
 
     def fit(
         self,
@@ -50,6 +56,7 @@ class TableTrainer:
             weights, *rows = fit_table(self._columns, genome, fold)
             learners.append(_LEARNERS[genome.estimator](fold, genome, weights, *rows, seed + at))
             tables.append(weights)
+        self._columns.release()
         fitted = fit_epochs(learners, problem, job, seed, stopping_before(deadline))
         if fitted.weights is None:
             return fitted
@@ -78,7 +85,9 @@ def predict(
     columns = graph.memo.setdefault(key, GraphColumns(graph, basis))
     table = Table(columns, genome, task, np.arange(graph.nodes)[nodes], known)
     head = _HEADS[genome.estimator]
-    return np.mean([head.logits(genome, e, table.rows(e), task) for e in fits_of(weights)], axis=0)
+    logits = [head.logits(genome, fit, table.rows(fit), task) for fit in fits_of(weights)]
+    columns.release()
+    return np.mean(logits, axis=0)
 
 
 def is_sound(genome: TableGenome, weights: Weights, features: int, task: Task) -> bool:
