@@ -60,7 +60,9 @@ class Rows(NamedTuple):
         )
         known = pd.Series(labels).mask(self.hidden)
         nodes = self.columns.assign(id=np.arange(len(known)), label=known)
-        return {"nodes": nodes, "edges": pd.DataFrame(self.edges, columns=["source", "target"])}
+        edges = pd.DataFrame(self.edges, columns=["source", "target"])
+        task = "regression" if self.labels.dtype.kind == "f" else "classification"
+        return {"nodes": nodes, "edges": edges, "task": task}
 
     def matrix(self):
         """As the peer takes the columns."""

@@ -53,7 +53,7 @@ def gains_of_estimators(path, data):
     task, labels = problem.task, problem.held_out.labels[problem.stored_rows]
     halves = np.array_split(np.random.default_rng(0).permutation(len(labels)), 2)
 
-    def loss(kinds, most=len(logits)):
+    def loss(kinds, most=None):
         losses = []
         for rows, others in (halves, halves[::-1]):
             own = [each for name, each in logits.items() if name.startswith(kinds)]

@@ -16,6 +16,8 @@ ENOUGH_NODES = 2500
 # Folds are affordable if this network gets so many epochs in each, within one slice of the time.
 _GCN = Genome((Layer("gcn", "sum", "relu", 1, 64, 0.5),) * 2, 0.01, 0.0)
 _EPOCHS = 100
+# Past so many validation nodes, folds tell ever less, and must be cheaper in proportion.
+NOISY_NODES = 400
 FEWEST_IN_A_FOLD = 5
 
 
@@ -41,4 +43,5 @@ def _usual_folds(settings: Settings, dataset: Dataset) -> int:
     if not (is_apt and dataset.drew_validation and are_few):
         return 1
     seconds = folds * _EPOCHS * profile_of(problem).epoch_seconds(_GCN)
-    return folds if seconds <= (settings.time or DEFAULT_SECONDS) / SLICES else 1
+    worth = min(NOISY_NODES / len(problem.validation.nodes), 1)
+    return folds if seconds <= worth * (settings.time or DEFAULT_SECONDS) / SLICES else 1

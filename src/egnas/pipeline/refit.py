@@ -74,7 +74,8 @@ def _job(trial: Trial, more: Labelled) -> Job:
         epochs,
         donors=(trial.id,) * len(genome.layers),
         warm_up=min(epochs // 2, 10),
-        settled=epochs,
+        # The choice among the last epochs passes over a spike of the loss.
+        settled=epochs - epochs // 4,
         refit=more,
     )
 

@@ -21,8 +21,8 @@ from egnas.strategies.mutations import mutate
 from egnas.strategies.settings import StrategySettings
 from egnas.strategies.sharing import SHARING, Donors
 
-# A family counts as at least so much of the blend: until its founders are tried, and after.
-FOUNDING_SHARE, LEAST_SHARE = 0.3, 0.04
+# A family counts as at least so much of the blend.
+LEAST_SHARE = 0.04
 PATIENCE = {"network": 60, "perceptron": 40, "trees": 15}
 # Consistency pays late, and slowly.
 CONSISTENCY_PATIENCE = 150
@@ -104,7 +104,9 @@ class Auto:
 
         def served(family: Family) -> tuple[bool, float]:
             share = sum(each for job, each in self._blend.shares.items() if job in family.jobs)
-            share = max(share, FOUNDING_SHARE if family.untried else LEAST_SHARE)
+            # What is untried, or was still improving, has yet to show what it adds.
+            is_unproven = family.untried or any(map(_was_cut_short, family.population[:1]))
+            share = 1 if is_unproven else max(share, LEAST_SHARE)
             can_wait = not family.untried and not (self.any_order and family.population)
             return can_wait, sum(family.jobs.values()) / share
 
