@@ -144,3 +144,27 @@ def test_without_openmp_the_search_says_so_and_goes_on(tmp_path, monkeypatch, ca
     run = search(tmp_path / "run", trials=6, quiet=False)
     assert capsys.readouterr().err.count("left out: trees, as LightGBM finds no OpenMP") == 1
     assert "trees" not in {member["estimator"] for member in run.summary["members"]}
+
+
+def test_a_model_that_was_refit_on_a_given_split_reads_the_labels_of_every_part(tmp_path):
+    nodes = NODES.assign(part=PARTS)
+    run = search(tmp_path, nodes, split_column="part", refit=True, trials=3)
+    delivered = egnas.load(tmp_path / "model.egnas").predict(nodes=nodes, edges=EDGES)
+    assert "labels" in run.summary["needs"]
+    assert delivered[IS_BLANK].equals(answers(run.predictions)[IS_BLANK])
+
+
+@pytest.mark.parametrize("estimator", ["trees", "perceptron"])
+def test_a_table_keeps_within_max_parameters(estimator, tmp_path):
+    run = search(tmp_path, genes={"estimator": [estimator]}, max_parameters=900, trials=3)
+    assert max(run.summary["parameters"], run.leaderboard["parameters"].max()) <= 900
+
+
+@pytest.mark.parametrize("estimator", ["trees", "perceptron"])
+def test_rounding_in_a_small_featureless_graph_moves_no_answer(estimator, tmp_path):
+    nodes, edges = planted(36)
+    data, genes = {"edges": edges, "quiet": True}, {"estimator": [estimator], "ranks": [True]}
+    nodes = nodes[["id", "label"]]
+    model = egnas.search(nodes=nodes, **data, out=tmp_path, genes=genes, trials=3, epochs=20).model
+    first, second = (model.predict_proba(nodes=each, **data) for each in (nodes, nodes[::-1]))
+    np.testing.assert_allclose(first, second[::-1], atol=2e-3)

@@ -18,7 +18,7 @@ from egnas.core.table_genome import Trees, read_genome
 from egnas.estimators import Trainer, estimator_of, predict
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.table import labels, linear, trees
-from egnas.estimators.table.columns import GraphColumns, blocks_of, fit_basis
+from egnas.estimators.table.columns import GRID, GraphColumns, blocks_of, fit_basis, on_grid
 from egnas.estimators.table.table import Rows, fit_table
 from egnas.tasks import Numbers
 
@@ -49,7 +49,7 @@ def test_the_neighbours_columns_are_their_means_and_extremes(problem):
     means = [np.linalg.matrix_power(walk, hops) @ x for hops in (1, 2, 4)]
     plain = np.hstack([x, *means, np.nanmin(around, 1), np.nanmax(around, 1), x - means[0]])
     genome = replace(TREES, hops=4, ranks=False, structural=False)
-    np.testing.assert_allclose(columns_of(graph).table(genome, np.s_[:]), plain, atol=1e-5)
+    np.testing.assert_allclose(columns_of(graph).table(genome, np.s_[:]), plain, atol=1e-4)
 
 
 @QUICK
@@ -111,7 +111,7 @@ def test_stored_trees_answer_as_lightgbm_does(leaves):
     stored = trees.as_arrays(booster.model_to_string())
     # The thresholds themselves, and their neighbours, are the hard cases.
     cuts = random.choice(stored[trees.VALUES], (300, 6))
-    x = trees.on_grid(np.vstack([x, cuts, cuts + 1 / trees.GRID, cuts - 1 / trees.GRID]))
+    x = on_grid(np.vstack([x, cuts, cuts + 1 / GRID, cuts - 1 / GRID]))
     found = trees.logits(TREES, stored, Rows(x, np.zeros((len(x), 1))), Numbers())
     np.testing.assert_allclose(found[:, 0], booster.predict(x), atol=1e-5)
 

@@ -98,7 +98,8 @@ def _requests(
     first, requests = plain[0].settings.seed, {}
     for seed, graph, method in product(range(first, first + seeds), graphs, methods):
         own = ABLATIONS.get(method, {"strategy": method})
-        request = read_request(graph, {**options, **own, "seed": seed})
+        folds = {} if own["strategy"] == "auto" else {"folds": 1}
+        request = read_request(graph, {**options, **own, **folds, "seed": seed})
         path = out / request.graph_name / method / f"seed-{seed}"
         request = replace(request, settings=request.settings.model_copy(update={"out": path}))
         requests[request.graph_name, method, seed] = RunFolder(path), request

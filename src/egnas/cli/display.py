@@ -62,9 +62,12 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     metric, decision = summary["metric"], summary["decision"]
     if "positive" in decision and METRICS[metric].ranks:
         metric += f" of {decision['positive']!r}"
+    judged, score = "Out of fold", summary.get("out_of_fold")
+    if score is None:
+        judged, score = "Validation", summary["validation"]
     rows = [] if summary["test"] is None else _test_rows(summary, metric)
     rows += [
-        ("Validation", f"{metric} {_figure(summary['validation'])} ({OPTIMISTIC})"),
+        (judged, f"{metric} {_figure(score)} ({OPTIMISTIC})"),
         ("Model", _makeup(summary["members"])),
     ]
     if summary["settings"]["refit"]:

@@ -108,8 +108,7 @@ class Trainer:
         share, blend = 1.0, logits * np.float32(fitted_scale(task, labels, logits))
         if holder:
             earlier, step = holder[BLEND], blend - holder[BLEND]
-            share = min(
-                BLEND_SHARES, key=lambda each: task.loss(earlier + np.float32(each) * step, labels)
-            )
-            blend = earlier + np.float32(share) * step
+            mixes = {each: (earlier + each * step).astype(np.float32) for each in BLEND_SHARES}
+            share = min(mixes, key=lambda each: task.loss(mixes[each], labels))
+            blend = mixes[share]
         return share, task.loss(blend, labels) / problem.blind_loss(), blend

@@ -37,6 +37,7 @@ class Contents(NamedTuple):
     encoding: Encoding
     label_share: float | None
     stored_labels: StoredLabels | None
+    refit: bool
 
 
 class UnsupportedError(InputError):
@@ -62,6 +63,7 @@ def write(path: Path, contents: Contents) -> None:
         "classes": contents.classes,
         "encoding": contents.encoding.to_dict(),
         "label_share": contents.label_share,
+        "refit": contents.refit,
         "known_labels": contents.stored_labels and contents.stored_labels.model_dump(),
     }
     tensors = {
@@ -165,7 +167,8 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     known = TypeAdapter(StoredLabels | None).validate_python(description["known_labels"])
     held = (label for node in known.nodes.values() for label in node.classes) if known else ()
     _require(all(label < task.outputs for label in held), "a known label is no class")
-    return Contents(members, ensembles, task, classes, encoding, share, known)
+    refit = bool(description.get("refit"))
+    return Contents(members, ensembles, task, classes, encoding, share, known, refit)
 
 
 def _require(holds: bool, fault: str) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
@@ -58,6 +58,8 @@ class Model:
     # The share of the nodes that had a training label. Format 1 has those labels in its place.
     label_share: float | None = field(default=None, repr=False)
     stored_labels: StoredLabels | None = field(default=None, repr=False)
+    # Whether it learnt from every part of the split, and so reads the labels of every part.
+    refit: bool = field(default=False, repr=False)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -177,7 +179,9 @@ class Model:
             raw.notes.append(
                 "The labels that the model holds are not this graph's, and are unused."
             )
-        given = known_labels(raw, self.classes, self.task)
+        given = known_labels(
+            replace(raw, parts=None) if self.refit else raw, self.classes, self.task
+        )
         share = len(given.nodes) / graph.nodes
         if share and (scale := label_scale(share, self.label_share or share)):
             return KnownLabels.of(graph, self.task, given, scale)

@@ -61,11 +61,12 @@ class Budget:
         # In a hurry, a resumed run could replace its model with a worse one.
         return math.inf if self.seconds is None or self.resumed else self.seconds - self.elapsed()
 
-    def refit_deadline(self) -> float | None:
-        """For a refit that begins now. It gets its share however late that is."""
+    def refit_deadline(self, seconds_after: float) -> float | None:
+        """For a refit that begins now. However late that is, it gets a third of its share."""
         if self.seconds is None or self.resumed:
             return None
-        return max(time.monotonic(), self.deadline or 0) + REFIT_SHARE * self.seconds
+        due = self.started + self.seconds - max(seconds_after, MIN_CLOSING_SECONDS)
+        return max(due, time.monotonic() + REFIT_SHARE * self.seconds / 3)
 
     def _closing(self) -> float:
         seconds = self.seconds or 0

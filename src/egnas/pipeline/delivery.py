@@ -19,7 +19,7 @@ from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
-from egnas.pipeline.budget import Budget
+from egnas.pipeline.budget import REFIT_SHARE, Budget
 from egnas.pipeline.dispatcher import Dispatcher
 from egnas.pipeline.finalists import Delivered, Finalist, choose_ensembles
 from egnas.pipeline.leaderboard import FINALISTS, Leaderboard
@@ -80,13 +80,19 @@ class Delivery:
             Finalist(trial, problem, limits, folder.weights, nodes)
             for trial in leaderboard.finalists
         ]
-        self._seconds = max(self._seconds_left(), FINALISTS_SHARE * (budget.seconds or 0) * refits)
+        # For running the members once. Before and after a refit, they run twice.
+        self._seconds = self._seconds_left()
+        if refits and budget.seconds:
+            spare = (self._seconds - REFIT_SHARE * budget.seconds) / 2
+            self._seconds = max(spare, FINALISTS_SHARE * budget.seconds)
         with threadpool_limits(1, "blas"):
             self._choice = choose_ensembles(self._finalists, settings, self._can_run)
         self._members = [*map(Delivered.of, self._choice.members)]
 
     def refit(self, dispatcher: Dispatcher) -> None:
         dataset, store = self._dataset, self._folder.weights
+        after = self._seconds_to_run(self._choice.members) + _writing_seconds(self._profile)
+        dispatcher.deadline = self._budget.refit_deadline(after)
         self._members = refitted(
             self._choice, dataset, dispatcher, store, self._limits, self._budget
         )
@@ -96,7 +102,15 @@ class Delivery:
         dataset, folder, (chosen, ensembles) = self._dataset, self._folder, self._choice
         problem, members = dataset.problem, [each.member for each in self._members]
         share = len(self._learnt.nodes) / problem.graph.nodes
-        model = Model(members, ensembles, problem.task, dataset.classes, dataset.encoding, share)
+        model = Model(
+            members,
+            ensembles,
+            problem.task,
+            dataset.classes,
+            dataset.encoding,
+            share,
+            refit=self._refits,
+        )
         model.save(folder.path / MODEL)
         expected = ensembles[0].expected(problem.task, lambda at: chosen[at].logits)
         if self._refits:
@@ -134,14 +148,17 @@ class Delivery:
         return self._budget.seconds_to_deliver() - _writing_seconds(self._profile)
 
     def _can_run(self, members: list[Finalist]) -> bool:
-        profile, genomes = self._profile, [each.trial.job.genome for each in members]
-        passes = (1 + PASSES * (each.label_input and bool(each.layers)) for each in genomes)
-        seconds = np.dot([*map(profile.inference_seconds, genomes)], [*passes])
+        profile = self._profile
         values = sum(
             e.trial.result.parameters + profile.whole.nodes * profile.outputs for e in members
         )
         room = MemoryPlan(profile, self._settings.memory_cap).spare
-        return seconds <= self._seconds and 4 * values <= room
+        return self._seconds_to_run(members) <= self._seconds and 4 * values <= room
+
+    def _seconds_to_run(self, members: list[Finalist]) -> float:
+        genomes = [each.trial.job.genome for each in members]
+        passes = (1 + PASSES * (each.label_input and bool(each.layers)) for each in genomes)
+        return float(np.dot([*map(self._profile.inference_seconds, genomes)], [*passes]))
 
 
 def _writing_seconds(profile: Profile) -> float:

@@ -18,14 +18,16 @@ class Status:
     metric: str
     best: float | None
     seconds_left: float
+    has_folds: bool = False
 
     def __str__(self) -> str:
         trials = f"{self.trials}/{self.planned}" if self.planned else self.trials
         best = "none yet" if self.best is None else f"{self.best:.4f}"
+        judged = "out-of-fold" if self.has_folds else "validation"
         minutes, seconds = divmod(round(self.seconds_left), 60)
         return (
             f"generation {self.generation}  trials {trials}  "
-            f"best validation {self.metric} {best}  {minutes}:{seconds:02} left"
+            f"best {judged} {self.metric} {best}  {minutes}:{seconds:02} left"
         )
 
 

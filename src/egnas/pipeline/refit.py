@@ -83,7 +83,7 @@ def _job(trial: Trial, more: Labelled) -> Job:
 def _in_time(jobs: list[Job], dispatcher: Dispatcher, budget: Budget) -> list[Trial]:
     """The dispatcher may still hold jobs of the search that were given up."""
     waiting, awaited, ended = deque(jobs), set[int](), []
-    dispatcher.deadline = due = budget.refit_deadline()
+    due = dispatcher.deadline
 
     def is_late(grace: float) -> bool:
         return budget.interrupted or (due is not None and time.monotonic() >= due + grace)

@@ -144,11 +144,8 @@ def _evolve(
             fittest = max(leaderboard.finalists, key=lambda each: each.fitness, default=None)
             best = fittest.result.score if fittest else None
             left = _seconds_left(budget, (time.monotonic() - began) / done, leaderboard.trials)
-            progress.searching(
-                Status(
-                    leaderboard.generation, leaderboard.trials, budget.trials, metric, best, left
-                )
-            )
+            counts = leaderboard.generation, leaderboard.trials, budget.trials
+            progress.searching(Status(*counts, metric, best, left, problem.folds > 1))
             if (error := trial.result.error or "").startswith(UNAVAILABLE) and error not in noted:
                 noted.add(error)
                 progress.note(f"Note: {error}.")

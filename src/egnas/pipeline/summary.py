@@ -53,7 +53,7 @@ def summary_of(
         "genome": best.trial.job.genome.to_dict(),
         "best_single": {
             **_scores(problem.task.expected(best.logits), dataset),
-            "parameters": best.trial.result.parameters,
+            "parameters": next(e.parameters for e in outcome.delivered if e.trial == best.trial.id),
             "latency_ms": latencies[best.trial.id],
         },
         **_makeup(first, outcome),

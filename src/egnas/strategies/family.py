@@ -12,7 +12,7 @@ from egnas.core.genome import Genome
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.core.space import Space
-from egnas.core.table_genome import read_genome
+from egnas.core.table_genome import Perceptron, Trees, read_genome
 from egnas.strategies.base import Trial
 from egnas.strategies.recipes import recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
@@ -62,7 +62,11 @@ class Family:
         return max(slices, 1000 * profile.inference_seconds(genome) / cap)
 
     def affordable_epochs(self, genome: Genome) -> int:
-        return max(int(self._slice / self._profile.epoch_seconds(genome)), FEWEST_EPOCHS)
+        epochs = max(int(self._slice / self._profile.epoch_seconds(genome)), FEWEST_EPOCHS)
+        if isinstance(genome, Trees) and (cap := self._settings.max_parameters):
+            # They grow with every epoch.
+            return min(epochs, cap // self._profile.parameters(genome))
+        return epochs
 
     def _recipes(self) -> list[Genome]:
         """Cheapest first, but a recipe that suits the graph may cost several times as much."""
@@ -94,4 +98,6 @@ def _with_fewer_units(genome: Genome) -> Iterator[Genome]:
 def _with_fewer_columns(genome: Any) -> Iterator[Genome]:
     yield genome
     yield (genome := replace(genome, extremes=False, contrasts=False, positional=False))
-    yield replace(genome, hops=1, label_hops=2, residuals=False)
+    yield (genome := replace(genome, hops=1, label_hops=2, residuals=False))
+    if isinstance(genome, Perceptron):
+        yield replace(genome, units=1, depth=0, bins=0)

@@ -95,5 +95,6 @@ class StrategySettings(BaseModel):
             spaces = [each for each in spaces if each.blank.estimator in named]
         known = dict.fromkeys(gene for each in spaces for gene in each.choices)
         for gene in genes.keys() - known.keys():
-            raise InputError(f"unknown gene {gene!r}; the genes are estimator, {', '.join(known)}")
+            fault = "the estimators named lack the" if named else "unknown"
+            raise InputError(f"{fault} gene {gene!r}; the genes are estimator, {', '.join(known)}")
         return [e.with_choices({g: genes[g] for g in genes if g in e.choices}) for e in spaces]

@@ -44,7 +44,7 @@ def _loaded(name: str, may_download: bool) -> tuple[Any, Any]:
 
     logging.disable_progress_bar()
     # Neither a pickle nor the encoder's own code is ever run.
-    options = {"local_files_only": not may_download, "trust_remote_code": False}
+    options: dict[str, Any] = {"local_files_only": not may_download, "trust_remote_code": False}
     try:
         network = AutoModel.from_pretrained(name, use_safetensors=True, **options)
         return AutoTokenizer.from_pretrained(name, **options), network.eval()

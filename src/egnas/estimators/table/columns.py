@@ -18,6 +18,7 @@ MOST_OWN = 256
 # Past so many features, the neighbours' are those of the principal components.
 MOST_AGGREGATED, COMPONENTS = 64, 48
 QUANTILES = 65
+GRID = np.float32(2**15)
 SAMPLED_ROWS = 20_000
 KEPT_BYTES = 128 * 10**6
 PICKED, AXES, KNOTS = "table.picked", "table.axes", "table.knots"
@@ -66,10 +67,15 @@ def fit_basis(features: Features) -> Weights:
     return {**basis, KNOTS: np.sort(_projected(x, basis).T)[:, ranks]}
 
 
+def on_grid(table: Floats) -> Floats:
+    """Or a rank or a threshold could part two values that differ only by the order of a sum."""
+    return np.ascontiguousarray(np.rint(table * GRID) / GRID)
+
+
 def _projected(features: Features, basis: Weights) -> Floats:
     picked = features[:, basis[PICKED].astype(int)]
     dense = picked if isinstance(picked, np.ndarray) else picked.toarray()
-    return np.ascontiguousarray(np.hstack([dense, features @ basis[AXES]]))
+    return on_grid(np.hstack([dense, features @ basis[AXES]]))
 
 
 def normal_scores(values: Floats, knots: Floats) -> Floats:

@@ -17,9 +17,9 @@ LIBRARY_BYTES = 120e6
 
 
 def parameters(genome: TableGenome, features: int, outputs: int) -> int:
-    """For trees, the nodes of a usual fit."""
+    """For trees, the most nodes that an epoch adds."""
     if isinstance(genome, Trees):
-        return 2 * genome.leaves * _learnt(outputs) * ROUNDS_PER_EPOCH * USUAL_EPOCHS
+        return 2 * genome.leaves * _learnt(outputs) * ROUNDS_PER_EPOCH
     assert isinstance(genome, Perceptron)
     inputs = _width(genome, features, outputs) + min(features, 64) * genome.bins
     return genome.units * (inputs + 1 + (genome.units + 1) * genome.depth + outputs) + outputs

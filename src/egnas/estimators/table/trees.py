@@ -14,10 +14,11 @@ from egnas.core.problem import Problem
 from egnas.core.table_genome import Trees
 from egnas.core.task import Task
 from egnas.estimators.network.objective import Schedule
+from egnas.estimators.table.columns import on_grid
 from egnas.estimators.table.table import Rows, learnt_outputs
 
 ROUNDS_PER_EPOCH = 4
-BINS, DEEPEST, GRID = 63, 12, np.float32(2**15)
+BINS, DEEPEST = 63, 12
 ROOTS, COLUMNS, CHILDREN, VALUES = (
     f"trees.{n}" for n in ("roots", "columns", "children", "values")
 )
@@ -87,11 +88,6 @@ class TreeLearner:
         expected = self._task.expected(self._logits(self._train, sums))[:, self._learnt]
         curvature = expected * (1 - expected) if self._task.has_classes else np.ones_like(expected)
         return (expected - self._targets).reshape(sums.shape), curvature.reshape(sums.shape)
-
-
-def on_grid(table: Floats) -> Floats:
-    """Or a threshold could part two values that differ only by the order of a sum."""
-    return np.ascontiguousarray(np.rint(table * GRID) / GRID)
 
 
 def as_arrays(model: str) -> Weights:
