@@ -74,7 +74,6 @@ bench: $(READY)
 
 bench-accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.classes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
-	$(BIN)/python -m benchmarks.accuracy.regression $(DATA)/regression
 
 bench-leads: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.leads $(DATA) $(PEER)

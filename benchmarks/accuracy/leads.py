@@ -70,6 +70,11 @@ def run_search(rows, options, kept):
         np.savez(kept, **{f"{kinds[at]}-{at}": store.tensor(at, HELD_OUT) for at in ids})
     answers = run.predictions["p_yes" if "p_yes" in run.predictions else "prediction"]
     facts = {key: run.summary[key] for key in ("trials", "converged", "out_of_fold", "members")}
+    if "low" in run.predictions:
+        is_inside = (run.predictions["low"] <= rows.labels) & (
+            rows.labels <= run.predictions["high"]
+        )
+        facts["covered"] = 100 * is_inside[rows.hidden].mean()
     return {
         "score": score(rows, answers[rows.hidden]),
         "folds": run.summary["settings"]["folds"],
@@ -89,6 +94,11 @@ def print_tables(records):
     by_kind = by_job.groupby(lambda job: JOBS[job].kind).mean()
     print(pd.concat([by_job, by_kind]).round(2).to_string(), end="\n\n")
     print(searches.groupby("method")["seconds"].agg(["count", "mean", "max"]).round(1), end="\n\n")
+    if "covered" in searches:
+        print(
+            searches.groupby("method")["covered"].agg(["count", "mean", "min", "max"]).round(1),
+            end="\n\n",
+        )
     for method, rival in product(leads.filter(like="default"), leads):
         if method != rival and len(gaps := (leads[method] - leads[rival]).dropna()) > 1:
             margin = stats.sem(gaps) * stats.t.ppf(0.975, len(gaps) - 1)
