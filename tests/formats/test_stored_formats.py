@@ -2,6 +2,7 @@
 
 Each format has its data, a run of `egnas-10`, and the results of a run of `auto`. Format 1 also has
 a run with its own data, whose model holds labels, and which today's defaults would read otherwise.
+Format 2 also has a run with trees, perceptrons, folds and a refit.
 """
 
 import shutil
@@ -18,8 +19,9 @@ from egnas.store import folder
 
 HERE = Path(__file__).parent
 FORMATS = range(1, max(folder.FORMAT, file.FORMAT) + 1)
-LABELLED = "1/stored-labels"
+LABELLED, REFIT = "1/stored-labels", "2/tables"
 RUNS = [*(f"{number}/{run}" for number in FORMATS for run in ("egnas-10", "auto")), LABELLED]
+RUNS += [REFIT]
 
 
 @pytest.fixture(autouse=True)
@@ -35,10 +37,12 @@ def data_of(run):
 @pytest.mark.parametrize("saved_again", [False, True])
 @pytest.mark.parametrize("run", RUNS)
 def test_its_models_predict_what_they_did(run, saved_again):
-    stored = pd.read_csv(f"{run}/predictions.csv", dtype={"id": str}).drop(columns="split")
+    stored = pd.read_csv(f"{run}/predictions.csv", dtype={"id": str})
     if saved_again:
         egnas.load(f"{run}/model.egnas").save(f"{run}/model.egnas")
     scored = egnas.load(f"{run}/model.egnas").predict(**data_of(run))
+    if run == REFIT:
+        scored, stored = (each[stored["split"] == "unlabelled"] for each in (scored, stored))
     assert scored["id"].tolist() == stored["id"].tolist()
     assert scored["prediction"].tolist() == stored["prediction"].str.lstrip("'").tolist()
     pd.testing.assert_frame_equal(
