@@ -88,6 +88,6 @@ def test_a_search_gives_one_result_however_many_jobs_share_the_device(device, tm
 def test_recipes_and_supernets_match_the_cpu(device, tmp_path, strategy, layers):
     losses = []
     for each in (device, "cpu"):
-        search(tmp_path / each, strategy=strategy, trials=2, layers=layers, device=each)
+        search(tmp_path / each, strategy=strategy, trials=2, layers=layers, folds=1, device=each)
         losses.append([record["loss"] for record in journal(tmp_path / each)])
     np.testing.assert_allclose(*losses, rtol=1e-2)

@@ -44,11 +44,12 @@ JOBS = {
 
 def assert_alike(first, second):
     (result, weights), (expected, expected_weights) = first, second
-    figures = dict.fromkeys(["score", "loss", "merit", "fitness", "seconds"], 0)
+    figures = dict.fromkeys(["score", "loss", "merit", "fitness", "seconds", "blend_loss"], 0)
     assert replace(result, **figures) == replace(expected, **figures)
     assert (result.score, result.loss, result.merit or 0) == pytest.approx(
         (expected.score, expected.loss, expected.merit or 0), rel=1e-3
     )
+    assert result.blend_loss == pytest.approx(expected.blend_loss, rel=1e-3)
     assert (result.merit is None) == (expected.merit is None)
     assert weights.keys() == expected_weights.keys()
     for name, values in weights.items():
