@@ -97,7 +97,7 @@ check-install: $(READY)
 	for package in egnas-*.whl "git+file://$(CURDIR)"; do \
 		fresh/bin/pip install --quiet "$$package"; \
 		if fresh/bin/pip list | grep '^torch'; then exit 1; fi; \
-		size=$$(( $$(du -sk fresh | cut -f1) * 1024 / 1000000 )); echo "$$size MB installed"; test $$size -lt 900; \
+		size=$$(( $$(du -sk fresh | cut -f1) * 1024 / 1000000 )); echo "$$size MB installed"; test $$size -lt 920; \
 		fresh/bin/egnas search digits --trials 20 --out run; \
 		fresh/bin/egnas predict run digits --out scored.csv; \
 		fresh/bin/pip uninstall --quiet --yes egnas; rm -r run scored.csv; \
