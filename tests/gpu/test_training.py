@@ -46,11 +46,9 @@ def assert_alike(first, second):
     (result, weights), (expected, expected_weights) = first, second
     figures = dict.fromkeys(["score", "loss", "merit", "fitness", "seconds", "blend_loss"], 0)
     assert replace(result, **figures) == replace(expected, **figures)
-    assert (result.score, result.loss, result.merit or 0) == pytest.approx(
-        (expected.score, expected.loss, expected.merit or 0), rel=1e-3
-    )
-    assert result.blend_loss == pytest.approx(expected.blend_loss, rel=1e-3)
-    assert (result.merit is None) == (expected.merit is None)
+    for name in ("score", "loss", "merit", "blend_loss"):
+        found, wanted = getattr(result, name), getattr(expected, name)
+        assert found == (None if wanted is None else pytest.approx(wanted, rel=1e-3)), name
     assert weights.keys() == expected_weights.keys()
     for name, values in weights.items():
         np.testing.assert_allclose(values, expected_weights[name], atol=2e-4, err_msg=name)
