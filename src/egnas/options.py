@@ -38,6 +38,17 @@ class Files(TypedDict, total=False):
     nodes: Annotated[TableSource | None, Flag("FILE", "A table with a row per node.")]
     edges: Annotated[TableSource | None, Flag("FILE", "A table with a row per edge.")]
     features: Annotated[TableSource | None, Flag("FILE", "Features kept in a file of their own.")]
+    tables: Annotated[
+        FilePath | Mapping[str, TableSource] | None,
+        Flag("FILE", "Several tables: a folder, a workbook, or an SQLite or DuckDB file."),
+    ]
+    examples: Annotated[
+        TableSource | None, Flag("FILE", "With --tables: a row per prediction, with its key.")
+    ]
+    as_of: Annotated[
+        ColumnKey | None,
+        Flag("COLUMN", "When each prediction is made, or one date for all. '' means no time."),
+    ]
     label: Annotated[ColumnKey | None, Flag("COLUMN", "What to predict, where it is known.")]
     id: Annotated[
         ColumnKey | None,
@@ -80,6 +91,18 @@ class Meaning(TypedDict, total=False):
     ]
     multi_label: Annotated[bool | None, Flag(ON, "Nodes have several labels.")]
     split_column: Annotated[ColumnKey | None, Flag("COLUMN", "Holds train, validation or test.")]
+    split_by: Annotated[
+        ColumnKey | None,
+        Flag("NAME", "random, time, or a column whose groups stay whole. Default: time, if any."),
+    ]
+    entity: Annotated[str | None, Flag("TABLE", "With --tables: what the examples are about.")]
+    schema: Annotated[
+        FilePath | None, Flag("FILE", "Keys, references and times, in TOML. Default: found.")
+    ]
+    event_time: Annotated[
+        ColumnKey | Sequence[ColumnKey] | None,
+        Flag("COLUMN", "When an edge or a row came to be.", repeats=True),
+    ]
     split: Annotated[int | None, Flag("N", "Which of a file's stored splits to use.")]
     ignore: Annotated[
         ColumnKey | Sequence[ColumnKey] | None,

@@ -6,6 +6,7 @@ from typing import Any
 
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
+from egnas.data.options import SOURCES
 from egnas.estimators import prepare
 from egnas.model.model import Model
 from egnas.model.predictions import check_writable, write_table, write_text
@@ -22,7 +23,7 @@ def predict_to_file(
 ) -> None:
     """`source` is a model file or a run's folder. Without `out`, CSV goes to standard output."""
     if out:
-        files = [source, graph, *(options.get(name) for name in ("nodes", "edges", "features"))]
+        files = [source, graph, *(options.get(name) for name in SOURCES)]
         _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
     prepare(resolved(options.get("device")), progress.compiling)

@@ -19,6 +19,8 @@ from egnas.report.text import OPTIMISTIC, without
 from egnas.store.folder import REPORT
 from egnas.tasks import METRICS
 
+SHOWN_FEATURES = 3
+
 
 class LiveProgress(PlainProgress):
     """One line that redraws itself, below the notes."""
@@ -85,6 +87,8 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     rows += [
         ("Fallback", f"{without(each, summary)}: {_score(each)}") for each in summary["fallbacks"]
     ]
+    for at, each in enumerate(summary["data"].get("aggregates", [])[:SHOWN_FEATURES]):
+        rows.append(("" if at else "Features", each["words"]))
     rows.append(("Size", _size(summary)))
     if members > 1:
         rows += _best_single_rows(summary)
@@ -103,8 +107,8 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
 
 
 def _makeup(members: list[dict[str, Any]]) -> str:
-    names = {"network": "graph network", "perceptron": "perceptron", "trees": "tree model"}
-    counts = Counter(names[member["estimator"]] for member in members)
+    names = {"network": "graph network", "typed": "typed network", "trees": "tree model"}
+    counts = Counter(names.get(member["estimator"], member["estimator"]) for member in members)
     parts = ", ".join(f"{count} {name}{'s' * (count > 1)}" for name, count in counts.most_common())
     return f"an ensemble of {parts}" if members[1:] else f"one {next(iter(counts))}"
 

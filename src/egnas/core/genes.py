@@ -16,7 +16,7 @@ SCALINGS = ("none", "rows", "columns")
 DIRECTIONS = ("given", "reversed", "both")
 MERGES = ("concat", "sum", "mean", "max", "attention", "lstm")
 CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
-ESTIMATORS = ("trees", "perceptron", "network")
+ESTIMATORS = ("trees", "perceptron", "network", "typed")
 LINEAR_USES = ("none", "column", "start")
 
 

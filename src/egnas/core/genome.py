@@ -17,6 +17,9 @@ GROUP_COLUMNS = 256
 # What a graph to be scored may lack of the one in training: known labels, and the same ids.
 LABELS, IDS = "labels", "ids"
 LACKS = tuple(map(frozenset, [(), [IDS], [LABELS], [IDS, LABELS]]))
+# With other values, a typed network could hear what came later, or would learn of every row.
+TYPED_GENES = {"label_input": False, "positional": False, "direction": "given", "consistency": 0.0}
+NO_TYPES = "the estimator 'typed' needs edge columns or several tables, and few enough examples"
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,10 @@ class Genome:
 
     def to_dict(self) -> dict[str, Any]:
         """Genes at their default are left out."""
-        return {**_set_genes(self), "layers": [_set_genes(layer) for layer in self.layers]}
+        genes = {**_set_genes(self), "layers": [_set_genes(layer) for layer in self.layers]}
+        return (
+            genes if self.estimator == Genome.estimator else {"estimator": self.estimator, **genes}
+        )
 
     @property
     def reach(self) -> int:
@@ -189,7 +195,7 @@ class Genome:
         if position >= len(self.layers):
             return ()
         layer = self.layers[position]
-        features = (self.scaling, self.structural, self.needs)
+        features = (self.estimator, self.scaling, self.structural, self.needs)
         return (
             position,
             self.hidden_input(position) if position else features,
@@ -208,6 +214,22 @@ class Genome:
             return None
         key = self.merge, *self.merged()
         return None if key == ("concat", position - 1) else key
+
+
+@dataclass(frozen=True)
+class TypedNetwork(Genome):
+    """A network on `Graph.typed`. Each kind of row has features of its own, and so weights."""
+
+    estimator = "typed"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, value in TYPED_GENES.items():
+            if getattr(self, name) != value:
+                raise InputError(f"the estimator '{self.estimator}' has no gene '{name}'")
+
+    def family(self) -> tuple[object, ...]:
+        return self.estimator, *super().family()
 
 
 def _set_genes(genes: Any) -> dict[str, Any]:

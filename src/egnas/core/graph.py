@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from egnas.core.errors import InputError
+from egnas.core.genome import NO_TYPES, Genome, TypedNetwork
 from egnas.core.structure import hashed, structure_features
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -29,6 +31,10 @@ class Graph:
     id_hashes: NDArray[np.uint64] | None = None
     # Whether `features` came from the structure, for lack of any others.
     is_featureless: bool = False
+    # Where nodes have times, they have no edge. This takes the mean over earlier labelled nodes.
+    earlier: sparse.csr_array | None = None
+    # This graph, followed by a node for each row of another table that a node hears.
+    typed: "Graph | None" = None
 
     @classmethod
     def from_edges(
@@ -48,6 +54,21 @@ class Graph:
         """
         adjacency = adjacency_of(features.shape[0], senders, receivers, weights, directed)
         return cls(stored_by_density(features), adjacency, directed)
+
+    def with_senders(self, features: Features, receivers: np.ndarray) -> "Graph":
+        """With further nodes, each of which sends to one of these. `features` are those of all."""
+        (senders, own), weights = self.edge_list()
+        added = self.nodes + np.arange(len(receivers))
+        edges = np.append(senders, added), np.append(own, receivers)
+        weights = np.append(weights, np.ones(len(added), np.float32))
+        return Graph(features, adjacency_of(features.shape[0], *edges, weights, True), True)
+
+    def seen_by(self, genome: Genome) -> "Graph":
+        if not isinstance(genome, TypedNetwork):
+            return self
+        if self.typed is None:
+            raise InputError(NO_TYPES)
+        return self.typed
 
     @property
     def nodes(self) -> int:

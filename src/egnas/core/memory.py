@@ -41,7 +41,9 @@ class MemoryPlan:
     def fixed(self) -> int:
         """The main process with the data, and the copy of the graph that workers share."""
         whole, per_node = self.profile.whole, 200 + 16 * self.profile.outputs
-        return MAIN_PROCESS + 2 * self._graph_bytes(whole) + per_node * whole.nodes
+        size, typed = self._graph_bytes(whole), self.profile.typed
+        size += replace(self, profile=typed)._graph_bytes(typed.whole) if typed else 0
+        return MAIN_PROCESS + 2 * size + per_node * whole.nodes
 
     @property
     def idle_worker(self) -> int:

@@ -58,6 +58,11 @@ class Problem:
         train = Labelled.joined([self.train, self.validation, more])
         return replace(self, train=train, splits=((train, self.validation),) * fits)
 
+    def label_growth(self, more: Labelled) -> float:
+        """How many times as many labels a node has around it in a refit."""
+        added = len(self.validation.nodes) + len(more.nodes)
+        return 1 + added / len(self.train.nodes) * (self.graph.earlier is None)
+
     @property
     def folds(self) -> int:
         return len(self.splits) or 1
@@ -105,5 +110,7 @@ class Problem:
 def label_groups(graph: Graph, labelled: np.ndarray) -> np.ndarray:
     """Per node, its group from 1, or 0 without a label. Nothing but its own id decides."""
     groups = np.zeros(graph.nodes, np.int8)
-    groups[labelled] = 1 + graph.keys[labelled] % LABEL_GROUPS
+    # A label is about the time after its example, so none of a node's own reaches a later one.
+    hiding = labelled if graph.earlier is None else np.s_[:]
+    groups[hiding] = 1 + graph.keys[hiding] % LABEL_GROUPS
     return groups

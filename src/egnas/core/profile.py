@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from egnas.core import structure
-from egnas.core.genome import Genome
+from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.problem import Problem
 
 # Operations are counted in multiply-adds of a dense product. The other costs are their ratios
@@ -59,6 +59,10 @@ class Profile:
     is_featureless: bool = False
     has_classes: bool = True
     folds: int = 1
+    # Where nodes have times: how many edges bring them earlier labels.
+    earlier_edges: int | None = None
+    # That of `Graph.typed`.
+    typed: Self | None = None
 
     @classmethod
     def of(
@@ -68,7 +72,10 @@ class Profile:
         pass_cost: Callable[..., PassCost],
     ) -> Self:
         graph, features = problem.graph, problem.graph.features
+        typed = graph.typed and replace(problem, graph=graph.typed)
         return cls(
+            earlier_edges=None if graph.earlier is None else graph.earlier.nnz,
+            typed=cls.of(typed, count_parameters, pass_cost) if typed else None,
             features=graph.width,
             outputs=problem.task.outputs,
             count_parameters=count_parameters,
@@ -86,25 +93,30 @@ class Profile:
         )
 
     def parameters(self, genome: Genome) -> int:
-        return self.count_parameters(genome, self.features, self.outputs)
+        return self.count_parameters(genome, self._of_graph(genome).features, self.outputs)
+
+    def _of_graph(self, genome: Genome) -> Self:
+        return self.typed if self.typed and isinstance(genome, TypedNetwork) else self
 
     def seen_by(self, genome: Genome) -> Self:
         """With the features that the genome adds."""
         if not genome.positional or not genome.layers:
-            return self
+            return self._of_graph(genome)
         entries = None if self.entries is None else self.entries + structure.WIDTH
         return replace(self, features=self.features + structure.WIDTH, entries=entries)
 
     def inference_seconds(self, genome: Genome) -> float:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
-        entries = self.whole.nodes * (self.entries or self.features / 8)
-        layout = LAYOUT + LAID_OUT_EDGE * self.whole.edges + LAID_OUT_ENTRY * entries
-        return (layout + self.folds * self.cost(genome, (self.whole,)).work) / OPERATIONS_PER_SECOND
+        own = self._of_graph(genome)
+        entries = own.whole.nodes * (own.entries or own.features / 8)
+        layout = LAYOUT + LAID_OUT_EDGE * own.whole.edges + LAID_OUT_ENTRY * entries
+        return (layout + self.folds * self.cost(genome, (own.whole,)).work) / OPERATIONS_PER_SECOND
 
     def reaches(self, genome: Genome) -> tuple[tuple[Reach, ...], tuple[Reach, ...]]:
         """Those of a training pass, and of a validation pass."""
-        train = (self.whole,) if genome.trains_on_every_node else self.around_train
-        return train, (self.whole,) if genome.consistency else self.around_validation
+        own = self._of_graph(genome)
+        train = (own.whole,) if genome.trains_on_every_node else own.around_train
+        return train, (own.whole,) if genome.consistency else own.around_validation
 
     def epoch_seconds(self, genome: Genome) -> float:
         train, validation = self.reaches(genome)

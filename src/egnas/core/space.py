@@ -1,14 +1,14 @@
 """The genomes that a search may try."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from egnas.core import genes
 from egnas.core.errors import InputError
-from egnas.core.genome import Genome, Layer
+from egnas.core.genome import TYPED_GENES, Genome, Layer, TypedNetwork
 from egnas.core.loci import Depth, LayerLocus, Locus
 from egnas.core.table_genome import GENOMES
 
@@ -47,6 +47,17 @@ WIDE: Choices = {
     "sharpening": (0.1, 0.2, 0.3, 0.5, 0.7),
     "alignment": (0.0, 0.15, 0.5, 1.0),
     "class_weights": genes.CLASS_WEIGHTS,
+}
+_TYPED: Choices = {
+    **WIDE,
+    **{name: (value,) for name, value in TYPED_GENES.items()},
+    "attention": ("const", "gat", "cos", "gene-linear", "none"),
+    "depth": (1, 2, 3),
+    "norm": genes.NORMS[:2],
+    "hops": (0,),
+    "scaling": ("none",),
+    "structural": (False,),
+    "node_dropout": (0.0,),
 }
 _TABLE: Choices = {
     "direction": genes.DIRECTIONS,
@@ -114,6 +125,12 @@ class Space:
         choices = TABLE_SPACES[estimator]
         own = tuple(Locus(name) for name in choices if name not in _TABLE)
         return cls(choices, tuple(map(Locus, _TABLE)), own, GENOMES[estimator]((), 0.01, 0.0))
+
+    @classmethod
+    def typed(cls) -> "Space":
+        wide = _wide_space(None)
+        blank = TypedNetwork(**vars(wide.blank))
+        return replace(wide, blank=blank, choices=_TYPED)
 
     def with_choices(self, choices: Mapping[str, Sequence[Any]]) -> Self:
         """This space, with the given values in place of some genes' own."""

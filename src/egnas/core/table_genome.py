@@ -1,11 +1,10 @@
 """Candidates that read a table of graph features, a row per node, and pass no messages."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
 
 from egnas.core.errors import InputError
 from egnas.core.genes import check_gene
-from egnas.core.genome import Genome
+from egnas.core.genome import Genome, TypedNetwork
 
 # The genes of a graph network that mean something for a table too.
 _SHARED = ("learning_rate", "weight_decay", "structural", "positional", "label_input", "direction")
@@ -31,9 +30,6 @@ class TableGenome(Genome):
         for name, value in vars(self).items():
             if name != "layers":
                 check_gene(name, value)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"estimator": self.estimator, **super().to_dict()}
 
     def structure(self) -> tuple[object, ...]:
         return (replace(self, learning_rate=1, weight_decay=0),)
@@ -68,7 +64,7 @@ class Perceptron(TableGenome):
     bins: int = 0
 
 
-GENOMES = {kind.estimator: kind for kind in (Genome, Trees, Perceptron)}
+GENOMES = {kind.estimator: kind for kind in (Genome, TypedNetwork, Trees, Perceptron)}
 
 
 def read_genome(genes: object) -> Genome:

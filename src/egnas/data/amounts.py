@@ -95,6 +95,9 @@ def known_amounts(raw: RawGraph, task: Numbers) -> Labelled:
     shown = amounts.is_labelled & (True if raw.parts is None else raw.parts == TRAIN)
     _, same, counts = np.unique(amounts.values, return_inverse=True, return_counts=True)
     fits = task.holds(amounts.values)
+    if raw.layout.is_timed:
+        # Each is judged alone, or later labels would decide what an example hears.
+        return amounts.of(np.flatnonzero(shown & fits))
     # One value throughout, or often and outside the range, is a placeholder.
     kept = shown & (counts[same] < shown.sum()) & (fits | (counts[same] < 3))
     if kept.any() and np.median(abs(task.targets(amounts.values[kept]))) > OTHER_UNIT:

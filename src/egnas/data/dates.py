@@ -1,6 +1,7 @@
 """Dates, however people write them."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from egnas.data.cells import (
     filled,
     floats,
     is_missing_word,
+    is_text,
     matches,
     quoted,
     replace,
@@ -60,9 +62,17 @@ def holds_dates(column: str, text: Cells, share: float) -> bool:
     return len(text) > 0 and bool(short.all() or (is_date_name(column) and serial.all()))
 
 
+def _parsed(cells: Cells) -> Cells:
+    """The quick way, for a column that is written as ISO 8601 has it throughout."""
+    for zone in (None, "UTC") if is_text(cells) else ():
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.timestamp("us", zone))
+    return cells
+
+
 def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:
     """How to read 01/02/2024, or None if the column has no such dates."""
-    if is_date_type(table[column]):
+    if is_date_type(_parsed(table[column])):
         return None
     text = distinct(table[column])[0]
     text = text.filter(matches(text, f"{YEAR_LAST}|{SHORT_YEAR_LAST}"))
@@ -87,7 +97,7 @@ def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
     """Days since 1970 in UTC, with NaN where a date is missing."""
     import pandas as pd
 
-    cells = table[column]
+    cells = _parsed(table[column])
     if is_date_type(cells):
         moments = cells.cast(pa.timestamp("s", getattr(cells.type, "tz", None)), safe=False)
         return floats(moments.cast(pa.int64())) / SECONDS_A_DAY

@@ -9,6 +9,7 @@ from pydantic import PositiveFloat, ValidationError, model_validator
 from scipy import sparse
 
 from egnas.core.errors import InputError
+from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.graph import Graph, adjacency_of, stored_by_density
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
@@ -27,6 +28,7 @@ from egnas.data.features.vectors import with_vectors_spread
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph, Stored
 from egnas.data.read.sources import read_graph
+from egnas.data.relations.relations import Relations
 
 # A weight this many times the mean is held there, so that sums stay finite in 32 bits.
 HEAVIEST_WEIGHT = 1e12
@@ -44,6 +46,7 @@ class Encoding(Stored):
     # The share of the nodes that were on an edge. Format 1 knows neither of these.
     linked: float | None = None
     landmarks: Landmarks | None = None
+    relations: Relations | None = None
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
@@ -53,11 +56,18 @@ class Encoding(Stored):
 
     @property
     def width(self) -> int:
-        return sum(part.width for part in (*self.columns, self.matrix, self.structure) if part)
+        parts = *self.columns, self.matrix, self.structure, self.relations
+        return sum(part.width for part in parts if part)
+
+    def width_for(self, genome: Genome) -> int:
+        heard = (
+            self.relations.messages if self.relations and isinstance(genome, TypedNetwork) else ()
+        )
+        return self.width + sum(each.width for each in heard)
 
     @property
     def has_own_features(self) -> bool:
-        return bool(self.columns or self.matrix)
+        return bool(self.columns or self.matrix or self.relations)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -95,7 +105,7 @@ class Encoding(Stored):
                 f"{raw.name}: {'nearly ' * bool(linked)}none of its nodes is on an edge, and in "
                 "training most were"
             )
-        elif not encoded.edges:
+        elif not encoded.edges and not self.relations:
             raw.notes.append("The graph has no edges, so each node is scored on its own.")
         return encoded, raw
 
@@ -123,6 +133,8 @@ class Encoding(Stored):
             links = background.submit(_adjacency, clean, self.mean_weight, self.directed)
             graph = self.assemble(raw, encode_columns(self.columns, raw), links.result())
         raw.drift += self.matrix.faults(raw) if self.matrix else ()
+        if self.relations:
+            return self.relations.added_to(graph, raw, self.relations.database(clean))
         return graph
 
     def assemble(self, raw: RawGraph, blocks: list[Block], adjacency: sparse.csr_array) -> Graph:
@@ -131,7 +143,8 @@ class Encoding(Stored):
             features = self.structure.encode(adjacency, raw.ids)
         else:
             blocks += [self.matrix.encode(raw)] if self.matrix else []
-            features = stored_by_density(side_by_side(blocks, len(raw.ids)))
+            none = [np.zeros((len(raw.ids), 0), np.float32)]
+            features = stored_by_density(side_by_side(blocks or none, len(raw.ids)))
             blocks.clear()
         return Graph(features, adjacency, self.directed, id_hashes(raw.ids), bool(self.structure))
 
@@ -168,7 +181,8 @@ def fit_encoding(
         matrix, structure = MatrixEncoder.fit(raw), None
         leaks, mean_weight, adjacency, notes = of_edges.result()
     raw.notes += notes
-    if not columns and not matrix:
+    is_relational = raw.layout.has_tables or raw.layout.is_timed
+    if not (columns or matrix or is_relational):
         structure = StructureEncoder.fit(adjacency)
         raw.notes.append("The nodes have no features, so theirs come from the graph's structure.")
     encoding = Encoding(
@@ -179,11 +193,13 @@ def fit_encoding(
         matrix=matrix,
         structure=structure,
         leaks=leaks,
+        relations=Relations() if is_relational else None,
     )
     remedy = "leave out columns with --ignore"
     limits.refuse_past(limits.MAX_FEATURES, encoding.width, "features", raw.name, remedy)
     graph = encoding.assemble(raw, blocks, adjacency)
-    seen = {"linked": linked_share(graph, raw.listed), "landmarks": Landmarks.of(graph)}
+    landmarks = None if raw.layout.is_timed else Landmarks.of(graph)
+    seen = {"linked": linked_share(graph, raw.listed), "landmarks": landmarks}
     return encoding.model_copy(update=seen), graph
 
 

@@ -120,7 +120,7 @@ def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
     numbers = spread(numbers, codes, -1)
     chosen = (numbers >= 0) & (True if raw.parts is None else raw.parts[nodes] == TRAIN)
     # One value throughout is a placeholder, or a list of one class's members.
-    chosen &= len(np.unique(numbers[chosen])) > 1
+    chosen &= raw.layout.is_timed or len(np.unique(numbers[chosen])) > 1
     nodes, numbers = nodes[chosen], numbers[chosen]
     labels = Labels(classes, nodes, numbers, np.zeros(count, bool), not task.is_exclusive)
     return labels.of(np.unique(nodes))

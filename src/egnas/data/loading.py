@@ -1,7 +1,7 @@
 """Loading yields a problem and a separate holdout, so that a search cannot see test labels."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,17 +12,26 @@ from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.data.amounts import Amounts, training_amounts, wants_amounts
 from egnas.data.encoding import Encoding, fit_encoding
+from egnas.data.features.columns import LEFT_OUT
 from egnas.data.features.edge_leaks import EdgeLeaks
 from egnas.data.labels import Labels, positive_class, read_classes
 from egnas.data.options import DataOptions
-from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION
+from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, Keys, RawGraph
+from egnas.data.read.database.schema import schema_lines
 from egnas.data.read.sources import read_graph
-from egnas.data.splits import complete_split
-from egnas.data.summary import Summary
+from egnas.data.relations.columns import fit_table
+from egnas.data.relations.database import Database
+from egnas.data.relations.fitting import Search, fit_relations
+from egnas.data.relations.relations import reached_shares
+from egnas.data.splits import complete_split, split_order
+from egnas.data.summary import TABLE_ORDER, Summary
 from egnas.tasks import Classes, Numbers, SeveralLabels
 from egnas.tasks.numbers import are_outliers
 
-TABLE_ORDER = ("nodes", "features", "edges")
+_UNREACHED = (
+    "{}: no labelled node is on any edge; write ids alike in the nodes and the edges, and name "
+    "their columns with --id, --source and --target"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,30 @@ class Dataset:
     # Whether egnas drew every part, and whether it drew the validation nodes.
     drew_split: bool
     drew_validation: bool
+    # Whether a drawn part is a period or whole groups, which random folds would mix.
+    is_ordered: bool
+    keys: Keys
+    # Until the search for aggregates has run, what it needs.
+    pending: Search | None
+
+    def with_aggregates(self, seed: int, deadline: float | None, threads: int) -> tuple[Self, int]:
+        """With the features that are found in other tables, and how many were tried."""
+        assert self.pending
+        (raw, database, *_), graph, encoding = self.pending, self.problem.graph, self.encoding
+        relations, tried = fit_relations(self.pending, self.problem, seed, deadline, threads)
+        if not (relations.features or encoding.relations):
+            plain = encoding.model_copy(update={"layout": encoding.layout.without_tables()})
+            return replace(self, encoding=plain, pending=None), tried
+        if encoding.structure:
+            graph = replace(graph, features=np.zeros((graph.nodes, 0), "f4"), is_featureless=False)
+        encoding = encoding.model_copy(update={"relations": relations, "structure": None})
+        if not encoding.width:
+            raise InputError(f"{raw.name}: no column and no row of another table to learn from")
+        problem = replace(self.problem, graph=relations.added_to(graph, raw, database))
+        summary = replace(self.summary, features=encoding.width, aggregates=_found(encoding))
+        return replace(
+            self, problem=problem, encoding=encoding, summary=summary, pending=None
+        ), tried
 
 
 def load(
@@ -67,7 +100,8 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         raw.layout = raw.layout.model_copy(update={"unlabelled": none})
     else:
         labels = read_classes(raw.labels, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
-    parts = complete_split(raw.parts, labels, seed, raw.labels.place, raw.notes)
+    order = split_order(raw, labels, options.split_by, seed)
+    parts = complete_split(raw.parts, labels, seed, raw.labels.place, raw.notes, order)
     train, validation, test = (
         labels.of(np.flatnonzero(parts == part)) for part in (TRAIN, VALIDATION, TEST)
     )
@@ -82,13 +116,18 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         )
     unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
     encoding, graph = fit_encoding(raw, options, task, known, unlabelled, labels.classes)
+    pending = _search_for_aggregates(raw, encoding, unlabelled, options)
+    if pending is None:
+        encoding = encoding.model_copy(update={"layout": encoding.layout.without_tables()})
     if earlier and earlier != encoding:
         features = [[each.name for each in both.columns] for both in (earlier, encoding)]
         if features[0] != features[1] or earlier.leaks != encoding.leaks:
             raw.notes.append("The run keeps the columns and edges that it began with.")
         encoding, graph = earlier, earlier.apply(raw)
-    if encoding.leaks == EdgeLeaks():
+    if encoding.leaks == EdgeLeaks() and not raw.layout.has_tables:
         _check_reach(graph, known.nodes, raw.name)
+    examples = len(raw.keys.ids)
+    tables = [*dict.fromkeys([TABLE_ORDER[0], raw.layout.entity, *TABLE_ORDER, *raw.layout.tables])]
 
     summary = Summary(
         name=raw.name,
@@ -97,17 +136,76 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         directed=graph.directed,
         weighted=encoding.mean_weight is not None,
         features=graph.width,
-        split=dict(zip(PARTS, np.bincount(parts, minlength=len(PARTS)).tolist(), strict=True)),
+        split=dict(
+            zip(PARTS, np.bincount(parts[:examples], minlength=len(PARTS)).tolist(), strict=True)
+        ),
         classes=labels.classes,
         class_counts=task.targets(known.labels).sum(axis=0).tolist() if task.has_classes else [],
         label_range=None if task.has_classes else np.quantile(known.labels, [0, 0.5, 1]).tolist(),
-        columns=sorted(raw.roles, key=lambda column: TABLE_ORDER.index(column.table)),
+        columns=sorted(raw.roles, key=lambda column: [*tables, column.table].index(column.table)),
         notes=raw.notes,
+        examples=examples if raw.examples else None,
+        schema=_schema_lines(raw),
+        aggregates=_found(encoding),
     )
     problem = Problem(graph, task, train, validation)
     is_given = raw.parts is not None and ((raw.parts == VALIDATION) & labels.is_labelled).any()
     split, drawn = np.array(PARTS)[parts], (raw.parts is None, not is_given)
-    return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *drawn)
+    rest = *drawn, order is not None, raw.keys, None if earlier else pending
+    return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *rest)
+
+
+def _search_for_aggregates(
+    raw: RawGraph, encoding: Encoding, unlabelled: np.ndarray, options: DataOptions
+) -> Search | None:
+    """None where the edges turn out to have no column of any use."""
+    if raw.database is None:
+        return None
+    layout = raw.layout
+    left_out = {layout.entity: {each.name for each in raw.roles if each.detail in LEFT_OUT}}
+    edges = [title for title, table in raw.database.tables.items() if table.ends]
+    columns = {title: fit_table(title, raw, left_out.get(title, ())) for title in edges}
+    has_use = any(
+        columns[t].keys() - {layout.weight}
+        or layout.tables[t].time
+        or len(layout.tables[t].references) > 2
+        for t in edges
+    )
+    if not (has_use or encoding.relations):
+        return None
+    for title in (title for title in layout.tables if title not in edges):
+        columns[title] = fit_table(title, raw, left_out.get(title, ()))
+    if layout.is_timed:
+        undated = (
+            title
+            for title, table in raw.database.tables.items()
+            if table.times is None and (columns[title] or table.references)
+        )
+        if names := ", ".join(undated):
+            raw.notes.append(
+                f"Every example sees all of these tables, as they have no time: {names}. If one "
+                "holds what was learnt later, such as a total, pass --ignore with that column."
+            )
+    known = encoding.leaks.removed_from(raw).database
+    assert known
+    database = Database(known, columns)
+    if layout.is_timed and not any(reached_shares(database, len(raw.ids)).values()) and edges:
+        raise InputError(_UNREACHED.format(raw.name))
+    checks = not (layout.is_timed or options.keep_leaks)
+    return Search(raw, database, unlabelled[: len(database.rows)], options.keep_leaks, checks)
+
+
+def _schema_lines(raw: RawGraph) -> list[str]:
+    if not (raw.database and raw.examples):
+        return []
+    tables = raw.database.tables.items()
+    sizes = {title: len(each.columns) or len(each) for title, each in tables}
+    return schema_lines(raw.layout.tables, sizes)
+
+
+def _found(encoding: Encoding) -> list[dict[str, Any]]:
+    features = encoding.relations.features if encoding.relations else ()
+    return [{"words": each.words, "share": round(each.share, 4)} for each in features]
 
 
 def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions) -> Task:
@@ -122,7 +220,4 @@ def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions)
 def _check_reach(graph: Graph, labelled: np.ndarray, name: str) -> None:
     """Edges that touch no labelled node nearly always mean that ids were misread."""
     if graph.edges and not graph.is_linked()[labelled].any():
-        raise InputError(
-            f"{name}: no labelled node is on any edge; write ids alike in the nodes and the "
-            "edges, and name their columns with --id, --source and --target"
-        )
+        raise InputError(_UNREACHED.format(name))

@@ -19,6 +19,18 @@ DATE_WORDS = frozenset(
     {"date", "datetime", "timestamp", "dob", "birthdate", "birthday", "born", "since"}
     | {"created", "updated", "modified", "joined", "registered", "published", "datum", "fecha"}
 )
+# A date with one of these words is when a label was set or a prediction is made,
+AS_OF_WORDS = frozenset(
+    {"asof", "cutoff", "snapshot", "review", "reviewed", "label", "labelled", "labeled"}
+    | {"decided", "decision", "assessed", "audited", "scored", "scoring", "prediction"}
+)
+# says nothing of when its row came to be,
+BIRTH_WORDS = frozenset(
+    {"dob", "birth", "birthdate", "birthday", "born", "due", "expiry", "expires"}
+)
+# or is written over as time goes on.
+OVERWRITTEN_WORDS = frozenset({"last", "latest", "updated", "update", "modified", "recent"})
+TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "ts", "day", "at", "on", "utc"})
 ENDPOINT_NAMES = (
     ("source", "target"),
     ("source", "destination"),
@@ -79,9 +91,24 @@ def is_date_name(name: str) -> bool:
     return bool(DATE_WORDS & words_of(name)) and "to" not in words_of(name)
 
 
+def is_as_of_name(name: str) -> bool:
+    words = words_of(name)
+    return (bool(words & AS_OF_WORDS) or words >= {"as", "of"}) and not words & OVERWRITTEN_WORDS
+
+
+def singular(name: str, without: frozenset[str] = frozenset()) -> str:
+    """Equal for "order_items" and "OrderItem", and without "id", for "orderItemId" too."""
+    words = (word for word in _words(name) if word not in without)
+    return "".join(re.sub(r"(?<=..)(ie?|y|e)?(s*|s+es)$", "", word) for word in words)
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 @lru_cache(16)
 def words_of(name: str) -> set[str]:
-    return set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    return set(_words(name))
 
 
 def position(key: object) -> int | None:

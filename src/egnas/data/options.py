@@ -1,11 +1,19 @@
 """What a user can say about their data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from egnas.core.errors import InputError
-from egnas.options import ColumnKey, Label, TableSource
+from egnas.options import ColumnKey, FilePath, Label, TableSource
+
+# The options that say where data lies.
+SOURCES = ("nodes", "edges", "features", "tables", "examples", "schema")
+# What `split_by` takes beside a column.
+RANDOM, TIME = ORDERS = "random", "time"
+_SINGLE: tuple[str, ...] = ("id", "label", "source", "target", "weight", "unlabelled", "positive")
+_SINGLE += ("entity", "as_of", "split_by")
 
 
 @dataclass(frozen=True)
@@ -15,6 +23,15 @@ class DataOptions:
     nodes: TableSource | None = None
     edges: TableSource | None = None
     features: TableSource | None = None
+    tables: FilePath | Mapping[str, TableSource] | None = None
+    examples: TableSource | None = None
+    schema: FilePath | None = None
+    entity: str | None = None
+    # A column, or a date. The empty text means that every edge is known before every label.
+    as_of: ColumnKey | None = None
+    event_time: tuple[ColumnKey, ...] = ()
+    # "random", "time" or a column.
+    split_by: ColumnKey | None = None
     id: ColumnKey | None = None
     label: ColumnKey | None = None
     source: ColumnKey | None = None
@@ -44,11 +61,13 @@ class DataOptions:
     text_model: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "edge_filter"):
+        for name in ("ignore", "edge_filter", "event_time"):
             value = getattr(self, name)
             several = (value,) if isinstance(value, str | int) else tuple(value or ())
             object.__setattr__(self, name, several)
-        for name in ("id", "label", "source", "target", "weight", "unlabelled", "positive"):
+        if isinstance(self.as_of, date):
+            object.__setattr__(self, "as_of", self.as_of.isoformat())
+        for name in _SINGLE:
             value = getattr(self, name)
             if isinstance(value, Iterable) and not isinstance(value, str):
                 raise InputError(f"--{name} takes one name or value, not a {type(value).__name__}")

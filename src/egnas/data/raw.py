@@ -1,7 +1,7 @@
 """What every reader returns: a graph whose nodes are numbered, but whose values are as given."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,12 +14,34 @@ from egnas.data.table import Table
 PARTS = ("train", "validation", "test", "unlabelled")
 # The last is a fault, unless the node has no label.
 TRAIN, VALIDATION, TEST, UNLABELLED, IN_TWO_PARTS = range(5)
+Origin: TypeAlias = Literal["nodes", "features", "examples", "tables"]
 
 
 class Stored(BaseModel):
     """A part of the encoding, which a model file holds as JSON."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TableSchema(Stored):
+    """A section of `schema.toml`."""
+
+    key: str | None = None
+    # A column, or "table.column" of a table that this one refers to.
+    time: str | None = None
+    # By column, the table whose key it holds.
+    references: dict[str, str] = {}
+    # Whether it is no table, but the ids that others name.
+    ids_only: bool = False
+
+
+class Clock(Stored):
+    """How a column of times was read in training."""
+
+    kind: Literal["dates", "numbers"]
+    day_first: bool | None = None
+    # Without a time of day, a row is sure to be known only when its day ends.
+    whole_days: bool = False
 
 
 class Layout(Stored):
@@ -45,8 +67,25 @@ class Layout(Stored):
     # The columns of the split, or which of those in an array.
     split: tuple[str, ...] = ()
     split_number: int = 0
+    # With several tables or edge columns: each table, and the one that the examples are about.
+    tables: dict[str, TableSchema] = {}
+    entity: str | None = None
+    # Whether they came as --tables.
+    has_tables: bool = False
+    # Whether the order of an edge's ends means nothing.
+    is_symmetric: bool = False
+    # Whether the examples have times, their column, and how each table's times are read.
+    is_timed: bool = False
+    as_of: str | None = None
+    clocks: dict[str, Clock] = {}
     # Set for one prediction: whether the model has a use for the labels.
     wants_labels: bool = Field(default=False, exclude=True)
+
+    def without_tables(self) -> Self:
+        """For a model that takes nothing from the edges' columns."""
+        return self.model_copy(
+            update={"tables": {}, "entity": None, "is_symmetric": False, "clocks": {}}
+        )
 
 
 @dataclass(frozen=True)
@@ -70,9 +109,64 @@ class RawLabels:
 class Described:
     """Columns that may become features, and the node that each row describes."""
 
-    origin: Literal["nodes", "features"]
+    origin: Origin
     table: Table
     nodes: np.ndarray
+    # What the printout calls the table, if not by its origin.
+    title: str | None = None
+
+
+class Reference(NamedTuple):
+    target: str
+    # For each row, that of the target, or -1.
+    rows: np.ndarray
+
+
+@dataclass
+class RawTable:
+    # The columns that have no role. Rows after its last are ids that only other tables name.
+    columns: Table
+    ids: Cells | None = None
+    references: dict[str, Reference] = field(default_factory=dict)
+    # In days, or NaN.
+    times: np.ndarray | None = None
+    # For edges: the source and the target, and whether their order means nothing.
+    ends: tuple[str, str] | None = None
+    is_symmetric: bool = False
+
+    def __len__(self) -> int:
+        return len(self.columns if self.ids is None else self.ids)
+
+
+@dataclass
+class RawDatabase:
+    tables: dict[str, RawTable]
+    entity: str
+    # For each of the graph's first nodes: its row of the entity, and the time of its prediction.
+    rows: np.ndarray
+    as_of: np.ndarray | None = None
+    # Whether times count days, and not steps of unknown length.
+    has_dates: bool = True
+
+    def with_edges(self, kept: np.ndarray) -> Self:
+        """Where the graph's edges are a table's rows, the others then refer to nothing."""
+        tables = dict(self.tables)
+        for title, table in self.tables.items():
+            if table.ends:
+                cut = {
+                    n: e._replace(rows=np.where(kept, e.rows, -1))
+                    for n, e in table.references.items()
+                }
+                tables[title] = replace(table, references=cut)
+        return replace(self, tables=tables)
+
+
+class Keys(NamedTuple):
+    """What names the examples, which are a graph's first nodes."""
+
+    ids: np.ndarray
+    # As the user wrote them.
+    times: np.ndarray | None = None
 
 
 @dataclass
@@ -94,6 +188,11 @@ class RawGraph:
     # Without parts, a split is drawn.
     labels: RawLabels | None = None
     parts: np.ndarray | None = None
+    # Per node: the group that a drawn split keeps on one side.
+    groups: np.ndarray | None = None
+    database: RawDatabase | None = None
+    # None: every node is an example.
+    examples: Keys | None = None
     layout: Layout = field(default_factory=Layout)
     roles: list[ColumnRole] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -103,3 +202,11 @@ class RawGraph:
     @property
     def listed(self) -> int:
         return len(self.ids) - self.unlisted
+
+    @property
+    def keys(self) -> Keys:
+        return self.examples or Keys(self.ids)
+
+    @property
+    def as_of(self) -> np.ndarray | None:
+        return self.database.as_of if self.database else None

@@ -1,17 +1,18 @@
 """What was understood of the data, for the user to check before training."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 SHOWN_CLASSES = 8
 SHOWN_NAMES = 6
+TABLE_ORDER = ("examples", "nodes", "features", "edges")
 
 
 @dataclass(frozen=True)
 class ColumnRole:
     name: str
-    table: Literal["nodes", "edges", "features"]
+    table: str
     role: str
     detail: str = ""
 
@@ -32,6 +33,11 @@ class Summary:
     notes: list[str]
     # For amounts, their lowest, median and highest among those nodes.
     label_range: list[float] | None = None
+    # With times or several tables: how many examples there are, and a line on each table.
+    examples: int | None = None
+    schema: list[str] = field(default_factory=list)
+    # The features that were found in other tables, in words, with their shares of the gain.
+    aggregates: list[dict[str, Any]] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -40,15 +46,18 @@ class Summary:
         kind = ("directed" if self.directed else "undirected") + " weighted" * self.weighted
         by_size = sorted(zip(self.classes, self.class_counts, strict=True), key=lambda c: -c[1])
         classes = listed([f"{name} ({count:,})" for name, count in by_size], SHOWN_CLASSES)
+        size = f"{self.nodes:,} nodes, {self.edges:,} {kind} edges"
+        size = size if self.examples is None else f"{self.examples:,} examples"
         lines = [
-            f"{self.name}: {self.nodes:,} nodes, {self.edges:,} {kind} edges, "
-            f"{self.features:,} features",
+            f"{self.name}: {size}, {self.features:,} features",
             "Regression: labels from {0:,.11g} to {2:,.11g}, with median {1:,.11g}".format(
                 *self.label_range
             )
             if self.label_range
             else f"{len(self.classes):,} classes: {classes}",
             "Split: " + ", ".join(f"{count:,} {part}" for part, count in self.split.items()),
+            *["Tables:"] * bool(self.schema),
+            *(f"  {line}" for line in self.schema),
             *self._column_lines(),
             *(f"Note: {note}" for note in self.notes),
         ]
@@ -61,7 +70,7 @@ class Summary:
             for column in columns:
                 role = f"{column.role} ({column.detail})" if column.detail else column.role
                 alike.setdefault(role, []).append(column.name)
-            lines.append(f"Columns of the {table}:")
+            lines.append(f"Columns of {'the ' * (table in TABLE_ORDER)}{table}:")
             lines += [f"  {role}: {listed(names)}" for role, names in alike.items()]
         return lines
 

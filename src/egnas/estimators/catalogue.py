@@ -11,6 +11,7 @@ from egnas.core.task import Task
 from egnas.estimators.base import Estimator
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network import trainer as network
+from egnas.estimators.network import typed
 from egnas.estimators.table import cost
 from egnas.estimators.table import trainer as table
 from egnas.nn.shapes import count_parameters, pass_cost
@@ -21,6 +22,9 @@ _ON_A_TABLE = Estimator(
 ESTIMATORS = {
     "network": Estimator(
         network.NetworkTrainer, network.predict, network.is_sound, count_parameters, pass_cost
+    ),
+    "typed": Estimator(
+        typed.TypedTrainer, typed.predict, network.is_sound, count_parameters, pass_cost
     ),
     "trees": _ON_A_TABLE,
     "perceptron": _ON_A_TABLE,

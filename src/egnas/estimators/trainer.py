@@ -54,8 +54,10 @@ class Trainer:
         started, donors = time.perf_counter(), donors or {}
         if job.refit:
             fits = min(problem.folds, REFITS.get(job.genome.estimator, problem.folds))
-            problem = problem.with_all_labels(job.refit, fits)
-            growth = len(problem.train.nodes) / len(self.problem.train.nodes)
+            growth, problem = (
+                problem.label_growth(job.refit),
+                problem.with_all_labels(job.refit, fits),
+            )
             donors = {at: for_more_labels(each, growth) for at, each in donors.items()}
         try:
             fitted = yield from fitter.fit(problem, job, job.seed(run_seed), donors, deadline)
@@ -99,7 +101,9 @@ class Trainer:
 
     def _parameters(self, job: Job) -> int:
         problem, count = self.problem, estimator_of(job.genome).parameters
-        return problem.folds * count(job.genome, problem.graph.width, problem.task.outputs)
+        return problem.folds * count(
+            job.genome, problem.graph.seen_by(job.genome).width, problem.task.outputs
+        )
 
     def _blended(self, logits: Floats, holder: Weights | None) -> tuple[float, float, Floats]:
         """One step of a greedy ensemble: the best share for `logits`, the loss and the blend."""

@@ -148,7 +148,9 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     for position, entry in enumerate(description["members"]):
         genome = read_genome(entry["genome"])
         weights, is_sound = part_of(tensors, f"members.{position}."), estimator_of(genome).is_sound
-        fits = all(is_sound(genome, fit, encoding.width, task) for fit in fits_of(weights))
+        fits = all(
+            is_sound(genome, fit, encoding.width_for(genome), task) for fit in fits_of(weights)
+        )
         _require(fits, "its tensors do not fit its genome")
         members.append(Member(genome, weights))
     _require(bool(members), "it has no members")

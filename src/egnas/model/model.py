@@ -25,7 +25,7 @@ from egnas.estimators import prepare
 from egnas.estimators.known_labels import KnownLabels, label_scale
 from egnas.model import file, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
-from egnas.model.predictions import prediction_table
+from egnas.model.predictions import KEY_COLUMNS, prediction_table
 from egnas.model.stored_labels import StoredLabels
 from egnas.options import Prediction, PredictOptions, public, with_keywords
 from egnas.tasks import SeveralLabels
@@ -41,7 +41,7 @@ def _show_note(line: str) -> None:
 
 class _Input(NamedTuple):
     graph: Graph
-    ids: np.ndarray
+    raw: RawGraph
     ensemble: Ensemble
     known: KnownLabels | None
 
@@ -83,42 +83,40 @@ class Model:
         self, graph: Any, options: dict[str, Any], note: Callable[[str], None]
     ) -> pd.DataFrame:
         """`predict`, for a caller that shows the notes its own way."""
-        encoded, ids, ensemble, known = self._read(graph, options, note)
+        encoded, raw, ensemble, known = self._read(graph, options, note)
         prepare(device := resolved(options.get("device")))
         expected = ensemble.expected(
             self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
         )
-        return prediction_table(ids, expected, ensemble.deciding(self.task), self.classes)
+        return prediction_table(raw.keys, expected, ensemble.deciding(self.task), self.classes)
 
     @public(PredictOptions)
     def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """The probabilities that `predict` gives, indexed by id, with a column for each class."""
         if not self.task.has_classes:
             raise InputError("the model predicts numbers, so it has no probabilities; call predict")
-        table = self.predict(graph, **options).set_index("id").drop(columns="prediction")
+        table = self.predict(graph, **options).drop(columns="prediction")
+        table = table.set_index([name for name in KEY_COLUMNS if name in table])
         return table.set_axis(self.classes, axis=1)
 
     @public(PredictOptions)
     def encode(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
         require_torch("encode()", "torch_geometric")
-        import torch
         from torch_geometric.data import Data
 
-        encoded, ids, ensemble, known = self._read(graph, dict(options), _show_note)
-        edge_index, edge_weight = encoded.edge_list()
+        from egnas.model.torch_module import packed
+
+        encoded, raw, ensemble, known = self._read(graph, dict(options), _show_note)
         blocks = [encoded.dense_features()]
         if IDS in self._needs:
             blocks.append(encoded.positional_features * (IDS in ensemble.needs))
         if LABELS in self._needs:
             none = np.zeros((encoded.nodes, 1 + label_width(self.task.outputs)), np.float32)
             blocks += [known.groups[:, None], known.columns] if known else [none]
-        return Data(
-            x=torch.tensor(np.hstack(blocks, dtype=np.float32)),
-            edge_index=torch.tensor(edge_index),
-            edge_weight=torch.tensor(edge_weight),
-            ids=ids.tolist(),
-        )
+        own = np.hstack(blocks, dtype=np.float32)
+        x, edge_index, edge_weight = packed(own, encoded, self.members)
+        return Data(x=x, edge_index=edge_index, edge_weight=edge_weight, ids=raw.ids.tolist())
 
     def to_torch(self) -> "nn.Module":
         """A module in evaluation mode: `forward(x, edge_index, edge_weight=None)`.
@@ -130,7 +128,7 @@ class Model:
         require_torch("to_torch()")
         from egnas.model.torch_module import TorchModel
 
-        return TorchModel(self.members, self.ensembles, self.task, self.encoding.width).eval()
+        return TorchModel(self.members, self.ensembles, self.task, self.encoding).eval()
 
     @property
     def _needs(self) -> set[str]:
@@ -162,7 +160,7 @@ class Model:
         ensemble = next(each for each in able if known or LABELS not in each.needs)
         for line in () if quiet else [*raw.notes, *(f"{fault}." for fault in raw.drift)]:
             note(f"Note: {without_control_codes(line)}")
-        return _Input(graph, raw.ids, ensemble, known)
+        return _Input(graph, raw, ensemble, known)
 
     def _known(self, graph: Graph, raw: RawGraph) -> KnownLabels | None:
         if self.stored_labels:
@@ -179,9 +177,13 @@ class Model:
             raw.notes.append(
                 "The labels that the model holds are not this graph's, and are unused."
             )
-        given = known_labels(
-            replace(raw, parts=None) if self.refit else raw, self.classes, self.task
-        )
+        shown = replace(raw, parts=None) if self.refit else raw
+        given = known_labels(shown, self.classes, self.task)
+        # How many labels come later must not change an example's answer.
+        if graph.earlier is not None and raw.labels:
+            if not len(given.nodes):
+                raw.notes.append("No labels are given. The model does better with earlier ones.")
+            return KnownLabels.of(graph, self.task, given)
         share = len(given.nodes) / graph.nodes
         if share and (scale := label_scale(share, self.label_share or share)):
             return KnownLabels.of(graph, self.task, given, scale)

@@ -10,15 +10,20 @@ from egnas.core.errors import InputError
 from egnas.core.formulas import escaped
 from egnas.core.graph import Floats
 from egnas.core.task import Task
+from egnas.data.raw import Keys
 from egnas.store.files import check_replaceable, replacing
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+KEY_COLUMNS = ("id", "as_of", "split")
 
 
 def prediction_table(
-    ids: np.ndarray, expected: Floats, task: Task, classes: list[Any]
+    keys: Keys, expected: Floats, task: Task, classes: list[Any], split: np.ndarray | None = None
 ) -> pd.DataFrame:
-    columns = {"id": ids, **task.columns(expected, classes)}
+    """`expected` and `split` have a row for each node, and the examples are the first."""
+    given, count = zip(KEY_COLUMNS, (*keys, split), strict=True), len(keys.ids)
+    columns = {name: values[:count] for name, values in given if values is not None}
+    columns |= task.columns(expected[:count], classes)
     return pd.DataFrame({name: _exact(values) for name, values in columns.items()})
 
 
@@ -49,7 +54,7 @@ def _holds_predictions(path: Path) -> bool:
     else:
         with ParquetFile(path) as file:
             first = next(file.iter_batches(1)).to_pandas()
-    names = [str(name) for name in first if name != "split"]
+    names = [str(name) for name in first if name not in KEY_COLUMNS[1:]]
     if names == ["id", "prediction", "low", "high"]:
         return True
     said = str(first["prediction"][0]).removeprefix("'")

@@ -1,16 +1,19 @@
 """A delivered model as a PyTorch module."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy import linalg, sparse
 from torch import Tensor, nn
 
 from egnas.core import structure
-from egnas.core.genome import IDS, LABELS
+from egnas.core.genome import IDS, LABELS, TypedNetwork
 from egnas.core.graph import Graph
 from egnas.core.job import fits_of
 from egnas.core.task import Task
+from egnas.data import Encoding
 from egnas.estimators.known_labels import PASSES, KnownLabels, passes_of
 from egnas.model.ensemble import Ensemble, Member
 from egnas.nn.torch_network import Network
@@ -19,15 +22,40 @@ from egnas.nn.torch_network import Network
 Inputs = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
+def packed(own: np.ndarray, graph: Graph, members: Sequence[Member]) -> tuple[Tensor, ...]:
+    """`x`, with a row below the nodes' `own` for each that typed members hear, and all edges."""
+    is_typed = any(isinstance(member.genome, TypedNetwork) for member in members)
+    typed = graph.typed if is_typed else None
+    edges = (typed or graph).adjacency.tocoo()
+    senders, receivers, weights = edges.col, edges.row, edges.data
+    if graph.earlier is not None:
+        is_row, earlier = senders >= graph.nodes, graph.earlier.tocoo()
+        pairs = (earlier.col, senders), (earlier.row, receivers), (earlier.data, weights)
+        senders, receivers, weights = (np.append(first, second[is_row]) for first, second in pairs)
+    if typed:
+        own = linalg.block_diag(own, typed.features[graph.nodes :, graph.width :].toarray())
+    edge_index = np.stack([senders, receivers]).astype(np.int64)
+    return tuple(map(torch.tensor, (own, edge_index, weights)))
+
+
 class TorchModel(nn.Module):
     """Returns the calibrated logits of the first ensemble whose inputs `x` holds."""
 
     def __init__(
-        self, members: Sequence[Member], ensembles: Sequence[Ensemble], task: Task, features: int
+        self,
+        members: Sequence[Member],
+        ensembles: Sequence[Ensemble],
+        task: Task,
+        encoding: Encoding,
     ) -> None:
         super().__init__()
+        features, self._is_timed = encoding.width, encoding.layout.is_timed
+        self._is_typed = [isinstance(member.genome, TypedNetwork) for member in members]
+        self._row_features = max(encoding.width_for(each.genome) for each in members) - features
         self.members = nn.ModuleList(
-            _Networks(member, task, features) if member.genome.layers else _OnTheHost(member, task)
+            _Networks(member, task, encoding.width_for(member.genome))
+            if member.genome.layers
+            else _OnTheHost(member, task, self._is_timed)
             for member in members
         )
         self.weights = nn.Buffer(torch.tensor([each.weights for each in ensembles]))
@@ -37,13 +65,22 @@ class TorchModel(nn.Module):
         self._ends = [features, features + structure.WIDTH * has_positions]
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        inputs = x.tensor_split([*self._ends, self._ends[1] + 1], 1)
+        nodes, width = len(x), x.shape[1] - self._row_features
+        if self._row_features:
+            nodes -= int(x[:, width:].any(1).sum())
+        inputs = x[:nodes, :width].tensor_split([*self._ends, self._ends[1] + 1], 1)
         given = {need for need, block in ((IDS, inputs[1]), (LABELS, inputs[3])) if block.any()}
         chosen = next((at for at, each in enumerate(self._ensembles) if each.needs <= given), -1)
         summed = self.biases[chosen]
         for position in self.weights[chosen].nonzero().flatten().tolist():
-            logits = self.members[position](inputs, edge_index, edge_weight)
-            summed = summed + self.weights[chosen, position] * logits
+            member, own, edges = self.members[position], inputs, (edge_index, edge_weight)
+            if self._is_typed[position]:
+                own = torch.hstack([x[:, : self._ends[0]], x[:, width:]]), *[x[:, :0]] * 3
+            if self._is_timed or self._row_features:
+                is_row, on_host = edge_index[0] >= nodes, isinstance(member, _OnTheHost)
+                kept = torch.where(is_row, self._is_typed[position], on_host or not self._is_timed)
+                edges = edge_index[:, kept], None if edge_weight is None else edge_weight[kept]
+            summed = summed + self.weights[chosen, position] * member(own, *edges)[:nodes]
         return self._ensembles[chosen].deciding(self._task).answers_on_device(summed)
 
 
@@ -72,15 +109,18 @@ class _Networks(nn.Module):
 class _OnTheHost(nn.Module):
     """Trees have no gradient, so a table's members run as they do in `predict`."""
 
-    def __init__(self, member: Member, task: Task) -> None:
+    def __init__(self, member: Member, task: Task, is_timed: bool) -> None:
         super().__init__()
-        self._member, self._task = member, task
+        self._member, self._task, self._is_timed = member, task, is_timed
 
     def forward(self, inputs: Inputs, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
         features, positions, groups, labels = (e.detach().float().cpu().numpy() for e in inputs)
         weights = None if edge_weight is None else edge_weight.detach().cpu().numpy()
         senders, receivers = edge_index.cpu().numpy()
         graph = Graph.from_edges(features, senders, receivers, weights, directed=True)
+        if self._is_timed:
+            earlier = sparse.csr_array((weights, (receivers, senders)), graph.adjacency.shape)
+            graph = replace(Graph.from_edges(features, [], []), earlier=earlier)
         # They come from the ids, which `x` does not hold.
         vars(graph)["positional_features"] = positions
         known = KnownLabels(labels, groups[:, 0].astype(np.int8)) if labels.size else None

@@ -2,13 +2,14 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas import report
-from egnas.core.graph import Floats
+from egnas.core.graph import Floats, stored_by_density
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.data import Dataset
@@ -118,8 +119,7 @@ class Delivery:
                 dataset.split[:, None] == "unlabelled", self._refit_answers(), expected
             )
         task = ensembles[0].deciding(problem.task)
-        predictions = prediction_table(dataset.ids, expected, task, dataset.classes)
-        predictions.insert(1, "split", dataset.split)
+        predictions = prediction_table(dataset.keys, expected, task, dataset.classes, dataset.split)
         warm_up(baselines.PERCEPTRON)
         no_graph = _no_graph_baseline(
             dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
@@ -174,6 +174,10 @@ def _no_graph_baseline(
     dataset: Dataset, profile: Profile, seed: int, seconds: float
 ) -> Floats | None:
     needed = baselines.FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
-    if not dataset.encoding.has_own_features or needed > seconds:
+    problem, encoding = dataset.problem, dataset.encoding
+    if not (encoding.columns or encoding.matrix) or needed > seconds:
         return None
-    return baselines.without_graph(dataset.problem, seed, time.monotonic() + seconds)
+    if encoding.relations:
+        own = problem.graph.features[:, : encoding.width - encoding.relations.width]
+        problem = replace(problem, graph=replace(problem.graph, features=stored_by_density(own)))
+    return baselines.without_graph(problem, seed, time.monotonic() + seconds)

@@ -27,6 +27,10 @@ def with_folds_and_refit(request: Request, dataset: Dataset) -> tuple[Request, D
     folds = settings.folds or _usual_folds(settings, dataset)
     if folds > 1 and not dataset.drew_validation:
         raise InputError("the split names its validation nodes; leave those out, or --folds")
+    if folds > 1 and dataset.is_ordered:
+        raise InputError(
+            "folds would mix the times or groups; pass --split-by random, or no --folds"
+        )
     if folds > 1 + len(problem.train.nodes):
         raise InputError(f"the labels are too few for {folds} folds; lower --folds")
     refit = dataset.drew_split if settings.refit is None else settings.refit
@@ -40,7 +44,7 @@ def _usual_folds(settings: Settings, dataset: Dataset) -> int:
     is_apt = STRATEGIES[settings.strategy].blends and settings.device == "cpu" and not wants_small
     problem, folds = dataset.problem, 4 if dataset.drew_split else 5
     are_few = FEWEST_IN_A_FOLD <= len(problem.validation.nodes) < ENOUGH_NODES
-    if not (is_apt and dataset.drew_validation and are_few):
+    if not (is_apt and dataset.drew_validation and are_few) or dataset.is_ordered:
         return 1
     seconds = folds * _EPOCHS * profile_of(problem).epoch_seconds(_GCN)
     worth = min(NOISY_NODES / len(problem.validation.nodes), 1)

@@ -27,6 +27,8 @@ def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
         "task": "classification",
         "keep_leaks": False,
         "bipartite": False,
+        "as_of": "",
+        "event_time": [],
     }
 
 

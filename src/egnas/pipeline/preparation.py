@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 
 import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from egnas.backends.plugins import ADDITIONS
 from egnas.core.devices import is_cuda
@@ -13,6 +14,7 @@ from egnas.core.errors import InputError
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.data import Dataset, Encoding, load
+from egnas.data.summary import without_control_codes
 from egnas.estimators import prepare
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
@@ -23,6 +25,10 @@ from egnas.pipeline.dispatcher import Dispatcher
 from egnas.pipeline.progress import Progress
 from egnas.pipeline.settings import Request, Settings
 from egnas.store.weights import WeightStore
+
+# Of the time that is left once the data is read.
+AGGREGATES_SHARE = 0.3
+MOST_THREADS = 8
 
 
 def with_memory_cap(settings: Settings) -> Settings:
@@ -46,6 +52,28 @@ def load_and_prepare(
     if budget:
         # Compiling happens once on a machine, and should not make that one search a worse one.
         budget.started += time.monotonic() - began
+    return (
+        _with_aggregates(dataset, request.settings, progress, budget)
+        if dataset.pending
+        else dataset
+    )
+
+
+def _with_aggregates(
+    dataset: Dataset, settings: Settings, progress: Progress, budget: Budget | None
+) -> Dataset:
+    progress.note("Looking for features in the rows around each example.")
+    deadline, noted = None, len(dataset.summary.notes)
+    if budget and budget.seconds:
+        deadline = time.monotonic() + AGGREGATES_SHARE * (budget.seconds - budget.elapsed())
+    threads = min(settings.workers or MOST_THREADS, machine.default_workers("cpu"), MOST_THREADS)
+    with threadpool_limits(1, "blas"):
+        dataset, tried = dataset.with_aggregates(settings.seed, deadline, threads)
+    kept = len(dataset.summary.aggregates)
+    for line in [f"Kept {kept} of {tried:,} features tried."] + [
+        f"Note: {without_control_codes(note)}" for note in dataset.summary.notes[noted:]
+    ]:
+        progress.note(line)
     return dataset
 
 

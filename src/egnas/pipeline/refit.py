@@ -40,7 +40,7 @@ def refitted(
 ) -> list[Delivered]:
     """The members as they are delivered. One that the time did not allow keeps its fits."""
     problem, more = dataset.problem, learnable_holdout(dataset)
-    growth = len(problem.with_all_labels(more, 1).train.nodes) / len(problem.train.nodes)
+    growth = problem.label_growth(more)
     members = {
         each.trial.id: Delivered.of(each)._replace(
             member=Member(each.member.genome, for_more_labels(each.member.weights, growth))

@@ -7,11 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from egnas.core.errors import InputError
 from egnas.core.job import UNAVAILABLE, Job
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.core.profile import Profile
 from egnas.data import Dataset
+from egnas.data.read.database.schema import as_toml
 from egnas.estimators import profile_of, warm_up
 from egnas.pipeline import migration, stored_request
 from egnas.pipeline.agenda import Agenda
@@ -32,7 +34,7 @@ from egnas.pipeline.stops import (
     no_finalist,
     resume_command,
 )
-from egnas.store.folder import RunFolder, existing_run, new_run
+from egnas.store.folder import SCHEMA, RunFolder, existing_run, new_run
 from egnas.store.journal import Entry
 from egnas.strategies.base import Strategy
 from egnas.strategies.catalogue import STRATEGIES
@@ -45,6 +47,7 @@ def run_search(request: Request, progress: Progress, started: float) -> Run:
     with new_run(request.settings.out, request.graph_name) as folder:
         # Already now, so that a run that is killed while it loads can be resumed too.
         stored_request.write(folder, request, budget, dataset=None)
+        _check_schema(folder, request)
         dataset = load_and_prepare(request, progress, budget)
         request, dataset = with_folds_and_refit(request, dataset)
         stored_request.write(folder, request, budget, dataset)
@@ -84,6 +87,8 @@ def _search_and_deliver(
     progress: Progress,
 ) -> Run:
     problem = dataset.problem
+    if dataset.encoding.layout.has_tables:
+        folder.write_schema(as_toml(dataset.encoding.layout.tables))
     profile, limits = profile_of(problem), ModelLimits(problem, settings)
     places = STRATEGIES[settings.strategy].finalists
     leaderboard = Leaderboard(places, limits.hold, STRATEGIES[settings.strategy].repeats)
@@ -116,6 +121,15 @@ def _search_and_deliver(
             delivery.refit(dispatcher)
             workers.close()
         return delivery.write()
+
+
+def _check_schema(folder: RunFolder, request: Request) -> None:
+    path, given = folder.path / SCHEMA, request.data.schema
+    is_given = given and Path(given).expanduser().resolve() == path.resolve()
+    if request.data.tables is not None and path.exists() and not is_given:
+        raise InputError(
+            f"a run would overwrite {path}; give it as --schema, or --out a new folder"
+        )
 
 
 def _agenda(strategy: Strategy, profile: Profile, budget: Budget) -> Agenda:

@@ -19,6 +19,7 @@ from egnas.core.errors import InputError
 from egnas.core.extras import require_torch
 from egnas.core.memory import MB
 from egnas.data import DataOptions
+from egnas.data.options import SOURCES
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
@@ -27,7 +28,7 @@ MAX_FOLDS = 10
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 DATA_OPTIONS = tuple(option.name for option in fields(DataOptions))
 # In a config file, these paths start from that file's folder.
-PATH_OPTIONS = ("nodes", "edges", "features", "out")
+PATH_OPTIONS = (*SOURCES, "out")
 # All that matters to training a given genome, besides the data.
 TRAINING_SETTINGS = (
     "epochs",
@@ -134,7 +135,8 @@ class Request:
     @property
     def graph_name(self) -> str:
         """One that a folder can have."""
-        paths = (each for each in (self.graph, self.data.nodes) if isinstance(each, str | PathLike))
+        sources = self.graph, self.data.nodes, self.data.examples, self.data.tables
+        paths = (each for each in sources if isinstance(each, str | PathLike))
         return next((Path(each).name.strip(".") for each in paths), "") or "graph"
 
 
@@ -201,7 +203,7 @@ def _suits(name: str, value: object) -> bool:
         return isinstance(value, str | int | float)
     if name == "split":
         return type(value) is int
-    if name in ("ignore", "edge_filter") and isinstance(value, list):
+    if name in ("ignore", "edge_filter", "event_time") and isinstance(value, list):
         return all(not isinstance(item, list) and _suits(name, item) for item in value)
     text_only = name in (
         "graph",
@@ -209,6 +211,7 @@ def _suits(name: str, value: object) -> bool:
         "metric",
         "encoding",
         "text_model",
+        "entity",
         "edge_filter",
         *PATH_OPTIONS,
     )

@@ -15,6 +15,7 @@ from scipy import sparse
 from egnas.core.errors import InputError
 from egnas.core.memory import in_words
 from egnas.data import Dataset, Encoding
+from egnas.data import options as data_options
 from egnas.data.read.sources import NAMES
 from egnas.pipeline import migration
 from egnas.pipeline.budget import Budget
@@ -22,7 +23,7 @@ from egnas.pipeline.settings import Request, merged_options, read_request
 from egnas.store.folder import FORMAT, REQUEST, RunFolder
 
 # Where the data is may change, as the fingerprint checks what it holds.
-SOURCES = ("graph", "nodes", "edges", "features")
+SOURCES = ("graph", *data_options.SOURCES)
 LIMITS = ("time", "trials", "generations")
 # These do not affect the result. Only `workers` is remembered: a cluster may be gone by then.
 PLACEMENT = ("workers", "executor", "address", "quiet")
@@ -137,7 +138,12 @@ def read(folder: RunFolder) -> StoredRequest:
 
 def check_files(request: Request) -> None:
     for name, path in _options_of(request).items():
-        if name in SOURCES and Path(path).is_absolute() and not Path(path).exists():
+        # The examples may be the name of one of the tables.
+        if (
+            name in {*SOURCES} - {"examples"}
+            and Path(path).is_absolute()
+            and not Path(path).exists()
+        ):
             option = "it after the folder" if name == "graph" else f"it as --{name}"
             raise InputError(f"{path}: no such file; if it has moved, give {option}")
 
@@ -153,10 +159,12 @@ def fingerprint(dataset: Dataset) -> dict[str, str]:
     labelled = (problem.train, problem.validation, dataset.holdout)
     nodes = np.concatenate([part.nodes for part in labelled])
     labels = np.concatenate([part.labels for part in labelled])[np.argsort(nodes)]
+    graphs = [graph := problem.graph, *filter(None, [graph.typed])]
     parts = {
         "nodes' ids": [_text(dataset.ids.tolist())],
-        "edges": [problem.graph.adjacency],
-        "features": [problem.graph.features],
+        "edges": [each.adjacency for each in graphs]
+        + [graph.earlier] * (graph.earlier is not None),
+        "features": [each.features for each in graphs],
         "labels": [labels, _text(dataset.classes)],
         "parts of the split": [part.nodes for part in labelled],
     }

@@ -24,6 +24,7 @@ SUMMARY = "summary.json"
 PREDICTIONS = "predictions.csv"
 MODEL = "model.egnas"
 REPORT = "report.html"
+SCHEMA = "schema.toml"
 WEIGHTS = ".weights"
 CONTENTS = (JOURNAL, REQUEST, SUMMARY, PREDICTIONS, MODEL, REPORT, WEIGHTS)
 LOCK = ".egnas.lock"
@@ -46,6 +47,12 @@ class RunFolder:
         text = json.dumps({"format": FORMAT, **contents}, indent=2, allow_nan=False)
         with replacing(self.path / name) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
+
+    def write_schema(self, text: str) -> None:
+        """A file of that name may be the very one that the search was given, and then stays."""
+        if not (path := self.path / SCHEMA).exists():
+            with replacing(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")
 
     def read(self, name: str) -> dict[str, Any]:
         path = self.path / name

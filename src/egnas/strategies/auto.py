@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from egnas.core.errors import InputError
-from egnas.core.genome import Genome
+from egnas.core.genome import NO_TYPES, Genome
 from egnas.core.job import Job, Result
 from egnas.core.profile import Profile
+from egnas.core.space import Space
 from egnas.strategies import operators
 from egnas.strategies.base import Trial
 from egnas.strategies.blend import Blend
@@ -23,7 +24,7 @@ from egnas.strategies.sharing import SHARING, Donors
 
 # A family counts as at least so much of the blend.
 LEAST_SHARE = 0.04
-PATIENCE = {"network": 60, "perceptron": 40, "trees": 15}
+PATIENCE = {"network": 60, "typed": 30, "perceptron": 40, "trees": 15}
 # Consistency pays late, and slowly.
 CONSISTENCY_PATIENCE = 150
 # Adam's first steps are as large as its rate, which would knock trained weights about.
@@ -43,7 +44,7 @@ class Auto:
     def __init__(self, settings: StrategySettings, profile: Profile) -> None:
         self.any_order = settings.time is not None
         self._settings, self._profile = settings, profile
-        families = (Family(space, settings, profile) for space in settings.spaces())
+        families = (Family(space, settings, profile) for space in _apt(settings.spaces(), profile))
         self._families = [family for family in families if family.founders]
         if not self._families:
             cap = "--max-parameters" if settings.max_parameters else "--memory"
@@ -205,6 +206,15 @@ class Auto:
             hurdle=hurdle,
             blend=self._blend.holder,
         )
+
+
+def _apt(spaces: list[Space], profile: Profile) -> list[Space]:
+    able = [each for each in spaces if profile.typed or each.blank.estimator != "typed"]
+    if not able:
+        raise InputError(NO_TYPES)
+    # Nodes with times have no edges, which leaves a plain network nothing of its own.
+    is_timed = profile.earlier_edges is not None
+    return [each for each in able if not (is_timed and each.blank.estimator == "network")] or able
 
 
 def _was_cut_short(trial: Trial) -> bool:

@@ -8,18 +8,19 @@ from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
-from egnas.core.genome import Genome
+from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.core.table_genome import Perceptron, Trees, read_genome
 from egnas.strategies.base import Trial
-from egnas.strategies.recipes import recipes
+from egnas.strategies.recipes import recipes, typed_recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 
 SLICES = 12
 # A genome that cannot run so many epochs in a slice is too costly to learn anything from.
 FEWEST_EPOCHS = 50
+_NEED_EDGES = ("extremes", "contrasts", "structural", "positional")
 
 
 def portfolio() -> list[Genome]:
@@ -35,6 +36,12 @@ class Family:
         self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
         idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
         idle |= {"positional": [False]} if profile.is_featureless else {}
+        if profile.earlier_edges is not None:
+            idle |= {"hops": [0], "label_hops": [1, 2]}
+            idle |= {gene: [False] for gene in _NEED_EDGES}
+            idle |= (
+                {} if profile.earlier_edges and not space.blank.layers else {"label_input": [False]}
+            )
         if not profile.has_classes:
             idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
         self.space = space.with_choices(
@@ -71,12 +78,14 @@ class Family:
     def _recipes(self) -> list[Genome]:
         """Cheapest first, but a recipe that suits the graph may cost several times as much."""
         costs: dict[Genome, float] = {}
-        for recipe in recipes(self._profile):
+        is_typed = isinstance(self.space.blank, TypedNetwork)
+        for recipe in typed_recipes() if is_typed else recipes(self._profile):
             if genome := self._fitted(_with_fewer_units(recipe.genome)):
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
                 costs.setdefault(genome, cost)
         ordered = sorted(costs, key=costs.__getitem__)
-        return [each for i, each in enumerate(ordered) if i < 3 or self.is_affordable(each)]
+        fewest = "estimator" in self._settings.genes if is_typed else 3
+        return [each for i, each in enumerate(ordered) if i < fewest or self.is_affordable(each)]
 
     def _portfolio(self) -> list[Genome]:
         own = (each for each in portfolio() if each.estimator == self.space.blank.estimator)

@@ -64,6 +64,14 @@ def recipes(profile: Profile) -> Iterator[Recipe]:
     yield from (Recipe(replace(each, positional=True), is_narrow) for each in (mlp, gcn))
 
 
+def typed_recipes() -> Iterator[Recipe]:
+    """A dense layer reads each row, and the next gathers an example's rows."""
+    for attention, aggregation in (("gat", "mlp"), ("const", "max")):
+        middle = _layer(attention, 32, 0.1, aggregation=aggregation, self_weight=True)
+        layers = _layer("none", 32, 0.0), middle, _last("none", 0.1)
+        yield Recipe(Genome(layers, 0.01, 1e-3), True)
+
+
 def _input_dropout(profile: Profile, few_labels: bool) -> float:
     """Dropping a dense column loses far more than dropping one word of many."""
     if (profile.entries or profile.features) < FEW_VALUES:

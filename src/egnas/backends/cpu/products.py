@@ -36,6 +36,16 @@ class _Product:
         return out
 
 
+def row_by_row(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """`x @ weight`. BLAS would round a row differently as the number of rows changes."""
+    out = np.zeros((len(x), weight.shape[1]), np.float32)
+    if out.size and weight.size:
+        # The kernels are compiled for arrays that can be written to.
+        x, weight = (np.require(each, np.float32, ["C", "W"]) for each in (x, weight))
+        _Product(Pool(), weight).of(x, out)
+    return out
+
+
 def multiply(
     tape: Tape, x: Value, weight: Parameter, bias: Parameter | None = None, rectifies: bool = False
 ) -> Value:

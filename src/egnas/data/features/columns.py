@@ -24,7 +24,8 @@ from egnas.data.summary import ColumnRole
 
 T = TypeVar("T")
 BATCH_CELLS = 500_000
-LEAK, RANK = "repeats the label", "rank"
+LEAK, LATE = LEFT_OUT = "repeats the label", "blank where the label is"
+RANK = "rank"
 SUSPECT = (
     "The column {0} gives the label away. Unless it is known before the label is, the scores are "
     "too high: pass --ignore {0}."
@@ -43,12 +44,13 @@ def fit_columns(
     described: Described, check: LeakCheck, raw: RawGraph, options: DataOptions
 ) -> Iterator[tuple[list[Encoder], list[Block]]]:
     """A batch of columns at a time. Adds each column's role and any warning to `raw`."""
-    table, origin, keeps_leaks = described.table, described.origin, options.keep_leaks
+    table, keeps_leaks = described.table, options.keep_leaks
+    origin = described.title or described.origin
     late = set() if keeps_leaks else check.known_too_late
 
     def fit(names: Sequence[str]) -> tuple[list[ColumnRole], list[str], list[Encoder], list[Block]]:
         roles, notes, kept = [], [], []
-        for name, column in _fitted(described, names, check).items():
+        for name, column in fitted(described, names, check).items():
             if isinstance(column, Unusable):
                 roles.append(ColumnRole(name, origin, "unused", str(column)))
             # Rows that were sorted by their label and then numbered are no measurement.
@@ -60,7 +62,7 @@ def fit_columns(
                 roles.append(ColumnRole(name, origin, "unused", LEAK))
                 notes.append(f"The column {quoted(name)} gives the label away and is left out.")
             elif name in late:
-                roles.append(ColumnRole(name, origin, "unused", "blank where the label is"))
+                roles.append(ColumnRole(name, origin, "unused", LATE))
                 notes.append(
                     f"The column {quoted(name)} is blank for every unlabelled node, so it is left "
                     "out. --keep-leaks keeps it."
@@ -127,8 +129,8 @@ def _in_batches(
         yield from pool.map(work, batches)
 
 
-def _fitted(
-    described: Described, names: Sequence[str], check: LeakCheck
+def fitted(
+    described: Described, names: Sequence[str], check: LeakCheck | None
 ) -> dict[str, Column | Unusable]:
     found: dict[str, Any] = {}
     for name in names:
@@ -141,7 +143,7 @@ def _fitted(
             covered = float(np.count_nonzero(np.diff(ticks.indptr)) / ticks.shape[0])
             noun = "terms" if isinstance(encoder, Words) else "values"
             detail = f"{encoder.kind}, {encoder.width:,} {noun}"
-            leaks = check.ticks_leak(described.table[name], ticks)
+            leaks = bool(check and check.ticks_leak(described.table[name], ticks))
             found[name] = Column(
                 encoder.model_copy(update={"covered": covered}), ticks, detail, leaks
             )
@@ -151,20 +153,20 @@ def _fitted(
     values = _stacked([each.values for each in measures.values()])
     centres, scales = fit_scales(values)
     facts: Any = centres.tolist(), scales.tolist(), Usual.of_rows(values), are_ranks(values)
-    leaking = check.amounts_leak(values, centres).tolist()
+    leaking = check.amounts_leak(values, centres).tolist() if check else [False] * len(values)
     for (name, each), centre, scale, usual, is_rank, leak in zip(
         measures.items(), *facts, leaking, strict=True
     ):
         if why := each.why_unusable(described.table, name, usual, is_rank):
             found[name] = Unusable(why)
             continue
-        fitted = {
+        learnt = {
             "centre": centre,
             "scale": scale,
             "marks_missing": usual.filled < 1,
             "usual": usual,
         }
-        measured = each.encoder(name=name, origin=described.origin, **fitted, **each.convention)
+        measured = each.encoder(name=name, origin=described.origin, **learnt, **each.convention)
         found[name] = Column(measured, each.values, RANK if is_rank else measured.kind, leak)
     return found
 

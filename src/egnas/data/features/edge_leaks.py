@@ -54,7 +54,8 @@ class EdgeLeaks(Stored):
                 kept &= codes != (values.index(value) if value in values else -2)
         weights = None if raw.weights is None else raw.weights[kept]
         ends = {"senders": raw.senders[kept], "receivers": raw.receivers[kept]}
-        return replace(raw, **ends, weights=weights, edge_table=None)
+        database = raw.database and raw.database.with_edges(kept)
+        return replace(raw, **ends, weights=weights, edge_table=None, database=database)
 
 
 def find_edge_leaks(raw: RawGraph, known: Labelled, unlabelled: np.ndarray) -> EdgeLeaks:

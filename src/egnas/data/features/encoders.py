@@ -15,7 +15,7 @@ from egnas.data.dates import read_days
 from egnas.data.drift import FAR, Usual, is_gone
 from egnas.data.features.sentences import embedded
 from egnas.data.numbers import readings
-from egnas.data.raw import Stored
+from egnas.data.raw import Origin, Stored
 from egnas.data.table import Table
 
 DAYS_A_YEAR = 365.2425
@@ -28,7 +28,7 @@ PROBE = "A graph has nodes and edges."
 
 class ColumnEncoder(Stored):
     name: str
-    origin: Literal["nodes", "features"]
+    origin: Origin
 
 
 class Measured(ColumnEncoder):
@@ -120,13 +120,17 @@ class Category(Counted):
         return len(self.values)
 
     def ticks(self, cells: Cells) -> sparse.csr_array:
+        rows = np.arange(len(cells), dtype=np.int32)
+        return _ticks(rows, self.codes(cells), (len(cells), self.width))
+
+    def codes(self, cells: Cells) -> np.ndarray:
+        """Each cell's value among the known ones, or -1."""
         text, codes = distinct(cells)
         keys, values = category_keys(text), pa.array(self.values, TEXT)
         found = positions_in(keys, values)
         # pandas and spreadsheets turn the postcode 01067 into 1067.
         shortened = positions_in(keys, replace(values, r"^0+([0-9]+)$", r"\1"))
-        found = spread(np.where(found < 0, shortened, found), codes, -1)
-        return _ticks(np.arange(len(cells), dtype=np.int32), found, (len(cells), self.width))
+        return spread(np.where(found < 0, shortened, found), codes, -1)
 
 
 class Words(Counted):

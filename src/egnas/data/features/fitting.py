@@ -173,6 +173,11 @@ def _fit_text(cells: Cells, column: str, origin: str) -> Category | Words:
     raise Unusable("an id" if len(values) > 1 else "nearly blank")
 
 
+def whole_words(cells: Cells, most: int) -> tuple[str, ...]:
+    bags, terms = bags_of(as_text(cells), in_pieces=False)
+    return _commonest(terms, bags.sum(axis=0).astype(np.int64), most)
+
+
 def _totals(keys: Cells, sizes: np.ndarray) -> tuple[Cells, np.ndarray]:
     values, codes = distinct(keys)
     counts = np.bincount(codes[codes >= 0], sizes[codes >= 0], len(values)).astype(np.int64)

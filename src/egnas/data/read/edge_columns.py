@@ -53,7 +53,7 @@ def choose_edge_columns(
                 if not edges.named(name):
                     raise edges.lacks(name, "an endpoint in training")
             options = replace(options, source=source, target=target)
-    taken = {*ignored, *filter(None, [weight, *filtered])}
+    taken = {*ignored, *filter(None, [weight, *filtered, *map(edges.find, options.event_time)])}
     # An edge list's third field is its weight, unless the first one may just number the rows.
     may_weigh = weight is None and "2" not in taken and _ends_in_number(edges)
     presumed = {"2"} if may_weigh and not counts_rows(edges["0"]) else set()

@@ -36,9 +36,11 @@ class File:
     path: Path
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
+    # Such as one of its sheets.
+    part: str | None = None
 
     def __str__(self) -> str:
-        return str(self.path)
+        return f"{self.path}, {self.part}" if self.part else str(self.path)
 
     @property
     def suffix(self) -> str:

@@ -92,7 +92,10 @@ def check_precision(table: Table, column: str, text: Cells, codes: np.ndarray) -
 
 
 def without_repeats(
-    table: Table, id_column: str, may_differ: list[str]
+    table: Table,
+    id_column: str,
+    may_differ: list[str],
+    remedy: str = "or name another column with --id",
 ) -> tuple[Table, np.ndarray]:
     """One row for each id, and the new position of each old row."""
     by_number = NodeIndex(table[id_column]).by_number
@@ -104,7 +107,7 @@ def without_repeats(
     if blank.any():
         raise InputError(
             f"{table.place(id_column, blank.argmax())}: the id is blank; fill it in or delete "
-            "the row, or name another column with --id"
+            f"the row, {remedy}"
         )
     if len(text) == len(table):
         return table, codes
@@ -122,8 +125,7 @@ def without_repeats(
                 raise InputError(
                     f"{table.name}, rows {table.row_numbers[first[codes[row]]]} and "
                     f"{table.row_numbers[row]}: both have the id {quoted(text[codes[row]])} but "
-                    f"differ in column {quoted(column)}; keep one of them, or name another "
-                    "column with --id"
+                    f"differ in column {quoted(column)}; keep one of them, {remedy}"
                 )
     return table.take(first), codes
 

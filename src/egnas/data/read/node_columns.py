@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from egnas.core.errors import InputError
-from egnas.data.cells import quoted
-from egnas.data.options import DataOptions
-from egnas.data.raw import Layout
-from egnas.data.read.supervision import choose_label, choose_split_columns, is_split
+from egnas.data.cells import distinct, filled, quoted, spread
+from egnas.data.features.encoders import category_keys
+from egnas.data.names import folded
+from egnas.data.options import ORDERS, DataOptions
+from egnas.data.raw import UNLABELLED, Layout, RawGraph
+from egnas.data.read.supervision import (
+    choose_label,
+    choose_split_columns,
+    is_split,
+    read_labels,
+    read_parts,
+)
 from egnas.data.table import INDEX, NODE, Table
 
 
@@ -18,10 +28,55 @@ class NodeColumns:
     labels: list[str] | None
     split: list[str]
     ignored: list[str]
+    # The column whose groups a drawn split keeps whole.
+    grouping: str | None = None
 
     @property
     def taken(self) -> set[str]:
         return {*(self.labels or ()), *self.split, *self.ignored}
+
+    def by_column(
+        self, id_column: str | None, labels: list[str], as_of: str | None
+    ) -> dict[str, str]:
+        """The role of each column that is no feature."""
+        named = {self.grouping: "split", as_of: "as of", id_column: "id"}
+        return {
+            **dict.fromkeys(self.ignored, "ignored"),
+            **{column: role for column, role in named.items() if column},
+            **dict.fromkeys(labels, "label"),
+            **dict.fromkeys(self.split, "split"),
+        }
+
+    def labels_after(
+        self, id_column: str | None, nodes: Table, as_of: str | None = None
+    ) -> list[str]:
+        if self.labels is not None:
+            return self.labels
+        after_id = nodes.names[nodes.names.index(str(id_column)) + 1 :]
+        return [column for column in after_id if column not in {*self.taken, self.grouping, as_of}]
+
+
+def supervise(
+    raw: RawGraph,
+    rows: Table,
+    node_of_row: np.ndarray,
+    roles: NodeColumns,
+    labels: list[str],
+    options: DataOptions,
+    is_training: bool,
+) -> None:
+    """Give `raw` the labels, the split and the groups that these rows hold."""
+    if is_training or labels:
+        raw.labels = read_labels(rows, labels, node_of_row, options)
+    if roles.split:
+        raw.parts = np.full(len(raw.ids), UNLABELLED, np.int8)
+        raw.parts[node_of_row] = read_parts(rows, roles.split)
+        if loose := int((raw.parts[node_of_row] == UNLABELLED)[filled(rows[labels[0]])].sum()):
+            raw.notes.append(f"{loose:,} labelled row(s) have no split, and count as unlabelled.")
+    if roles.grouping:
+        text, codes = distinct(rows[roles.grouping])
+        raw.groups = np.full(len(raw.ids), -1)
+        raw.groups[node_of_row] = spread(distinct(category_keys(text))[1], codes, -1)
 
 
 def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> NodeColumns:
@@ -30,15 +85,20 @@ def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> Node
     split = choose_split_columns(nodes, options, named)
     # The splits that were not chosen say nothing about a node either.
     ignored = ignored + [n for n in nodes.names if n not in {*named, *split} and is_split(nodes, n)]
+    grouping = None
+    if options.split_by is not None and folded(options.split_by) not in ORDERS:
+        grouping = nodes.require(
+            options.split_by, f"--split-by takes {', '.join(ORDERS)} or a column"
+        )
     if options.multi_label and options.label is None:
-        return NodeColumns(id_column or nodes.names[0], None, split, ignored)
+        return NodeColumns(id_column or nodes.names[0], None, split, ignored, grouping)
     label = choose_label(nodes, options, {*named, *split})
     if label in (id_column, *split):
         raise InputError(
             f"{nodes.place(label)} cannot be the label and also the id or the split; "
             "name another with --label"
         )
-    return NodeColumns(id_column, [label], split, ignored)
+    return NodeColumns(id_column, [label], split, ignored, grouping)
 
 
 def for_prediction(nodes: Table, options: DataOptions, layout: Layout) -> NodeColumns:

@@ -38,8 +38,11 @@ ROW_ID_NAMES = COUNTER_NAMES | {"id", "edge"}
 class IdCandidates:
     """The node columns that could be the id. `None` stands for the row numbers."""
 
-    def __init__(self, nodes: Table, given: str | None, taken: Collection[str]) -> None:
-        self.nodes, self.given = nodes, given
+    def __init__(
+        self, nodes: Table, given: str | None, taken: Collection[str], repeats: bool = False
+    ) -> None:
+        """An id `repeats` where a node may have a row for each of several times."""
+        self.nodes, self.given, self._repeats = nodes, given, repeats
         self.free = [name for name in nodes.names if name not in taken]
         self._indexes: dict[str | None, NodeIndex] = {}
 
@@ -54,7 +57,9 @@ class IdCandidates:
     def columns(self) -> list[str]:
         if self.given:
             return [self.given]
-        return [n for n in self.free if n in self.named or _could_identify(self.nodes[n])]
+        likely = [name for name in self.free if is_id_name(name)] + self.free[:1]
+        named = self.named + likely * self._repeats
+        return [n for n in self.free if n in named or _could_identify(self.nodes[n])]
 
     def share(self, column: str | None, values: Cells) -> float:
         if column not in self._indexes:

@@ -10,6 +10,7 @@ from egnas.data.cells import quoted
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.arrays import read_data, read_npz
+from egnas.data.read.database.examples import read_database
 from egnas.data.read.digits import read_digits
 from egnas.data.read.files import File
 from egnas.data.read.formats import NETWORK_READERS
@@ -19,15 +20,36 @@ from egnas.data.read.planetoid import FOLDERS, read_planetoid
 from egnas.data.read.tables import read_tables
 
 NAMES = (*FOLDERS, "digits")
-FORMATS = f"a file that ends in {', '.join(NETWORK_READERS)} or .npz, or --nodes and --edges"
+FORMATS = (
+    f"a file that ends in {', '.join(NETWORK_READERS)} or .npz, --nodes and --edges, or --tables"
+)
 # Options that a kind of input has no use for are refused, so that none is silently dropped.
 NOT_FOR_NETWORKS = ("nodes", "edges", "source", "target", "split")
-NOT_FOR_ARRAYS = ("nodes", "edges", "features", "id", "source", "target", "split_column")
+NOT_FOR_ARRAYS: tuple[str, ...] = (
+    "nodes",
+    "edges",
+    "features",
+    "id",
+    "source",
+    "target",
+    "split_column",
+)
+NOT_FOR_ARRAYS += ("event_time", "as_of")
+NOT_FOR_DATABASES = (*NOT_FOR_NETWORKS, "features", "weight", "edge_filter", "bipartite")
 NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "edge_filter")
 
 
 def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
     """With the `layout` of a trained model, labels are read only if it wants them."""
+    if layout and layout.has_tables != (options.tables is not None):
+        given = "--tables" if layout.has_tables else "nodes and edges"
+        raise InputError(f"the model was trained on {given}; give it the same kind of input")
+    if options.tables is not None:
+        if graph is not None:
+            raise InputError("give either a graph or --tables, not both")
+        _refuse(options, NOT_FOR_DATABASES, "--tables")
+        return read_database(options, layout)
+    _refuse(options, ("examples", "entity", "schema"), "data without --tables")
     if graph is None:
         if options.nodes is None and options.edges is None:
             raise InputError(f"no graph was given; give one of {', '.join(NAMES)}, or {FORMATS}")
@@ -82,6 +104,6 @@ def _refuse(options: DataOptions, names: tuple[str, ...], what: str) -> None:
         if (
             value is not None
             and value is not False
-            and not (isinstance(value, tuple) and not value)
+            and not (isinstance(value, tuple | str) and not value)
         ):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {what}; leave it out")

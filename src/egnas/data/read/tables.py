@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, as_integers, as_text, filled, matches, quoted, sample
-from egnas.data.names import position
+from egnas.data.cells import TEXT, as_integers, as_text, matches, quoted, sample
+from egnas.data.names import is_as_of_name, position
 from egnas.data.options import DataOptions
-from egnas.data.raw import UNLABELLED, Described, Layout, RawGraph
+from egnas.data.raw import Described, Layout, RawGraph
 from egnas.data.read import node_columns
+from egnas.data.read.database.of_edges import Timing, add_database
 from egnas.data.read.edge_columns import choose_edge_columns
 from egnas.data.read.edge_tables import direction_column, of_neo4j, one_edge_a_row
 from egnas.data.read.edges import Links, apply_filter, filter_conditions, link, read_weights
@@ -25,7 +26,6 @@ from egnas.data.read.formats.network import DIRECTION, SOURCE, TARGET, Network
 from egnas.data.read.ids import NodeIndex, exact_ids, near_miss, row_index, without_repeats
 from egnas.data.read.kinds import kind_name, other_kind, with_kind
 from egnas.data.read.roles import IdCandidates, choose_id
-from egnas.data.read.supervision import read_labels, read_parts
 from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole
 from egnas.data.table import INDEX, NODE, Table
@@ -46,6 +46,7 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
         keys = (options.id, options.label, options.split_column, *known.node_columns)
         exact = tuple(key for key in (*keys[:3], known.id, *known.labels) if key is not None)
         ragged = known.ragged or (options.multi_label and options.label is None)
+        keys += (options.as_of or None,)
         nodes = read_table(
             options.nodes, Expected("nodes", keys, ragged=ragged, exact=exact), options.encoding
         )
@@ -73,7 +74,7 @@ def _read_edges(options: DataOptions, layout: Layout, ids: IdCandidates) -> Tabl
                 network.edges if column == NODE else with_ids(network, column), notes=file.notes
             )
     keys = (options.source, options.target, options.weight, *(layout.endpoints or ()))
-    keys += tuple(filter_conditions(options.edge_filter))
+    keys += (*filter_conditions(options.edge_filter), *options.event_time)
     expected = Expected("edges", keys, ids.has_id if len(ids.nodes) else None)
     return one_edge_a_row(read_table(options.edges, expected, options.encoding), ids)
 
@@ -101,16 +102,17 @@ def join_tables(
         roles = node_columns.for_training(nodes, options, ignored_nodes)
     else:
         roles = node_columns.for_prediction(nodes, options, layout)
-    candidates = IdCandidates(nodes, roles.id, roles.taken)
+    may_repeat = bool(options.as_of or any(map(is_as_of_name, nodes.names)))
+    candidates = IdCandidates(nodes, roles.id, roles.taken, may_repeat)
     edges = apply_filter(edges, options.edge_filter, must_match=layout is None)
     edge_roles = choose_edge_columns(edges, candidates, options, ignored_edges, layout)
     id_column = roles.id
     if layout is None or (id_column is None and layout.first_row is None):
         id_column = choose_id(candidates, edges, edge_roles.endpoints)
-    labels = roles.labels
-    if labels is None:
-        after_id = nodes.names[nodes.names.index(str(id_column)) + 1 :]
-        labels = [column for column in after_id if column not in roles.taken]
+    unused = [role.name for role in edge_roles.roles(edges) if role.role == "unused"]
+    free = [name for name in nodes.names if name not in {*roles.taken, id_column}]
+    timing = Timing.of(nodes, free, edges, unused, options, layout)
+    labels = roles.labels_after(id_column, nodes, timing.column)
 
     rows, node_of_row, first_row = nodes, np.arange(len(nodes)), None
     ends, kind = edge_roles.endpoints, layout.other_kind if layout else None
@@ -128,6 +130,7 @@ def join_tables(
         index, ids = row_index(len(nodes), first_row), node_of_row + first_row
     else:
         may_differ = [*roles.ignored, INDEX, *(labels if options.multi_label else ())]
+        may_differ += rows.names if timing.as_of else ()
         nodes, node_of_row = without_repeats(rows, id_column, may_differ + _unread(rows, layout))
         index = NodeIndex(nodes[id_column])
         if ends and layout is None:
@@ -146,23 +149,27 @@ def join_tables(
         links = _link(edges, ends, index)
         ids = exact_ids(nodes, id_column, links.added)
     notes += _link_notes(
-        rows, nodes, index, links._replace(added=links.added[:0]) if kind else links
+        nodes if timing.as_of else rows,
+        nodes,
+        index,
+        links._replace(added=links.added[:0]) if kind else links,
     )
 
     raw = RawGraph(
         name, ids, links.senders, links.receivers, notes=notes, unlisted=len(links.added)
     )
-    unused = [role.name for role in edge_roles.roles(edges) if role.role == "unused"]
-    raw.edge_table = edges.only(unused)
-    if unused and not links.complete.all():
-        raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
-    if edge_roles.weight:
-        raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
     direction = direction_column(edges)
+    carried = [*edge_roles.filtered, *unused, *filter(None, [edge_roles.weight])]
+    raw.edge_table = edges.only(carried if {*carried} - {edge_roles.weight} or timing.as_of else [])
+    if raw.edge_table.names and not links.complete.all():
+        raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
+    if edge_roles.weight and not timing.as_of:
+        raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
+    is_symmetric = False
     if direction and (direction == DIRECTION or layout is None or layout.direction):
-        _follow_directions(
-            raw, matches(as_text(edges[direction]), "(?i:directed)")[links.complete], options
-        )
+        one_way = matches(as_text(edges[direction]), "(?i:directed)")[links.complete]
+        _follow_directions(raw, one_way, options)
+        is_symmetric = not (one_way.any() or options.directed)
     raw.layout = layout or Layout(
         other_kind=kind,
         direction=direction,
@@ -177,20 +184,7 @@ def join_tables(
         node_header=nodes.has_header,
         split=tuple(roles.split),
     )
-    if layout is None or labels:
-        raw.labels = read_labels(rows, labels, node_of_row, options)
-    if roles.split:
-        raw.parts = np.full(len(ids), UNLABELLED, np.int8)
-        raw.parts[: len(nodes)] = read_parts(nodes, roles.split)
-        if loose := int((raw.parts[node_of_row] == UNLABELLED)[filled(rows[labels[0]])].sum()):
-            notes.append(f"{loose:,} labelled row(s) have no split, and count as unlabelled.")
-
-    role_of = {
-        **dict.fromkeys(roles.ignored, "ignored"),
-        **({id_column: "id"} if id_column else {}),
-        **dict.fromkeys(labels, "label"),
-        **dict.fromkeys(roles.split, "split"),
-    }
+    role_of = roles.by_column(id_column, labels, timing.column)
     raw.roles = [ColumnRole(column, "nodes", role) for column, role in role_of.items()]
     raw.roles += edge_roles.roles(edges)
     free = [column for column in nodes.names if column not in role_of and column != INDEX]
@@ -199,6 +193,12 @@ def join_tables(
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
         unfound = [key for key in options.ignore if not (nodes.find(key) or edges.find(key))]
         add_features(raw, options, everyone, nodes, unfound if layout is None else [])
+    if layout.tables if layout else timing.as_of or {*unused, *edge_roles.filtered} - {direction}:
+        everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
+        described = Described("nodes", rows, node_of_row)
+        add_database(raw, described, free, everyone.cells, timing, is_symmetric, options, layout)
+        node_of_row = np.arange(len(rows)) if timing.as_of else node_of_row
+    node_columns.supervise(raw, rows, node_of_row, roles, labels, options, layout is None)
     return raw
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse, special
 
 from egnas.backends.cpu.kernels.tables import extremes
+from egnas.backends.cpu.products import row_by_row
 from egnas.backends.operators import Shapes
 from egnas.core import structure
 from egnas.core.graph import Features, Floats, Graph
@@ -74,8 +75,9 @@ def on_grid(table: Floats) -> Floats:
 
 def _projected(features: Features, basis: Weights) -> Floats:
     picked = features[:, basis[PICKED].astype(int)]
-    dense = picked if isinstance(picked, np.ndarray) else picked.toarray()
-    return on_grid(np.hstack([dense, features @ basis[AXES]]))
+    if isinstance(features, np.ndarray):
+        return on_grid(np.hstack([picked, row_by_row(features, basis[AXES])]))
+    return on_grid(np.hstack([picked.toarray(), features @ basis[AXES]]))
 
 
 def normal_scores(values: Floats, knots: Floats) -> Floats:

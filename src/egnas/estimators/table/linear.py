@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from egnas.backends.cpu.products import row_by_row
 from egnas.core.graph import Floats
 
 PENALTIES = np.logspace(-0.5, 5, 12)
@@ -17,7 +18,7 @@ def standardising(table: Floats, priors: Floats) -> Floats:
 
 
 def answers(coefficients: Floats, table: Floats) -> Floats:
-    return table @ coefficients[:-1] + coefficients[-1]
+    return row_by_row(table, coefficients[:-1]) + coefficients[-1]
 
 
 def fit_ridge(

@@ -131,5 +131,6 @@ class Table:
         return self._spread(np.hstack([self._marks, self._shown[:, learnt_outputs(self._task)]]))
 
     def _spread(self, values: Floats) -> Floats:
-        walk = self._columns.walk(self._genome.direction)
+        walk = self._columns.graph.earlier
+        walk = self._columns.walk(self._genome.direction) if walk is None else walk
         return labels.spread(walk, values, self._groups, self._genome.label_hops, self._nodes)

@@ -2,6 +2,9 @@
 
 import io
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,14 +21,41 @@ from egnas.data.read.formats.rows import tidy_table
 from egnas.data.summary import listed
 from egnas.data.table import Table
 
+KIND = "workbook without a password"
+
 
 def read(file: File, content: bytes, expected: Expected) -> Table:
+    with file.reading(KIND):
+        sheet = _choose_sheet(_opened(file, content), file, expected)
+    return _table(file, sheet, expected)
+
+
+def read_sheets(file: File, content: bytes, expected: Expected) -> dict[str, Callable[[], Table]]:
+    """How to read each sheet that is shown and holds something."""
+    with file.reading(KIND):
+        book = _opened(file, content)
+        sheets = {title: book.get_sheet_by_name(title) for title in _shown(book)}
+    return {
+        title: partial(_table, replace(file, part=f"sheet {title!r}", notes=[]), sheet, expected)
+        for title, sheet in sheets.items()
+        if sheet.start
+    }
+
+
+def _opened(file: File, content: bytes) -> Any:
     from python_calamine import CalamineWorkbook
 
-    with file.reading("workbook without a password"):
-        if content.startswith(b"PK"):
-            file.check_archive(io.BytesIO(content), limits.MAX_DOCUMENT_BYTES)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), file, expected)
+    if content.startswith(b"PK"):
+        file.check_archive(io.BytesIO(content), limits.MAX_DOCUMENT_BYTES)
+    return CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+
+def _shown(book: Any) -> list[str]:
+    return [each.name for each in book.sheets_metadata if str(each.visible).endswith(".Visible")]
+
+
+def _table(file: File, sheet: Any, expected: Expected) -> Table:
+    with file.reading(KIND):
         limits.check_table_size(str(file), sheet.height, sheet.width)
         cells = [
             each for each in zip(*sheet.to_python(), strict=True) if any(c != "" for c in each)
@@ -57,7 +87,7 @@ def _column(cells: tuple[Any, ...]) -> Cells:
 
 def _choose_sheet(book: Any, file: File, expected: Expected) -> Any:
     """By its name; failing that, the only one that looks like the table that is wanted."""
-    shown = [each.name for each in book.sheets_metadata if str(each.visible).endswith(".Visible")]
+    shown = _shown(book)
     named = [title for title in shown if expected.role.removesuffix("s") in folded(title)]
     sheets = {title: book.get_sheet_by_name(title) for title in named or shown}
     sheets = {title: sheet for title, sheet in sheets.items() if sheet.start}

@@ -1,0 +1,1 @@
+"""Several tables that refer to each other."""

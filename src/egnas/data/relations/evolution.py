@@ -1,0 +1,178 @@
+"""Evolves aggregates, on training labels alone.
+
+Trees on the population say what is left to explain. Children are scored by how well one split
+explains that, the best join the population, and those that the trees do not use leave it.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from egnas.core.space import pick
+from egnas.data.features.scaling import fit_scales, scaled
+from egnas.data.relations.aggregates import Aggregate, Path
+from egnas.data.relations.genes import Genes
+from egnas.data.relations.judge import Judge, Splitter, Verdict
+
+GENERATIONS = 12
+# A generation tries at most so many children, and reads at most so many rows for them.
+CHILDREN, ROWS_READ = 400, 1.2e8
+POPULATION, NEWCOMERS = 80, 24
+# The best split of the best of many columns of noise gains about this much.
+CHANCE = 16
+# A newcomer that correlates more than this with another adds too little.
+ALIKE = 0.95
+# Those that together have less than this share of the trees' gain leave the population.
+IDLE_SHARE = 0.02
+# The evolution ends after so many generations in a row that barely lowered the loss.
+PATIENCE, PROGRESS = 3, 0.002
+
+Proposal = Callable[[np.random.Generator], Aggregate]
+
+
+class Member(NamedTuple):
+    aggregate: Aggregate
+    values: np.ndarray
+    # Of its best split: for what the population leaves, and for what the own columns leave.
+    gains: np.ndarray
+
+
+class Evolution:
+    def __init__(
+        self,
+        genes: Genes,
+        own: np.ndarray,
+        judge: Judge,
+        admits: Callable[[list[Member]], list[Member]],
+        pool: Executor,
+        seed: int,
+    ) -> None:
+        """`own` holds the examples' own columns. `admits` leaves out what would leak."""
+        self._genes, self._own, self._judge, self._admits = genes, own, judge, admits
+        self._pool, self._random = pool, np.random.default_rng(seed)
+        self._tried: set[Aggregate] = set()
+        self.population: list[Member] = []
+        # Each member's share of the trees' gain.
+        self.shares = np.zeros(0)
+
+    @property
+    def tried(self) -> int:
+        return len(self._tried)
+
+    def run(self, deadline: float | None) -> None:
+        """The first generation always runs."""
+        unaided = verdict = self._judge.verdict(self._own)
+        losses, took = [unaided.losses.mean()], 0.0
+        for generation in range(GENERATIONS):
+            began = time.monotonic()
+            if generation and deadline is not None and began + took > deadline:
+                break
+            target = generation % verdict.residuals.shape[1]
+            self._genes.residuals = verdict.residuals[:, target]
+            proposals = self._children() if generation else self._founders()
+            scored = self._scored(proposals, Splitter(verdict, unaided), 1 if generation else 3)
+            self.population = self._admits(self.population + self._newcomers(scored, generation))
+            verdict = self._select()
+            losses.append(verdict.losses.mean())
+            took = (time.monotonic() - began) / (1 if generation else 2)
+            if generation >= PATIENCE and min(losses) > min(losses[:-PATIENCE]) * (1 - PROGRESS):
+                break
+
+    def _founders(self) -> Iterator[tuple[Path, Proposal]]:
+        """Those of the nearest paths first, and each path's plainest first."""
+        genes, ranked = self._genes, []
+        for path in genes.paths:
+            own: list[Proposal] = [lambda _, each=each: each for each in genes.plain(path)]  # type: ignore[misc]
+            own += [lambda r, f=f, p=path: genes.filtered(p, f, r) for f in genes.fields[path]]  # type: ignore[misc]
+            keys = self._random.random(len(own)) * _distance(path) ** 2
+            ranked += [(key, path, each) for key, each in zip(keys, own, strict=True)]
+        return ((path, each) for _, path, each in sorted(ranked, key=lambda each: each[0]))
+
+    def _children(self) -> Iterator[tuple[Path, Proposal]]:
+        genes, random, members = self._genes, self._random, self.population
+        odds = np.array([_distance(path) ** -2.0 for path in genes.paths])
+        merits = np.sqrt(self.shares + 1e-9)
+        while True:
+            if members and random.random() < 0.65:
+                parent = members[random.choice(len(members), p=merits / merits.sum())].aggregate
+                mate = pick(members, random).aggregate
+                yield parent.path, lambda r, a=parent, b=mate: genes.mutated(a, b, r)  # type: ignore[misc]
+            else:
+                path = genes.paths[random.choice(len(odds), p=odds / odds.sum())]
+                yield path, lambda r, p=path: genes.drawn(p, r)  # type: ignore[misc]
+
+    def _scored(
+        self, proposals: Iterable[tuple[Path, Proposal]], splitter: Splitter, effort: int
+    ) -> list[Member]:
+        views, chosen, read = self._genes.views, [], 0
+        for path, proposal in proposals:
+            read += len(views[path])
+            if len(chosen) >= effort * CHILDREN or read > effort * ROWS_READ:
+                break
+            chosen.append((self._genes.paths.index(path), self._random.spawn(1)[0], proposal))
+
+        def score(each: tuple[int, np.random.Generator, Proposal]) -> Member | None:
+            if (aggregate := each[2](each[1])) in self._tried:
+                return None
+            values = views.values(aggregate)
+            return Member(aggregate, values, splitter.gains(values))
+
+        scored = []
+        # A path at a time, so that its rows' values are read once and then let go.
+        for _, alike in groupby(sorted(chosen, key=lambda each: each[0]), lambda each: each[0]):
+            scored += filter(None, self._pool.map(score, alike))
+            views.release()
+        self._tried |= {each.aggregate for each in scored}
+        return scored
+
+    def _newcomers(self, scored: list[Member], generation: int) -> list[Member]:
+        """Those that add most, and those that say most alone: they steady an ensemble."""
+        shapes, found = [_shape(each.values) for each in self.population], list[Member]()
+        quotas = (NEWCOMERS, NEWCOMERS // 2) if generation else (POPULATION, 0)
+        for kind, quota in enumerate(quotas):
+            worth = [each.gains[kind] / _complexity(each.aggregate) for each in scored]
+            wanted = len(found) + quota
+            for at in np.argsort(worth, kind="stable")[::-1][: 5 * quota]:
+                if worth[at] < CHANCE or len(found) == wanted:
+                    break
+                shape = _shape(scored[at].values)
+                # One that explains what its like cannot may take that one's place.
+                rivals = shapes[len(self.population) :] if kind == 0 else shapes
+                if not rivals or np.abs(np.array(rivals) @ shape).max() < ALIKE:
+                    found.append(scored[at])
+                    shapes.append(shape)
+        return found
+
+    def _select(self) -> Verdict:
+        members = self.population
+        table = np.column_stack([self._own, *(each.values.clip(-1e30, 1e30) for each in members)])
+        verdict = self._judge.verdict(table.astype(np.float32))
+        gains = verdict.gains[self._own.shape[1] :]
+        if not verdict.gains.any():
+            gains = np.array([each.gains[1] for each in members])
+        order = np.argsort(-gains, kind="stable")
+        shares = gains[order] / max(gains.sum(), 1e-12)
+        count = min(np.count_nonzero(shares[::-1].cumsum() > IDLE_SHARE), POPULATION)
+        self.population, self.shares = [members[at] for at in order[:count]], shares[:count]
+        return verdict
+
+
+def _distance(path: Path) -> float:
+    return 1 + sum(bool(step.via) + 0.5 * bool(at) for at, step in enumerate(path))
+
+
+def _complexity(aggregate: Aggregate) -> float:
+    """The more that was chosen to fit the labels, the more it has to gain."""
+    return 1 + 0.25 * (len(aggregate.where) + bool(aggregate.per))
+
+
+def _shape(values: np.ndarray) -> np.ndarray:
+    """The product of two is their correlation."""
+    shown = values[:: len(values) // 4000 + 1]
+    centred = scaled(shown, *(each[0] for each in fit_scales(shown[None])))
+    centred -= centred.mean()
+    return centred / max(np.linalg.norm(centred), 1e-12)
