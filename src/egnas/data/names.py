@@ -43,6 +43,8 @@ ENDPOINT_NAMES = (
     ("origin", "dest"),
     ("sender", "receiver"),
     ("sender", "recipient"),
+    ("payer", "payee"),
+    ("buyer", "seller"),
     ("citing", "cited"),
     ("head", "tail"),
     ("node1", "node2"),

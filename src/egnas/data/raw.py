@@ -114,6 +114,8 @@ class Described:
     nodes: np.ndarray
     # What the printout calls the table, if not by its origin.
     title: str | None = None
+    # Where its rows repeat those of another table: that one, by which text is judged.
+    distinct: Table | None = None
 
 
 class Reference(NamedTuple):

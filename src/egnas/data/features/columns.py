@@ -136,6 +136,9 @@ def fitted(
     for name in names:
         try:
             found[name] = examine(described.table, name, described.origin)
+            if described.distinct and not isinstance(found[name], Measure):
+                again = examine(described.distinct, name, described.origin)
+                found[name] = found[name] if isinstance(again, Measure) else again
         except Unusable as reason:
             found[name] = reason
         if isinstance(encoder := found[name], Category | Words):

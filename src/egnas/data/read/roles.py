@@ -20,7 +20,15 @@ from egnas.data.cells import (
     quoted,
     sample,
 )
-from egnas.data.names import COUNTER_NAMES, ENDPOINT_NAMES, ID_NAMES, folded, is_id_name, stem
+from egnas.data.names import (
+    COUNTER_NAMES,
+    ENDPOINT_NAMES,
+    ID_NAMES,
+    folded,
+    is_id_name,
+    stem,
+    words_of,
+)
 from egnas.data.options import DataOptions
 from egnas.data.read.edges import holds_numbers
 from egnas.data.read.formats.network import SOURCE, TARGET
@@ -118,6 +126,12 @@ def choose_endpoints(
         )
     by_stem = {stem(name): name for name in free}
     named = [(by_stem[a], by_stem[b]) for a, b in ENDPOINT_NAMES if {a, b} <= by_stem.keys()]
+    by_word = {word: name for name in free[::-1] for word in words_of(name) if word[1:]}
+    named = named or [
+        (by_word[a], by_word[b])
+        for a, b in ENDPOINT_NAMES
+        if {a, b} <= by_word.keys() and words_of(by_word[a]) ^ words_of(by_word[b]) == {a, b}
+    ]
     if (
         not named
         and len(of_ids := [n for n in free if is_id_name(n) and stem(n) not in ROW_ID_NAMES]) == 2

@@ -24,6 +24,9 @@ CHILDREN, ROWS_READ = 400, 1.2e8
 POPULATION, NEWCOMERS = 80, 24
 # The best split of the best of many columns of noise gains about this much.
 CHANCE = 16
+# A simpler aggregate is as good if it gains this share.
+NEARLY = 0.85
+FEW_ENTITIES = 20
 # A newcomer that correlates more than this with another adds too little.
 ALIKE = 0.95
 # Those that together have less than this share of the trees' gain leave the population.
@@ -55,6 +58,7 @@ class Evolution:
         self._genes, self._own, self._judge, self._admits = genes, own, judge, admits
         self._pool, self._random = pool, np.random.default_rng(seed)
         self._tried: set[Aggregate] = set()
+        self._splitters: list[Splitter] = []
         self.population: list[Member] = []
         # Each member's share of the trees' gain.
         self.shares = np.zeros(0)
@@ -66,21 +70,38 @@ class Evolution:
     def run(self, deadline: float | None) -> None:
         """The first generation always runs."""
         unaided = verdict = self._judge.verdict(self._own)
-        losses, took = [unaided.losses.mean()], 0.0
+        losses, took, views = [unaided.losses.mean()], 0.0, self._genes.views
+        entities = np.unique(views.database.rows[views.examples], return_inverse=True)[1]
         for generation in range(GENERATIONS):
             began = time.monotonic()
             if generation and deadline is not None and began + took > deadline:
                 break
-            target = generation % verdict.residuals.shape[1]
-            self._genes.residuals = verdict.residuals[:, target]
+            # Filters are chosen on half of the entities, and must hold on the others.
+            order = entities if entities.max() > FEW_ENTITIES else np.arange(len(entities))
+            is_shown = self._random.permutation(order.max() + 1)[order] % 2 == 0
+            self._genes.is_shown = is_shown
+            self._genes.residuals = verdict.residuals[:, generation % verdict.residuals.shape[1]]
+            self._splitters = [Splitter([verdict, unaided], e) for e in (is_shown, ~is_shown)]
             proposals = self._children() if generation else self._founders()
-            scored = self._scored(proposals, Splitter(verdict, unaided), 1 if generation else 3)
+            scored = self._scored(proposals, 1 if generation else 3)
             self.population = self._admits(self.population + self._newcomers(scored, generation))
             verdict = self._select()
             losses.append(verdict.losses.mean())
             took = (time.monotonic() - began) / (1 if generation else 2)
             if generation >= PATIENCE and min(losses) > min(losses[:-PATIENCE]) * (1 - PROGRESS):
                 break
+
+    def _member(self, aggregate: Aggregate) -> Member:
+        values = self._genes.views.values(aggregate)
+        shown, others = (each.gains(values) for each in self._splitters)
+        return Member(aggregate, values, 2 * np.minimum(shown, others))
+
+    def _simplified(self, member: Member, kind: int) -> Member:
+        """Without the genes that add little."""
+        for simpler in map(self._member, self._genes.simpler(member.aggregate)):
+            if simpler.gains[kind] >= NEARLY * member.gains[kind]:
+                return self._simplified(simpler, kind)
+        return member
 
     def _founders(self) -> Iterator[tuple[Path, Proposal]]:
         """Those of the nearest paths first, and each path's plainest first."""
@@ -105,9 +126,7 @@ class Evolution:
                 path = genes.paths[random.choice(len(odds), p=odds / odds.sum())]
                 yield path, lambda r, p=path: genes.drawn(p, r)  # type: ignore[misc]
 
-    def _scored(
-        self, proposals: Iterable[tuple[Path, Proposal]], splitter: Splitter, effort: int
-    ) -> list[Member]:
+    def _scored(self, proposals: Iterable[tuple[Path, Proposal]], effort: int) -> list[Member]:
         views, chosen, read = self._genes.views, [], 0
         for path, proposal in proposals:
             read += len(views[path])
@@ -116,10 +135,8 @@ class Evolution:
             chosen.append((self._genes.paths.index(path), self._random.spawn(1)[0], proposal))
 
         def score(each: tuple[int, np.random.Generator, Proposal]) -> Member | None:
-            if (aggregate := each[2](each[1])) in self._tried:
-                return None
-            values = views.values(aggregate)
-            return Member(aggregate, values, splitter.gains(values))
+            aggregate = each[2](each[1])
+            return None if aggregate in self._tried else self._member(aggregate)
 
         scored = []
         # A path at a time, so that its rows' values are read once and then let go.
@@ -139,18 +156,23 @@ class Evolution:
             for at in np.argsort(worth, kind="stable")[::-1][: 5 * quota]:
                 if worth[at] < CHANCE or len(found) == wanted:
                     break
-                shape = _shape(scored[at].values)
+                member = self._simplified(scored[at], kind)
+                if member.aggregate in (each.aggregate for each in (*self.population, *found)):
+                    continue
+                shape = _shape(member.values)
                 # One that explains what its like cannot may take that one's place.
                 rivals = shapes[len(self.population) :] if kind == 0 else shapes
                 if not rivals or np.abs(np.array(rivals) @ shape).max() < ALIKE:
-                    found.append(scored[at])
+                    found.append(member)
                     shapes.append(shape)
+        self._genes.views.release()
         return found
 
     def _select(self) -> Verdict:
         members = self.population
+        favours = [1.0] * self._own.shape[1] + [1 / _complexity(e.aggregate) for e in members]
         table = np.column_stack([self._own, *(each.values.clip(-1e30, 1e30) for each in members)])
-        verdict = self._judge.verdict(table.astype(np.float32))
+        verdict = self._judge.verdict(table.astype(np.float32), np.array(favours))
         gains = verdict.gains[self._own.shape[1] :]
         if not verdict.gains.any():
             gains = np.array([each.gains[1] for each in members])
@@ -167,7 +189,8 @@ def _distance(path: Path) -> float:
 
 def _complexity(aggregate: Aggregate) -> float:
     """The more that was chosen to fit the labels, the more it has to gain."""
-    return 1 + 0.25 * (len(aggregate.where) + bool(aggregate.per))
+    chosen = len(aggregate.where) + bool(aggregate.per)
+    return 1 + 0.25 * chosen + 0.1 * (_distance(aggregate.path) - 1)
 
 
 def _shape(values: np.ndarray) -> np.ndarray:

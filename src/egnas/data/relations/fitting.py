@@ -234,7 +234,7 @@ def _neighbours(views: Views, paths: list[Path], problem: Problem) -> tuple[Neig
         for join in joins + [None] * (table_at(database, path) == database.entity):
             found = Neighbours(path=path, join=join)
             heard = latest_examples(database, found.rows(views[path]), train.nodes) @ targets
-            products = (heard * targets).sum(axis=1)
-            agreements[found] = abs(products.sum()) / max(np.linalg.norm(products), 1e-12)
+            by_chance = np.linalg.norm(heard[train.nodes] * targets[train.nodes].std(axis=0))
+            agreements[found] = abs(np.vdot(heard, targets)) / max(by_chance, 1e-12)
     best = sorted(agreements, key=lambda each: -agreements[each])[:LABEL_PATHS]
     return tuple(each for each in best if agreements[each] > AGREEMENT)

@@ -33,6 +33,8 @@ class Genes:
         self._windows = {path: _windows(views[path]) for path in paths}
         # For each example, what the model so far has left to explain.
         self.residuals = np.zeros(len(views.examples))
+        # The examples that filters are chosen on.
+        self.is_shown = np.ones(len(views.examples), bool)
 
     def plain(self, path: Path) -> Iterator[Aggregate]:
         """What a person would try first."""
@@ -79,10 +81,7 @@ class Genes:
             return (
                 self._with_condition(fewer, random, parent.where[at].field) if is_moved else fewer
             )
-        used = {field for _, field in replace(parent, per=None).fields()}
-        alike = [p for p in self.paths if p[-1:] and used <= {*self.fields[p]} and path[-1:]]
-        alike = [each for each in alike if each[-1].table == path[-1].table]
-        moved = replace(parent, path=pick(alike or [path], random), per=None)
+        moved = replace(parent, path=pick(self._alike(parent), random), per=None)
         if choice < 0.88:
             return moved
         wider = replace(parent, days=None, last=None, per=None)
@@ -91,6 +90,24 @@ class Genes:
         return replace(
             parent, per=pick([moved, wider, count, whole, replace(mate, per=None)], random)
         )
+
+    def simpler(self, aggregate: Aggregate) -> Iterator[Aggregate]:
+        path, where = aggregate.path, aggregate.where
+        if aggregate.per:
+            yield from (replace(aggregate, per=None), aggregate.per)
+        elif path[1:] and path[:1] in self._alike(aggregate):
+            yield replace(aggregate, path=path[:1])
+        if aggregate.field and where:
+            yield replace(aggregate, statistic="count", field=None)
+        for at in range(len(where)) if aggregate.statistic != "share" or where[1:] else ():
+            yield replace(aggregate, where=where[:at] + where[at + 1 :])
+
+    def _alike(self, aggregate: Aggregate) -> list[Path]:
+        """The paths that end in the same table, and have the fields that it reads."""
+        used = {field for _, field in replace(aggregate, per=None).fields()}
+        ends = [step.table for step in aggregate.path[-1:]]
+        same = (path for path in self.paths if [step.table for step in path[-1:]] == ends)
+        return [path for path in same if used <= {*self.fields[path]}]
 
     def _field(self, path: Path, random: np.random.Generator) -> Field | None:
         fields = self.fields[path]
@@ -123,6 +140,7 @@ class Genes:
         ]
         rows = np.flatnonzero(view.chosen(where) & (view.ages <= (aggregate.days or np.inf)))
         rows = rows[view.starts[1:][view.owners[rows]] - rows <= (aggregate.last or np.inf)]
+        rows = rows[self.is_shown[view.owners[rows]]]
         rows = rows[:: len(rows) // SHOWN_ROWS + 1]
         owners = view.owners[rows]
         # An example counts about the same however many rows it has.

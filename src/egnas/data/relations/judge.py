@@ -1,5 +1,6 @@
 """What some columns are worth, by quick boosted trees and by single splits."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from itertools import product
@@ -50,11 +51,12 @@ class Judge:
         self._targets, self._pool = targets, pool
         self._folds = np.arange(len(labels)) * FOLDS // len(labels)
 
-    def verdict(self, table: np.ndarray) -> Verdict:
+    def verdict(self, table: np.ndarray, favours: np.ndarray | None = None) -> Verdict:
+        """A split's gain counts times its column's favour."""
         targets = self._targets
         answers, gains = np.empty_like(targets), np.zeros(table.shape[1])
         parts = [*product(range(FOLDS), range(targets.shape[1]))]
-        fits = self._pool.map(partial(self._fit, table), parts)
+        fits = self._pool.map(partial(self._fit, table, favours), parts)
         for (fold, target), (own, gained) in zip(parts, fits, strict=True):
             answers[self._folds == fold, target] = own
             gains += gained
@@ -65,7 +67,9 @@ class Judge:
         variances = np.broadcast_to(residuals.var(axis=0) + 1e-12, residuals.shape)
         return Verdict(residuals, variances, np.square(residuals).sum(axis=1), gains)
 
-    def _fit(self, table: np.ndarray, part: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    def _fit(
+        self, table: np.ndarray, favours: np.ndarray | None, part: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
         held, targets = self._folds == part[0], self._targets[:, part[1]]
         blind = np.full(held.sum(), targets.mean()), np.zeros(table.shape[1])
         if not table.shape[1] or not held.any() or len(np.unique(targets[~held])) < 2:
@@ -78,6 +82,7 @@ class Judge:
         objective = "binary" if self._is_binary else "l2"
         leaf = min(20, len(targets) // 20 + 1)
         settings = {**SETTINGS, "objective": objective, "min_data_in_leaf": leaf}
+        settings |= {} if favours is None else {"feature_contri": favours.tolist()}
         rows = lightgbm.Dataset(table[~held], targets[~held], params=settings)
         booster = lightgbm.train(
             settings,
@@ -93,26 +98,31 @@ class Judge:
 class Splitter:
     """The chi-squared statistic of a column's best split, for the residuals of each verdict."""
 
-    def __init__(self, *verdicts: Verdict) -> None:
-        residuals = np.hstack([each.residuals - each.residuals.mean(axis=0) for each in verdicts])
-        variances = np.hstack([each.variances for each in verdicts])
-        self._sums, self._count = np.hstack([residuals, variances]), len(verdicts)
+    def __init__(
+        self, verdicts: Sequence[Verdict], examples: np.ndarray | slice = np.s_[:]
+    ) -> None:
+        """Only these `examples` count."""
+        residuals = np.hstack([each.residuals[examples] for each in verdicts])
+        variances = np.hstack([each.variances[examples] for each in verdicts])
+        self._sums = np.hstack([residuals - residuals.mean(axis=0), variances])
+        self._examples, self._count = examples, len(verdicts)
         self._totals = variances.sum(axis=0) + 1e-12
         # A few examples cannot show much, however sure the model was of them.
         self._least = np.maximum(5 * variances.mean(axis=0), np.square(residuals).max(axis=0) / 2)
 
     def gains(self, values: np.ndarray) -> np.ndarray:
-        ordered = values[order := values.argsort()]
-        known = int(np.count_nonzero(~np.isnan(values)))
-        marks = ordered[(CUTS * max(known - 1, 0)).astype(int)]
+        values = values[self._examples]
+        known = np.flatnonzero(~np.isnan(values))
+        order = known[values[known].argsort()]
+        if not len(order):
+            return np.zeros(self._count)
+        ordered = values[order]
+        marks = ordered[(CUTS * len(order)).astype(int)]
         cuts = np.unique(
-            [0, known, *ordered.searchsorted(marks), *ordered.searchsorted(marks, "right")]
+            np.r_[0, ordered.searchsorted(marks), ordered.searchsorted(marks, "right")]
         )
-        cuts = cuts[cuts < len(values)]
-        left = np.add.reduceat(self._sums.take(order, axis=0), cuts).cumsum(axis=0)
-        if known < len(values) and known:
-            # The blanks may go to either side.
-            left = np.vstack([left, left[:-2] + left[-1] - left[-2]])
-        sums, sizes = np.hsplit(left, 2)
+        below = np.add.reduceat(self._sums.take(order, axis=0), cuts[cuts < len(order)]).cumsum(0)
+        # The blanks may go to either side.
+        sums, sizes = np.hsplit(np.vstack([below, below[-1] - below]), 2)
         gains = np.square(sums) / (sizes * (1 - sizes / self._totals) + self._least + 1e-12)
         return gains.reshape(len(gains), self._count, -1).sum(axis=2).max(axis=0)

@@ -109,7 +109,7 @@ def _losses(
 ) -> np.ndarray:
     views, random = Views(whole.database, whole.examples, *whole.limits), np.random.default_rng(0)
     views.made = {each.path: each for each in halves}
-    genes, splitter, columns = Genes(views, [*views.made]), Splitter(unaided), []
+    genes, splitter, columns = Genes(views, [*views.made]), Splitter([unaided]), []
     genes.residuals = unaided.residuals[:, 0]
     for path in genes.paths:
         fields: list[Field] = sorted(genes.fields[path], key=lambda e: len(e.joins))[:MOST_FIELDS]

@@ -1,5 +1,7 @@
 """Aggregates in words, such as "payments out, mean amount, last 30 days"."""
 
+import re
+
 from egnas.data.relations.aggregates import Aggregate, Condition, Field, Path, Step
 from egnas.data.relations.database import Database
 from egnas.data.relations.paths import table_at
@@ -50,7 +52,8 @@ def path_in_words(path: Path, database: Database) -> str:
         rows = _step(step, database)
         if step.via:
             owner = f" of {'the latest of ' * step.latest}{text}" if text else ""
-            text = f"{rows} of {'the' if step.latest or not text else 'each'} {step.via}{owner}"
+            via = _thing(step.via)
+            text = f"{rows} of {'the' if step.latest or not text else 'each'} {via}{owner}"
         else:
             text = f"{rows} of {text}" if text else rows
     return text
@@ -64,6 +67,11 @@ def _step(step: Step, database: Database) -> str:
     targets = [each.target for each in table.references.values()]
     is_clear = targets.count(table.references[step.column].target) == 1
     return step.table if is_clear else f"{step.table} as {step.column}"
+
+
+def _thing(reference: str) -> str:
+    """Such as "race" for "raceId"."""
+    return re.sub(r"(?<=..)([_ ](?i:id|key)|I[dD])$", "", reference)
 
 
 def _unit(database: Database) -> str:
@@ -82,8 +90,10 @@ def _field(field: Field, path: Path, database: Database) -> str:
     previous, table = "", table_at(database, path)
     if field.pair:
         first, second = field.pair
-        previous = f"the one before with that {first}" + f" as {second}" * (first != second)
-    column = "'s ".join([*field.joins, field.column or "it"])
+        ends, way = database.tables[table].ends or (), f"as {_thing(second)}"
+        way = dict(zip(ends, ("out", "in"), strict=False)).get(second, way * (first != second))
+        previous = f"the {_thing(first)}'s previous one {way}".strip()
+    column = "'s ".join([*map(_thing, field.joins), field.column or "it"])
     names = {"column": column, "unit": _unit(database), "previous": previous, "table": table}
     text = _PARTS.get(field.part, "{column}").format(**names)
     return text if path or field.column else f"{text} of the prediction"
@@ -91,6 +101,8 @@ def _field(field: Field, path: Path, database: Database) -> str:
 
 def _condition(condition: Condition, path: Path, database: Database) -> str:
     field, low, high = _field(condition.field, path, database), condition.low, condition.high
+    if condition.field.part == "own" and (low or high) is not None:
+        return field.replace(" being ", " is " if low else " is not ")
     if condition.equals is not None:
         return f"{field} {'has' if condition.field.part == 'words' else 'is'} {condition.equals!r}"
     bounds = [f"at least {low:,.10g}"] if low is not None else []

@@ -97,7 +97,7 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
         node_of_row = _lay_out(raw, asked, id_column, examples is None)
         raw.examples = Keys(ids[np.unique(node_of_row, return_index=True)[1]])
     has_row = np.flatnonzero(raw.database.rows < len(own))
-    raw.tables = [Described("nodes", own.take(raw.database.rows[has_row]), has_row, entity)]
+    raw.tables = [Described("nodes", own.take(raw.database.rows[has_row]), has_row, entity, own)]
     if examples is not None:
         free = (name for name in asked.names if name not in (*role_of, INDEX))
         raw.tables.append(Described(EXAMPLES, asked.only(free), node_of_row))

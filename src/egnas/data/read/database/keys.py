@@ -30,7 +30,7 @@ KEY_WORDS = frozenset({"id", "uid", "uuid", "key", "pk", "fk", "code", "no", "nr
 SELF_WORDS = words_of("parent manager boss supervisor reports referrer referred mentor reply")
 # and with one of these, of some table.
 ROLE_WORDS = SELF_WORDS | {word for pair in ENDPOINT_NAMES for word in pair if word[1:]}
-ROLE_WORDS |= words_of("payer payee buyer seller owner author by follower followee friend")
+ROLE_WORDS |= words_of("owner author by follower followee friend")
 ROLE_WORDS -= {"start", "end", "head", "tail"}
 # A key with so many distinct values is one that has a fault, and no reference.
 NEARLY_DISTINCT = 0.8

@@ -81,7 +81,9 @@ def with_times(
     for title, each in schema.items():
         targets = [*each.references.values()]
         dated = [t for t in targets if t in times and t != entity and targets.count(t) == 1]
-        if dated and title not in times and title != entity:
+        # What dated rows refer to is a thing, such as a customer, and no event.
+        is_thing = any(title in schema[other].references.values() for other in times)
+        if dated and title not in times and title != entity and not is_thing:
             parent = max(dated, key=lambda target: len(tables[target]))
             inherited[title] = f"{parent}.{times[parent]}"
     times |= inherited
