@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy import sparse
 
 from egnas.backends.operators import NORMS
 from egnas.core import genes
@@ -139,3 +140,12 @@ def _wide_genomes(draw):
 
 
 wide_genomes = _wide_genomes()
+
+
+def with_rows(problem):
+    """With a typed graph, in which each node hears two rows of another table."""
+    graph = problem.graph
+    rows = np.random.default_rng(0).normal(size=(2 * graph.nodes, 3))
+    features = sparse.csr_array(sparse.block_diag([graph.features, rows], "csr", np.float32))
+    typed = graph.with_senders(features, np.arange(graph.nodes).repeat(2))
+    return replace(problem, graph=replace(graph, typed=typed))

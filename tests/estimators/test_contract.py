@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_cases import FEATURES, TABLE_GENES, genome, layer, problem_for
+from engine_cases import TABLE_GENES, genome, layer, problem_for, with_rows
 
+from egnas.core.genome import TypedNetwork
 from egnas.core.job import HELD_OUT, Job, fits_of
 from egnas.core.problem import Labelled
 from egnas.core.table_genome import Perceptron, Trees
@@ -15,6 +16,7 @@ from egnas.tasks import TASKS
 
 GENOMES = {
     "network": replace(genome(layer(dropout=0.3), layer()), label_input=True),
+    "typed": TypedNetwork((layer(dropout=0.3), layer()), 0.01, 0.0),
     "trees": Trees((), 0.1, 1.0, **TABLE_GENES, column_share=0.5),
     "perceptron": Perceptron((), 0.01, 0.0, **TABLE_GENES, dropout=0.3, bins=2),
 }
@@ -24,12 +26,13 @@ GENOMES = {
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_fit_repeats_and_its_stored_arrays_give_its_score(name, task, folds):
-    problem, genes = problem_for(task).in_folds(folds), GENOMES[name]
+    problem, genes = with_rows(problem_for(task)).in_folds(folds), GENOMES[name]
     job, task = Job(0, genes, 9, rule="loss"), problem.task
     (result, weights), (_, again) = (Trainer(problem).train(job, 3) for _ in "12")
     np.testing.assert_equal(weights, again)
     is_sound = estimator_of(genes).is_sound
-    assert [is_sound(genes, fit, FEATURES, task) for fit in fits_of(weights)] == [True] * folds
+    width = problem.graph.seen_by(genes).width
+    assert [is_sound(genes, fit, width, task) for fit in fits_of(weights)] == [True] * folds
     logits = held_out_logits(genes, weights, problem)
     np.testing.assert_allclose(logits, weights[HELD_OUT], atol=1e-4)
     score = task.score(task.expected(logits), problem.held_out.labels)
@@ -45,7 +48,7 @@ def test_a_folds_answers_owe_nothing_to_its_labels_even_through_a_parent(name):
         child = Job(1, genes, 5, settled=5, donors=(0,) * len(genes.layers), rule="loss")
         return np.split(trainer.train(child, 0, {0: parent})[1][HELD_OUT], [len(nodes)])
 
-    problem = problem_for("classification")
+    problem = with_rows(problem_for("classification"))
     nodes, labels = problem.validation.nodes, problem.validation.labels
     before = first_fold(problem)
     after = first_fold(replace(problem, validation=Labelled(nodes, (labels + 1) % 3)))

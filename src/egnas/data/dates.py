@@ -62,7 +62,7 @@ def holds_dates(column: str, text: Cells, share: float) -> bool:
     return len(text) > 0 and bool(short.all() or (is_date_name(column) and serial.all()))
 
 
-def _parsed(cells: Cells) -> Cells:
+def parsed(cells: Cells) -> Cells:
     """The quick way, for a column that is written as ISO 8601 has it throughout."""
     for zone in (None, "UTC") if is_text(cells) else ():
         with suppress(pa.ArrowInvalid):
@@ -72,7 +72,7 @@ def _parsed(cells: Cells) -> Cells:
 
 def day_comes_first(table: Table, column: str, usually: bool | None = None) -> bool | None:
     """How to read 01/02/2024, or None if the column has no such dates."""
-    if is_date_type(_parsed(table[column])):
+    if is_date_type(parsed(table[column])):
         return None
     text = distinct(table[column])[0]
     text = text.filter(matches(text, f"{YEAR_LAST}|{SHORT_YEAR_LAST}"))
@@ -97,7 +97,7 @@ def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
     """Days since 1970 in UTC, with NaN where a date is missing."""
     import pandas as pd
 
-    cells = _parsed(table[column])
+    cells = parsed(table[column])
     if is_date_type(cells):
         moments = cells.cast(pa.timestamp("s", getattr(cells.type, "tz", None)), safe=False)
         return floats(moments.cast(pa.int64())) / SECONDS_A_DAY
@@ -115,10 +115,10 @@ def read_days(table: Table, column: str, day_first: bool | None) -> np.ndarray:
     ):
         rows = rows & np.isnan(days)
         with warnings.catch_warnings(action="ignore"):
-            parsed = pd.to_datetime(
+            read = pd.to_datetime(
                 written[rows], format=style, dayfirst=swapped, utc=True, errors="coerce"
             )
-        days[rows] = floats(pa.array(parsed.as_unit("s")).cast(pa.int64())) / SECONDS_A_DAY
+        days[rows] = floats(pa.array(read.as_unit("s")).cast(pa.int64())) / SECONDS_A_DAY
     serial = matches(text, SERIAL)
     days[serial] = floats(pc.replace_substring(text.filter(serial), ",", ".")) - SERIAL_OF_1970
     unread = np.isnan(days) & filled(text) & ~is_missing_word(text)

@@ -33,7 +33,9 @@ def packed(own: np.ndarray, graph: Graph, members: Sequence[Member]) -> tuple[Te
         pairs = (earlier.col, senders), (earlier.row, receivers), (earlier.data, weights)
         senders, receivers, weights = (np.append(first, second[is_row]) for first, second in pairs)
     if typed:
-        own = linalg.block_diag(own, typed.features[graph.nodes :, graph.width :].toarray())
+        own = linalg.block_diag(
+            own, sparse.csr_array(typed.features[graph.nodes :, graph.width :]).toarray()
+        )
     edge_index = np.stack([senders, receivers]).astype(np.int64)
     return tuple(map(torch.tensor, (own, edge_index, weights)))
 

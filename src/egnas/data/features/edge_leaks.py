@@ -90,7 +90,7 @@ def find_edge_leaks(raw: RawGraph, known: Labelled, unlabelled: np.ndarray) -> E
 
 def _typed_columns(raw: RawGraph) -> Iterator[tuple[str, list[str], np.ndarray]]:
     for name, cells in raw.edge_table.columns.items() if raw.edge_table else ():
-        if len(as_text(sample(cells)).unique()) <= MOST_TYPES:
+        if name != raw.layout.weight and len(as_text(sample(cells)).unique()) <= MOST_TYPES:
             values, codes = _types(cells)
             if len(values) + (codes < 0).any() > 1 and len(values) <= MOST_TYPES:
                 yield name, values, codes

@@ -21,7 +21,14 @@ from egnas.data.cells import (
     sample,
     without_missing_words,
 )
-from egnas.data.dates import SECONDS_A_DAY, day_comes_first, holds_dates, is_date_type, read_days
+from egnas.data.dates import (
+    SECONDS_A_DAY,
+    day_comes_first,
+    holds_dates,
+    is_date_type,
+    parsed,
+    read_days,
+)
 from egnas.data.names import (
     BIRTH_WORDS,
     OVERWRITTEN_WORDS,
@@ -212,8 +219,7 @@ _ZONES = "times with a zone", "times without a zone"
 
 
 def _zone(table: Table, column: str) -> str:
-    cells = table[column]
-    if not is_text(cells):
+    if not is_text(cells := parsed(table[column])):
         return _ZONES[getattr(cells.type, "tz", None) is None]
     zoned = matches(cells, ZONED)
     if zoned.any() and (plain := ~zoned & filled(without_missing_words(cells))).any():

@@ -7,7 +7,9 @@ explains that, the best join the population, and those that the trees do not use
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from itertools import groupby
+from functools import partial
+from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +24,11 @@ GENERATIONS = 12
 # A generation tries at most so many children, and reads at most so many rows for them.
 CHILDREN, ROWS_READ = 400, 1.2e8
 POPULATION, NEWCOMERS = 80, 24
-# The best split of the best of many columns of noise gains about this much.
-CHANCE = 16
+# The other children are drawn afresh.
+MUTATED = 0.65
+# The best split of the best of many columns of noise gains about this much, and this much more
+# for each further target.
+CHANCE, CHANCE_A_TARGET = 16, 6
 # A simpler aggregate is as good if it gains this share.
 NEARLY = 0.85
 FEW_ENTITIES = 20
@@ -69,6 +74,8 @@ class Evolution:
 
     def run(self, deadline: float | None) -> None:
         """The first generation always runs."""
+        if not self._genes.paths:
+            return
         unaided = verdict = self._judge.verdict(self._own)
         losses, took, views = [unaided.losses.mean()], 0.0, self._genes.views
         entities = np.unique(views.database.rows[views.examples], return_inverse=True)[1]
@@ -104,44 +111,43 @@ class Evolution:
         return member
 
     def _founders(self) -> Iterator[tuple[Path, Proposal]]:
-        """Those of the nearest paths first, and each path's plainest first."""
+        """Those of the nearest paths tend to come first."""
         genes, ranked = self._genes, []
         for path in genes.paths:
-            own: list[Proposal] = [lambda _, each=each: each for each in genes.plain(path)]  # type: ignore[misc]
-            own += [lambda r, f=f, p=path: genes.filtered(p, f, r) for f in genes.fields[path]]  # type: ignore[misc]
+            own: list[Proposal] = [partial(_itself, each) for each in genes.plain(path)]
+            own += [partial(genes.filtered, path, field) for field in genes.fields[path]]
             keys = self._random.random(len(own)) * _distance(path) ** 2
             ranked += [(key, path, each) for key, each in zip(keys, own, strict=True)]
-        return ((path, each) for _, path, each in sorted(ranked, key=lambda each: each[0]))
+        return ((path, each) for _, path, each in sorted(ranked, key=itemgetter(0)))
 
     def _children(self) -> Iterator[tuple[Path, Proposal]]:
         genes, random, members = self._genes, self._random, self.population
         odds = np.array([_distance(path) ** -2.0 for path in genes.paths])
         merits = np.sqrt(self.shares + 1e-9)
         while True:
-            if members and random.random() < 0.65:
+            if members and random.random() < MUTATED:
                 parent = members[random.choice(len(members), p=merits / merits.sum())].aggregate
-                mate = pick(members, random).aggregate
-                yield parent.path, lambda r, a=parent, b=mate: genes.mutated(a, b, r)  # type: ignore[misc]
+                yield parent.path, partial(genes.mutated, parent, pick(members, random).aggregate)
             else:
                 path = genes.paths[random.choice(len(odds), p=odds / odds.sum())]
-                yield path, lambda r, p=path: genes.drawn(p, r)  # type: ignore[misc]
+                yield path, partial(genes.drawn, path)
 
     def _scored(self, proposals: Iterable[tuple[Path, Proposal]], effort: int) -> list[Member]:
-        views, chosen, read = self._genes.views, [], 0
-        for path, proposal in proposals:
-            read += len(views[path])
-            if len(chosen) >= effort * CHILDREN or read > effort * ROWS_READ:
+        views, read = self._genes.views, 0
+        by_path: dict[Path, list[Proposal]] = {}
+        for path, proposal in islice(proposals, effort * CHILDREN):
+            if (read := read + len(views[path])) > effort * ROWS_READ:
                 break
-            chosen.append((self._genes.paths.index(path), self._random.spawn(1)[0], proposal))
+            by_path.setdefault(path, []).append(proposal)
 
-        def score(each: tuple[int, np.random.Generator, Proposal]) -> Member | None:
-            aggregate = each[2](each[1])
+        def score(proposal: Proposal, random: np.random.Generator) -> Member | None:
+            aggregate = proposal(random)
             return None if aggregate in self._tried else self._member(aggregate)
 
-        scored = []
+        scored: list[Member] = []
         # A path at a time, so that its rows' values are read once and then let go.
-        for _, alike in groupby(sorted(chosen, key=lambda each: each[0]), lambda each: each[0]):
-            scored += filter(None, self._pool.map(score, alike))
+        for own in by_path.values():
+            scored += filter(None, self._pool.map(score, own, self._random.spawn(len(own))))
             views.release()
         self._tried |= {each.aggregate for each in scored}
         return scored
@@ -149,12 +155,13 @@ class Evolution:
     def _newcomers(self, scored: list[Member], generation: int) -> list[Member]:
         """Those that add most, and those that say most alone: they steady an ensemble."""
         shapes, found = [_shape(each.values) for each in self.population], list[Member]()
+        chance = CHANCE + CHANCE_A_TARGET * (self._judge.targets - 1)
         quotas = (NEWCOMERS, NEWCOMERS // 2) if generation else (POPULATION, 0)
         for kind, quota in enumerate(quotas):
             worth = [each.gains[kind] / _complexity(each.aggregate) for each in scored]
             wanted = len(found) + quota
             for at in np.argsort(worth, kind="stable")[::-1][: 5 * quota]:
-                if worth[at] < CHANCE or len(found) == wanted:
+                if worth[at] < chance or len(found) == wanted:
                     break
                 member = self._simplified(scored[at], kind)
                 if member.aggregate in (each.aggregate for each in (*self.population, *found)):
@@ -181,6 +188,10 @@ class Evolution:
         count = min(np.count_nonzero(shares[::-1].cumsum() > IDLE_SHARE), POPULATION)
         self.population, self.shares = [members[at] for at in order[:count]], shares[:count]
         return verdict
+
+
+def _itself(aggregate: Aggregate, _: np.random.Generator) -> Aggregate:
+    return aggregate
 
 
 def _distance(path: Path) -> float:

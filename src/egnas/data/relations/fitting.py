@@ -1,6 +1,6 @@
 """Finds what is worth taking from the tables around the examples."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -83,13 +83,15 @@ def fit_relations(
         )
         evolution.run(deadline)
     guard.point_out(evolution.population)
-    shares = dict(zip((e.aggregate for e in evolution.population), evolution.shares, strict=True))
+    shares = dict(
+        zip((e.aggregate for e in evolution.population), evolution.shares.tolist(), strict=True)
+    )
     if shares or raw.layout.has_tables or database.is_timed:
         shares |= {each: 0 for each in _always(genes) if each not in shares}
     features = tuple(_features(shares, views))
     messages = tuple(_messages(features, genes, guard.allows, len(database.rows)))
     fields = [field for each in features for field in each.aggregate.fields()]
-    fields += [(m.path, each.field) for m in messages for each in (*m.numbers, *m.marks)]
+    fields += [(each.path, field) for each in messages for field in each.fields]
     used = {source_of(database, *each) for each in fields}
     filled = np.size(problem.graph.features) / problem.graph.nodes + len(features)
     relations = Relations(
@@ -193,7 +195,7 @@ def _messages(
     examples: int,
 ) -> Iterator[Messages]:
     """Along the paths that paid most, with the fields that paid first."""
-    worth: dict[Path, float] = Counter()
+    worth: dict[Path, float] = defaultdict(float)
     for each in features:
         worth[each.aggregate.path] += each.share + 1e-6
     paths = sorted(filter(None, worth), key=lambda path: -worth[path])[:TYPED_PATHS]

@@ -7,7 +7,7 @@ import numpy as np
 
 from egnas.core.space import pick
 from egnas.data.features.encoders import DAYS_A_YEAR, Category, Number, Words
-from egnas.data.relations.aggregates import Aggregate, Condition, Field, Path
+from egnas.data.relations.aggregates import Aggregate, Condition, Field, Part, Path
 from egnas.data.relations.database import Rows
 from egnas.data.relations.views import View, Views
 
@@ -18,8 +18,8 @@ MOST_JOINS, MOST_CONDITIONS = 2, 2
 OF_NUMBERS = ("mean", "mean", "mean", "sum", "highest", "lowest", "spread", "median")
 OF_CODES = ("distinct", "distinct", "commonest")
 OF_ROWS = ("count", "share")
-OF_TIMES = ("recency", "age", "mean gap", "shortest gap", "longest gap")
-OF_TIMES += ("busiest hour", "busiest day")
+OF_GAPS = ("mean gap", "shortest gap", "longest gap")
+OF_TIMES = ("recency", "age", *OF_GAPS, "busiest hour", "busiest day")
 # The bounds of a range lie at these quantiles, closer in the tails.
 QUANTILES = np.unique(np.r_[1:6, 95:100, 0.5, 99.5, 5:100:5]) / 100
 # A filter is chosen on about so many rows.
@@ -146,6 +146,9 @@ class Genes:
         # An example counts about the same however many rows it has.
         weights = np.bincount(owners)[owners] ** -0.5
         found = _best_condition(view, field, rows, self.residuals[owners], weights)
+        if found and field == Field("age") and not found.low and (found.high or 0) >= 1:
+            days = min(round(found.high or 0), aggregate.days or np.inf)
+            return replace(aggregate, where=where, days=days)
         return replace(aggregate, where=(*where, found)) if found else aggregate
 
 
@@ -182,8 +185,8 @@ def _columns(
             if not joins and view.path and (np.abs(shown) > 100).any() and (shown % 1 > 0).any():
                 yield Field("roundness", name)
         else:
-            kinds = {Category: "code", Words: "words"}
-            yield Field(kinds.get(type(encoder), "age"), name, joins)  # type: ignore[arg-type]
+            kinds: dict[type, Part] = {Category: "code", Words: "words"}
+            yield Field(kinds.get(type(encoder), "age"), name, joins)
     for name, (target, _) in table.references.items():
         if name != skipped:
             yield Field("code", name, joins)

@@ -48,7 +48,7 @@ class Judge:
             targets = targets @ np.random.default_rng(0).choice(
                 [-1, 1], (task.outputs, MOST_TARGETS)
             )
-        self._targets, self._pool = targets, pool
+        self._targets, self.targets, self._pool = targets, targets.shape[1], pool
         self._folds = np.arange(len(labels)) * FOLDS // len(labels)
 
     def verdict(self, table: np.ndarray, favours: np.ndarray | None = None) -> Verdict:

@@ -16,7 +16,7 @@ from egnas.core.errors import InputError
 from egnas.core.task import Task
 from egnas.data.cells import quoted
 from egnas.data.features.encoders import Number
-from egnas.data.relations.aggregates import Aggregate, Field, Path
+from egnas.data.relations.aggregates import Path
 from egnas.data.relations.columns import Column, Moment
 from egnas.data.relations.database import Database, taken
 from egnas.data.relations.genes import Genes
@@ -109,12 +109,13 @@ def _losses(
 ) -> np.ndarray:
     views, random = Views(whole.database, whole.examples, *whole.limits), np.random.default_rng(0)
     views.made = {each.path: each for each in halves}
-    genes, splitter, columns = Genes(views, [*views.made]), Splitter([unaided]), []
+    genes, splitter = Genes(views, [*views.made]), Splitter([unaided])
+    columns: list[np.ndarray] = []
     genes.residuals = unaided.residuals[:, 0]
     for path in genes.paths:
-        fields: list[Field] = sorted(genes.fields[path], key=lambda e: len(e.joins))[:MOST_FIELDS]
+        fields = sorted(genes.fields[path], key=lambda e: len(e.joins))[:MOST_FIELDS]
         genes.fields[path] = fields
-        aggregates: list[Aggregate] = [*genes.plain(path)]
+        aggregates = [*genes.plain(path)]
         aggregates += [genes.filtered(path, field, random) for field in fields]
         columns += map(views.values, aggregates)
         views.release()

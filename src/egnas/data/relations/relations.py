@@ -58,6 +58,10 @@ class Messages(Stored):
     def width(self) -> int:
         return 2 + len(self.numbers) + len(self.marks)
 
+    @property
+    def fields(self) -> list[Field]:
+        return [each.field for each in self.numbers] + [each.field for each in self.marks]
+
     def nodes(self, whole: View) -> tuple[np.ndarray, sparse.csr_array]:
         """Each node's example, and its features: its type, its recency, and its row's values."""
         view = View(whole.database, self.path, whole.examples, whole.reached.latest(self.rows))
@@ -117,8 +121,10 @@ class Relations(Stored):
         features = side_by_side(blocks, graph.nodes)
         if self.is_dense is None:
             features = stored_by_density(features)
-        elif sparse.issparse(features) == self.is_dense:
-            features = features.toarray() if self.is_dense else sparse.csr_array(features)  # type: ignore[union-attr]
+        elif not self.is_dense:
+            features = sparse.csr_array(features)
+        elif not isinstance(features, np.ndarray):
+            features = features.toarray(order="C")
         earlier = self._earlier(database, raw) if database.is_timed else None
         graph = replace(graph, features=features, earlier=earlier)
         return replace(graph, typed=self._typed(graph, database)) if self.messages else graph

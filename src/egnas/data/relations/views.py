@@ -36,8 +36,8 @@ class View:
 
     @cached_property
     def times(self) -> np.ndarray:
-        is_dated = self.path and self.table.times is not None
-        return self.table.times[self.rows] if is_dated else self.as_of  # type: ignore[index]
+        times = self.table.times if self.path else None
+        return self.as_of if times is None else times[self.rows]
 
     @cached_property
     def ages(self) -> np.ndarray:
@@ -118,7 +118,8 @@ class View:
             has_one = (first >= 0) & (ends > second.starts[first])
             previous = np.where(has_one, taken(second.members, ends - 1, -1), -1)
             values = table.columns[column].values if column else table.times
-            now, before = taken(values, rows, np.nan), taken(values, previous, np.nan)  # type: ignore[arg-type]
+            assert values is not None
+            now, before = taken(values, rows, np.nan), taken(values, previous, np.nan)
             return finite(now - before if part == "gap" else now / before)
         if column in table.references:
             return self._of_reference(table, taken(table.references[column].rows, rows, -1), field)

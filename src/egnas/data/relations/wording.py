@@ -9,7 +9,7 @@ from egnas.data.relations.paths import table_at
 _STATISTICS = {
     "count": "count",
     "share": "share",
-    "sum": "total {field}",
+    "sum": "sum of {field}",
     "distinct": "distinct {field}",
     "busiest hour": "most within an hour",
     "busiest day": "most within a day",
@@ -93,7 +93,9 @@ def _field(field: Field, path: Path, database: Database) -> str:
         ends, way = database.tables[table].ends or (), f"as {_thing(second)}"
         way = dict(zip(ends, ("out", "in"), strict=False)).get(second, way * (first != second))
         previous = f"the {_thing(first)}'s previous one {way}".strip()
-    column = "'s ".join([*map(_thing, field.joins), field.column or "it"])
+    if field == Field("age"):
+        return f"age in {_unit(database)}s"
+    column = "'s ".join([*map(_thing, field.joins), str(field.column)])
     names = {"column": column, "unit": _unit(database), "previous": previous, "table": table}
     text = _PARTS.get(field.part, "{column}").format(**names)
     return text if path or field.column else f"{text} of the prediction"

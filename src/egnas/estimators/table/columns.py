@@ -75,7 +75,7 @@ def on_grid(table: Floats) -> Floats:
 
 def _projected(features: Features, basis: Weights) -> Floats:
     picked = features[:, basis[PICKED].astype(int)]
-    if isinstance(features, np.ndarray):
+    if isinstance(picked, np.ndarray):
         return on_grid(np.hstack([picked, row_by_row(features, basis[AXES])]))
     return on_grid(np.hstack([picked.toarray(), features @ basis[AXES]]))
 

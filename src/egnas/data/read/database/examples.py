@@ -3,6 +3,7 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 
@@ -33,7 +34,7 @@ from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole, listed
 from egnas.data.table import INDEX, Table
 
-EXAMPLES = "examples"
+EXAMPLES: Final = "examples"
 
 
 def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
@@ -91,8 +92,9 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
         raw.database.as_of, written = clock.of_examples(asked, as_of)
         raw.ids, raw.examples, node_of_row = ids, Keys(ids, written), np.arange(len(rows))
         if examples is None and column:
-            linked[entity].times = np.full(len(own), np.nan)
-            linked[entity].times[rows] = raw.database.as_of
+            # A row says what was known at its time, so others see it only from then on.
+            linked[entity].times = known = np.full(len(own), np.nan)
+            known[rows] = raw.database.as_of
     else:
         node_of_row = _lay_out(raw, asked, id_column, examples is None)
         raw.examples = Keys(ids[np.unique(node_of_row, return_index=True)[1]])

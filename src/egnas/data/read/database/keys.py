@@ -66,6 +66,8 @@ class _Column:
 
     @cached_property
     def distinct(self) -> int:
+        if self.numbers is not None and (numbers := as_integers(self.cells)) is not None:
+            return 1 + int(np.count_nonzero(np.diff(np.sort(numbers))))
         return int(pc.count_distinct(self.cells).as_py())
 
     @property
@@ -205,7 +207,7 @@ def _support(column: _Column, key: _Column) -> float:
     keys = np.unique(key.numbers)
     ranks, count = keys.searchsorted(column.numbers), len(column.numbers)
     are_sparse = len(key.cells) < 0.2 * np.ptp(keys)
-    chance = (min(np.ptp(ranks) + 2, len(keys)) / len(keys)) ** min(count, 40)
+    chance = (min(int(np.ptp(ranks)) + 2, len(keys)) / len(keys)) ** min(count, 40)
     may_refer = column.is_id or words & ROLE_WORDS or count >= max(0.9 * len(key.cells), 200)
     is_apt = are_sparse or (may_refer and chance > 0.01 and count >= ENOUGH_NUMBERS)
     return chance * share if is_apt else 0
@@ -216,9 +218,10 @@ def _ids_without_a_table(
 ) -> Iterator[tuple[str, list[_Column]]]:
     groups: list[list[_Column]] = []
     for column in filter(_holds_ids, columns):
-        group = next((each for each in groups if _are_alike(each[0], column)), None)
-        groups += [] if group else [group := []]
-        group.append(column)
+        if alike := [each for each in groups if _are_alike(each[0], column)]:
+            alike[0].append(column)
+        else:
+            groups.append([column])
     for group in groups:
         if group[1:] or group[0].distinct < 0.9 * filled(group[0].cells).sum():
             name = stem(group[0].name) or "ids"

@@ -10,6 +10,7 @@ from egnas.core.errors import InputError
 from egnas.data.cells import (
     TEXT,
     Cells,
+    as_integers,
     as_text,
     distinct,
     filled,
@@ -36,6 +37,10 @@ def ids_only(title: str) -> RawTable:
 def rows_named(target: RawTable, table: Table, column: str) -> tuple[np.ndarray, Cells]:
     """The target's row for each cell, or -1 for a blank, and the ids that this added to it."""
     assert target.ids is not None
+    if not len(target.ids) and (numbers := as_integers(table[column])) is not None:
+        # Numbers hash several times as fast as text.
+        target.ids, codes = distinct(pa.array(numbers))
+        return codes, target.ids
     rows = NodeIndex(target.ids).find_cells(table[column])
     strays = np.flatnonzero(rows < 0)
     unfound = table.only([column]).take(strays) if len(strays) < len(rows) else table
