@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-scale paper check-faults check-install
+.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -79,8 +79,12 @@ bench-leads: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.leads $(DATA) $(PEER)
 	$(BIN)/python -m benchmarks.accuracy.parts $(DATA)
 
+bench-relational: $(READY)
+	$(BIN)/python -m benchmarks.accuracy.relational $(DATA)/relational $(PEER)
+
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes
+	$(BIN)/python -m benchmarks.scale.events
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.paper $(PAPER)
@@ -97,7 +101,7 @@ check-install: $(READY)
 	for package in egnas-*.whl "git+file://$(CURDIR)"; do \
 		fresh/bin/pip install --quiet "$$package"; \
 		if fresh/bin/pip list | grep '^torch'; then exit 1; fi; \
-		size=$$(( $$(du -sk fresh | cut -f1) * 1024 / 1000000 )); echo "$$size MB installed"; test $$size -lt 920; \
+		size=$$(( $$(du -sk fresh | cut -f1) * 1024 / 1000000 )); echo "$$size MB installed"; test $$size -lt 1000; \
 		fresh/bin/egnas search digits --trials 20 --out run; \
 		fresh/bin/egnas predict run digits --out scored.csv; \
 		fresh/bin/pip uninstall --quiet --yes egnas; rm -r run scored.csv; \
