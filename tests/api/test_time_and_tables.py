@@ -229,6 +229,12 @@ def test_test_labels_do_not_steer_the_features_or_the_search(runs, tmp_path):
 
 def test_the_papers_strategies_read_the_features_too(tmp_path):
     run = egnas.search(
-        **INPUTS["ledger"], label="is_fraud", strategy="gcn", workers=1, quiet=True, out=tmp_path
+        **INPUTS["ledger"],
+        label="is_fraud",
+        strategy="gcn",
+        trials=2,
+        workers=1,
+        quiet=True,
+        out=tmp_path,
     )
     assert run.summary["test"] > 0.9

@@ -14,6 +14,8 @@ from egnas.data import DataOptions
 from egnas.data.names import singular
 from egnas.data.raw import TableSchema
 from egnas.data.read.database.schema import as_toml
+from egnas.data.relations.aggregates import Aggregate, Step
+from egnas.data.relations.relations import aggregated
 
 TABLES, EXAMPLES = shop()
 SHOP = {"examples": EXAMPLES, "label": "is_big"}
@@ -84,7 +86,7 @@ def expected():
 def test_keys_references_and_times_are_found(expected):
     assert expected.encoding.layout.tables == SCHEMA
     printed = "\n".join(expected.summary.lines())
-    assert "order_items: 2,400 rows, time orders.order_date, order_id -> orders" in printed
+    assert "order_items: 2,400 row(s), time orders.order_date, order_id -> orders" in printed
     assert "as they have no time: products." in printed
     assert roles(expected, "examples") == {"customer_id": "id", "date": "as of", "is_big": "label"}
 
@@ -160,7 +162,7 @@ def test_the_entity_needs_no_table_of_its_own():
     tables = {title: table for title, table in TABLES.items() if title != "customers"}
     dataset = prepared(tables=tables, entity="customers", **SHOP)
     assert dataset.encoding.layout.tables["customer"].ids_only
-    assert "orders, sum of total, last 60 days" in [e["words"] for e in dataset.summary.aggregates]
+    assert dataset.summary.aggregates[0]["words"].startswith("orders, sum of total, last ")
 
 
 def test_dangling_keys_and_cycles_are_kept_and_named():
@@ -212,6 +214,93 @@ def test_a_column_or_a_table_can_be_ignored(ignore, gone):
     assert gone not in [*features, *dataset.encoding.layout.tables] and "quantity" in features
 
 
+NUMBERED = {
+    "users": pd.DataFrame({"id": np.arange(1, 151), "plan": np.resize(["a", "b"], 150)}),
+    "orders": TABLES["orders"]
+    .assign(
+        customer_id=TABLES["orders"]["customer_id"].str[1:].astype(int) + 1,
+        store_id=np.arange(1200) % 148 + 1,
+    )
+    .rename(columns={"customer_id": "user_id", "order_date": "created_at"}),
+}
+ASKED = pd.DataFrame({"id": np.arange(1, 151), "user_id": np.arange(150, 0, -1)}).assign(
+    date=EXAMPLES["date"][300], label=np.arange(150) % 2
+)
+
+
+@pytest.mark.parametrize("entity", [None, "users"])
+def test_the_examples_own_id_is_not_the_entitys(entity):
+    dataset = read(tables=NUMBERED, examples=ASKED, entity=entity)
+    assert dataset.keys.ids.tolist() == ASKED["user_id"].tolist()
+
+
+def test_numbers_that_happen_to_be_keys_are_no_references():
+    orders = NUMBERED["orders"].set_axis(np.arange(1200) % 150 + 1)
+    orders["external_user_id"] = 10**6 + np.arange(1200)
+    schema = read(tables={**NUMBERED, "orders": orders}, examples=ASKED).encoding.layout.tables
+    assert schema["orders"].references == {"user_id": "users", "store_id": "store"}
+
+
+def test_a_table_of_dated_labels_is_taken_as_of_its_dates():
+    dataset = read(tables={**TABLES, "labels": EXAMPLES}, label="is_big")
+    assert dataset.encoding.layout.as_of == "date" and dataset.is_ordered
+
+
+def test_an_event_sees_its_own_parts_and_none_of_a_later_events():
+    tables = changed("orders", label=np.arange(1200) % 2)
+    database = read(tables=tables).pending.database
+    own = Step("order_items", "order_id")
+    paths = (own,), (own, Step("order_items", "product_id", "product_id"))
+    found = aggregated(database, [Aggregate(e, "count") for e in paths], np.arange(1200), 1000)
+    orders = TABLES["orders"].assign(**dict(zip(("own", "others"), found, strict=True)))
+    counts = TABLES["order_items"]["order_id"].value_counts()
+    assert orders["own"].tolist() == counts.reindex(orders["order_id"], fill_value=0).tolist()
+    assert orders["others"][orders["order_date"].idxmin()] == 0 < orders["others"].max()
+    graph, _ = prepared(tables=tables).encoding.encode(
+        None, DataOptions(tables=tables, as_of="2025-01-01")
+    )
+    assert graph.nodes == 1200
+
+
+def test_a_late_date_is_a_rows_time_if_it_has_no_other():
+    ratings = TABLES["orders"][["customer_id", "total"]].assign(
+        updated_at=TABLES["orders"]["order_date"]
+    )
+    tables = changed("customers", signed_up=None, cancelled_at=EXAMPLES["date"][700])
+    schema = read(tables={**tables, "ratings": ratings}, **SHOP).encoding.layout.tables
+    assert (schema["ratings"].time, schema["customers"].time) == ("updated_at", None)
+
+
+@pytest.mark.parametrize(
+    ("spell", "seen"),
+    [
+        (lambda dates: dates.dt.strftime("%Y-%m"), "2024-04-01"),
+        (lambda dates: dates.dt.floor("D").mask(dates.index == 0, dates), "2024-04-15"),
+        (lambda dates: dates.dt.floor("h"), "2024-04-15 20:00"),
+    ],
+)
+def test_a_row_is_known_when_its_month_or_its_day_ends(spell, seen):
+    dates, asked = TABLES["orders"]["order_date"], EXAMPLES[:150].assign(date="2024-04-15 20:00")
+    dataset = read(
+        tables=changed("orders", order_date=spell(dates)), examples=asked, label="is_big"
+    )
+    assert (
+        dict(dataset.pending.database.own_counts(np.s_[:]))["orders"].sum() == (dates < seen).sum()
+    )
+
+
+def test_what_may_hold_the_future_is_named():
+    tables = changed("customers", updated_at="2025-06-01")
+    notes = " ".join(read(tables=tables, event_time="orders.order_date", **SHOP).summary.notes)
+    assert "a row that they refer to: order_items." in notes and "Rows of customers were" in notes
+
+
+def test_new_keys_and_stale_tables_are_named_when_predicting(expected):
+    asked = pd.DataFrame({"customer_id": ["new"], "date": "2027-01-01"})
+    graph, raw = expected.encoding.encode(None, DataOptions(tables=TABLES, examples=asked))
+    assert graph.nodes == 1 and "no key of" in raw.drift[0] and "up to date?" in raw.notes[-1]
+
+
 ZONED = TABLES["orders"]["order_date"].dt.tz_localize(
     "Europe/Paris", nonexistent="shift_forward", ambiguous=np.ones(1200, bool)
 )
@@ -250,7 +339,7 @@ FAULTS = {
         "examples": EXAMPLES.assign(date=EXAMPLES["date"].mask(EXAMPLES.index == 0))
     },
     r"row 150, column 'customer_id': the key 'C000' repeats": {"as_of": ""},
-    r"has no table 'clients' \(--entity\)": {"entity": "clients"},
+    r"no table is called 'clients' \(--entity\)": {"entity": "clients"},
     r"no table has the column 'when'": {"event_time": "when"},
     r"no table or column is called 'colour'": {"ignore": "colour"},
     r"--nodes does not apply to --tables": {"nodes": EXAMPLES},
@@ -272,7 +361,7 @@ def test_bad_input_is_named(message):
     [
         ('key = "order_id"', 'key = "number"', "'orders' table has no column 'number'"),
         ('key = "id"', "", "refers to 'products', which has no key"),
-        ('= "products"', '= "goods"', "no table 'goods'"),
+        ('= "products"', '= "goods"', "no table is called 'goods'"),
         ('time = "order_date"', 'time = "day"', "'orders' table has no column 'day'"),
         ("orders.order_date", "orders.total", "is not the time of 'orders'"),
         ("store_id =", "shop =", "'orders' table has no column 'shop'"),

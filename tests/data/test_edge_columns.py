@@ -66,8 +66,11 @@ def test_the_spelling_of_times_changes_nothing(timed, spell):
     nodes = NODES.assign(reviewed_at=spell(NODES["reviewed_at"]))
     edges = EDGES.assign(timestamp=spell(EDGES["timestamp"]))
     assert (read(nodes=nodes, edges=edges, label="is_fraud").split == timed.split).all()
-    graph, _ = timed.encoding.encode(None, DataOptions(nodes=nodes, edges=edges))
+    graph, raw = timed.encoding.encode(None, DataOptions(nodes=nodes, edges=edges))
     np.testing.assert_array_equal(graph.features, timed.problem.graph.features)
+    assert ("with a zone, unlike in training" in str(raw.drift)) == (
+        "+" in str(edges["timestamp"][0])
+    )
 
 
 def test_an_edge_with_a_date_alone_is_known_when_its_day_ends():
@@ -176,3 +179,24 @@ def test_a_missing_column_is_named_when_predicting(timed, table, column):
         timed.encoding.encode(
             None, DataOptions(**{**given, table: given[table].drop(columns=column)})
         )
+
+
+def test_steps_count_as_times():
+    nodes = UNDATED["nodes"].assign(as_of=NODES["reviewed_at"].dt.dayofyear)
+    edges = EDGES.assign(timestamp=EDGES["timestamp"].dt.dayofyear)
+    for as_of, limits in ((None, nodes["as_of"]), (50, np.full(600, 50))):
+        database = read(nodes=nodes, edges=edges, label="is_fraud", as_of=as_of).pending.database
+        is_seen = edges["timestamp"] < edges["payer"].map(
+            dict(zip(nodes["account"], limits, strict=True))
+        )
+        assert next(database.own_counts(np.s_[:]))[1].sum() == is_seen.sum()
+
+
+@pytest.mark.parametrize("dates", ["01/02/2020", ["2020-01-31"] * 9 + ["0000-00-00 00:00:00"]])
+def test_dates_that_nobody_asked_for_stop_no_search(dates):
+    nodes = UNDATED["nodes"].assign(first_review=NODES["reviewed_at"])
+    edges = EDGES.assign(timestamp=np.resize(dates, len(EDGES)))
+    dataset = read(nodes=nodes, edges=edges, label="is_fraud")
+    assert roles(dataset, "edges")["timestamp"] == "unused"
+    with pytest.raises(InputError, match="column 'timestamp'"):
+        read(nodes=nodes, edges=edges, label="is_fraud", event_time="timestamp")

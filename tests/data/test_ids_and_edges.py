@@ -106,10 +106,10 @@ def test_columns_are_found_by_their_values():
     assert_same_problem(dataset, tables())
     assert roles(dataset)["paper"] == "id"
     assert roles(dataset, "edges") == {
-        "record": "unused",
+        "record": "unused an id",
         "a": "source",
         "b": "target",
-        "year": "unused",
+        "year": "unused constant",
     }
 
 

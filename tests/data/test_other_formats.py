@@ -178,7 +178,7 @@ def test_the_node_table_may_hold_either_kind():
     edges = pd.DataFrame(RATINGS, columns=["user_id", "item_id"]).assign(rating=3)
     dataset = tables(NUMBERED[:7].rename(columns={"id": "item_id"}), edges)
     assert len(dataset.ids) == COUNT + 7 and "user_id:12" in dataset.ids
-    assert roles(dataset, "edges")["rating"] == "unused"
+    assert roles(dataset, "edges")["rating"] == "unused constant"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from egnas.core.errors import InputError
 from egnas.data import DataOptions, load
+from egnas.data.raw import Keys
 from egnas.model.predictions import check_writable, prediction_table, write_table
 from egnas.tasks import Classes, SeveralLabels
 
@@ -18,7 +19,7 @@ HARMLESS += ["-5", "-0.5", "-1e-3", -7, "007", "a=b", "a\r=b", "NA", 2**63 + 1, 
 
 def table_of(ids, classes=("=a", -1)):
     probabilities = np.array([[0.75, 0.25], [0.25, 0.75]] * len(ids), np.float32)[: len(ids)]
-    return prediction_table(np.array(ids, object), probabilities, Classes(2), list(classes))
+    return prediction_table(Keys(np.array(ids, object)), probabilities, Classes(2), list(classes))
 
 
 def test_csv_defuses_formulas_and_nothing_else(tmp_path):
@@ -56,7 +57,7 @@ def test_ids_come_back_through_egnass_own_reader(tmp_path_factory, ids):
 
 def test_several_labels_are_joined():
     probabilities = np.array([[0.9, 0.1, 0.8], [0.1, 0.2, 0.3]], np.float32)
-    table = prediction_table(np.arange(2), probabilities, SeveralLabels(3), ["a", "b", 3])
+    table = prediction_table(Keys(np.arange(2)), probabilities, SeveralLabels(3), ["a", "b", 3])
     assert table["prediction"].tolist() == ["a|3", ""]
 
 

@@ -12,26 +12,18 @@ from egnas.core.problem import Labelled, Problem
 from egnas.core.task import Task
 from egnas.data.amounts import Amounts, training_amounts, wants_amounts
 from egnas.data.encoding import Encoding, fit_encoding
-from egnas.data.features.columns import LEFT_OUT
 from egnas.data.features.edge_leaks import EdgeLeaks
 from egnas.data.labels import Labels, positive_class, read_classes
 from egnas.data.options import DataOptions
 from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, Keys, RawGraph
 from egnas.data.read.database.schema import schema_lines
 from egnas.data.read.sources import read_graph
-from egnas.data.relations.columns import fit_table
-from egnas.data.relations.database import Database
-from egnas.data.relations.fitting import Search, fit_relations
-from egnas.data.relations.relations import reached_shares
+from egnas.data.relations.fitting import fit_relations
+from egnas.data.relations.preparation import Search, prepare_search
 from egnas.data.splits import complete_split, split_order
 from egnas.data.summary import TABLE_ORDER, Summary
 from egnas.tasks import Classes, Numbers, SeveralLabels
 from egnas.tasks.numbers import are_outliers
-
-_UNREACHED = (
-    "{}: no labelled node is on any edge; write ids alike in the nodes and the edges, and name "
-    "their columns with --id, --source and --target"
-)
 
 
 @dataclass(frozen=True)
@@ -116,7 +108,7 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         )
     unlabelled = ~labels.is_labelled & (True if raw.parts is None else raw.parts != TEST)
     encoding, graph = fit_encoding(raw, options, task, known, unlabelled, labels.classes)
-    pending = _search_for_aggregates(raw, encoding, unlabelled, options)
+    pending = prepare_search(raw, encoding.leaks, unlabelled, options.keep_leaks)
     if pending is None:
         encoding = encoding.model_copy(update={"layout": encoding.layout.without_tables()})
     if earlier and earlier != encoding:
@@ -155,46 +147,6 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
     return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *rest)
 
 
-def _search_for_aggregates(
-    raw: RawGraph, encoding: Encoding, unlabelled: np.ndarray, options: DataOptions
-) -> Search | None:
-    """None where the edges turn out to have no column of any use."""
-    if raw.database is None:
-        return None
-    layout = raw.layout
-    left_out = {layout.entity: {each.name for each in raw.roles if each.detail in LEFT_OUT}}
-    edges = [title for title, table in raw.database.tables.items() if table.ends]
-    columns = {title: fit_table(title, raw, left_out.get(title, ())) for title in edges}
-    has_use = any(
-        columns[t].keys() - {layout.weight}
-        or layout.tables[t].time
-        or len(layout.tables[t].references) > 2
-        for t in edges
-    )
-    if not (has_use or encoding.relations):
-        return None
-    for title in (title for title in layout.tables if title not in edges):
-        columns[title] = fit_table(title, raw, left_out.get(title, ()))
-    if layout.is_timed:
-        undated = (
-            title
-            for title, table in raw.database.tables.items()
-            if table.times is None and (columns[title] or table.references)
-        )
-        if names := ", ".join(undated):
-            raw.notes.append(
-                f"Every example sees all of these tables, as they have no time: {names}. If one "
-                "holds what was learnt later, such as a total, pass --ignore with that column."
-            )
-    known = encoding.leaks.removed_from(raw).database
-    assert known
-    database = Database(known, columns)
-    if layout.is_timed and not any(reached_shares(database, len(raw.ids)).values()) and edges:
-        raise InputError(_UNREACHED.format(raw.name))
-    checks = not (layout.is_timed or options.keep_leaks)
-    return Search(raw, database, unlabelled[: len(database.rows)], options.keep_leaks, checks)
-
-
 def _schema_lines(raw: RawGraph) -> list[str]:
     if not (raw.database and raw.examples):
         return []
@@ -220,4 +172,7 @@ def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions)
 def _check_reach(graph: Graph, labelled: np.ndarray, name: str) -> None:
     """Edges that touch no labelled node nearly always mean that ids were misread."""
     if graph.edges and not graph.is_linked()[labelled].any():
-        raise InputError(_UNREACHED.format(name))
+        raise InputError(
+            f"{name}: no labelled node is on any edge; write ids alike in the nodes and the "
+            "edges, and name their columns with --id, --source and --target"
+        )

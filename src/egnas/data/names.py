@@ -19,18 +19,22 @@ DATE_WORDS = frozenset(
     {"date", "datetime", "timestamp", "dob", "birthdate", "birthday", "born", "since"}
     | {"created", "updated", "modified", "joined", "registered", "published", "datum", "fecha"}
 )
-# A date with one of these words is when a label was set or a prediction is made,
-AS_OF_WORDS = frozenset(
+TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "ts", "day", "at", "on", "utc"})
+# Under these names, plain numbers may count time.
+STEP_NAMES = frozenset({"timestamp", "ts", "step", "timestep", "tick", "period", "week", "month"})
+# A date under such a name is when a label was set or a prediction is made.
+AS_OF_NAMES = frozenset(
     {"asof", "cutoff", "snapshot", "review", "reviewed", "label", "labelled", "labeled"}
     | {"decided", "decision", "assessed", "audited", "scored", "scoring", "prediction"}
 )
-# says nothing of when its row came to be,
-BIRTH_WORDS = frozenset(
-    {"dob", "birth", "birthdate", "birthday", "born", "due", "expiry", "expires"}
+# One with such a word is no event at all, is not when its row came to be, or is written over.
+BIRTH_WORDS = frozenset({"dob", "birth", "birthdate", "birthday", "born"})
+ENDING_WORDS = frozenset(
+    {"due", "expiry", "expires", "end", "ends", "ended", "until", "deadline", "limit", "closed"}
+    | {"cancelled", "canceled", "deleted", "churned", "estimated", "expected"}
 )
-# or is written over as time goes on.
 OVERWRITTEN_WORDS = frozenset({"last", "latest", "updated", "update", "modified", "recent"})
-TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "ts", "day", "at", "on", "utc"})
+LATE_WORDS = ENDING_WORDS | OVERWRITTEN_WORDS
 ENDPOINT_NAMES = (
     ("source", "target"),
     ("source", "destination"),
@@ -94,8 +98,8 @@ def is_date_name(name: str) -> bool:
 
 
 def is_as_of_name(name: str) -> bool:
-    words = words_of(name)
-    return (bool(words & AS_OF_WORDS) or words >= {"as", "of"}) and not words & OVERWRITTEN_WORDS
+    """Such as "as_of", "review_date" and "labelledAt", but not "first_review"."""
+    return "".join(word for word in _words(name) if word not in TIME_WORDS) in AS_OF_NAMES
 
 
 def singular(name: str, without: frozenset[str] = frozenset()) -> str:

@@ -40,8 +40,10 @@ class Clock(Stored):
 
     kind: Literal["dates", "numbers"]
     day_first: bool | None = None
-    # Without a time of day, a row is sure to be known only when its day ends.
-    whole_days: bool = False
+    # A row with only a day, a month or a year is sure to be known only when that ends.
+    period: Literal["D", "M", "Y"] | None = None
+    # None for numbers.
+    has_zone: bool | None = None
 
 
 class Layout(Stored):
@@ -132,6 +134,8 @@ class RawTable:
     references: dict[str, Reference] = field(default_factory=dict)
     # In days, or NaN.
     times: np.ndarray | None = None
+    # The reference through which it takes another table's time, if it has none of its own.
+    follows: str | None = None
     # For edges: the source and the target, and whether their order means nothing.
     ends: tuple[str, str] | None = None
     is_symmetric: bool = False

@@ -66,6 +66,11 @@ class Table:
             return self.names[index]
         return name
 
+    def find_in(self, title: str, key: ColumnKey) -> str | None:
+        """Where this table has that title, the key may also be "title.column"."""
+        is_qualified = folded(key).startswith(f"{folded(title)}.")
+        return self.find(key) or (self.named(str(key)[len(title) + 1 :]) if is_qualified else None)
+
     def named(self, name: str) -> str | None:
         """Like `find`, but a number is only ever a name."""
         return name if name in self.columns else self._by_folded_name.get(folded(name))

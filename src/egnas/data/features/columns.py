@@ -97,7 +97,7 @@ def encode_columns(encoders: Sequence[Encoder], raw: RawGraph) -> list[Block]:
     def encode(batch: Sequence[Encoder]) -> tuple[list[str], list[Block]]:
         faults, columns = [], []
         described = tables.get(batch[0].origin)
-        if described is None or not len(table := described.table):
+        if described is None or not (len(table := described.table) or described.title):
             raise InputError(
                 f"the model needs the column {quoted(batch[0].name)}; "
                 f"give the table that holds it with --{batch[0].origin}"

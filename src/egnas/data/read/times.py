@@ -1,8 +1,8 @@
 """Which columns say when a row came to be and when a prediction is made, and their values."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,8 @@ from egnas.data.dates import (
 )
 from egnas.data.names import (
     BIRTH_WORDS,
-    OVERWRITTEN_WORDS,
+    LATE_WORDS,
+    STEP_NAMES,
     TIME_WORDS,
     is_as_of_name,
     is_date_name,
@@ -49,7 +50,7 @@ AS_OF = "(as of)"
 # Seconds since 1970 from 1973 on, or thousandths, millionths or billionths of them.
 UNIX_TIME = r"[1-9][0-9]{8,9}(\.[0-9]+)?|1[0-9]{12}([0-9]{3}){0,2}(\.0+)?"
 ZONED = r".*[0-9]:[0-9]{2}[0-9:.,]* ?([AaPp][Mm] ?)?(Z|UTC|GMT|(UTC|GMT)?[-+][0-9]{2}(:?[0-9]{2})?)"
-END_OF_DAY = 1 - 0.25 / SECONDS_A_DAY
+_ZONES = "times with a zone", "times without a zone"
 # A date that more rows lack is that of something that may happen to them later.
 FILLED = 0.9
 
@@ -59,6 +60,8 @@ class AsOf(NamedTuple):
 
     column: str | None
     moment: str | None = None
+    # Whether it is in plain numbers, and no date.
+    counts_steps: bool = False
 
     def cells(self, table: Table) -> Table:
         if self.column:
@@ -79,63 +82,97 @@ def holds_times(table: Table, column: str) -> bool:
     return holds_dates(column, shown, 0.5) and bool(is_named or not is_number(shown).all())
 
 
+def holds_steps(table: Table, column: str) -> bool:
+    is_named = singular(column) in map(singular, STEP_NAMES) or is_as_of_name(column)
+    return is_named and bool(len(shown := _shown(table[column])) and is_number(shown).all())
+
+
+def named_time(title: str, table: Table, options: DataOptions) -> str | None:
+    found = (table.find_in(title, key) for key in options.event_time)
+    return next(filter(None, found), None)
+
+
 def event_time(
-    title: str, table: Table, free: Collection[str], options: DataOptions, is_timed: bool
+    title: str,
+    table: Table,
+    free: Collection[str],
+    options: DataOptions,
+    examples: AsOf | None,
+    resorts: Collection[str] = (),
 ) -> str | None:
-    """The column that says when a table's rows came to be."""
-    if named := [name for name in map(table.find, options.event_time) if name]:
-        return named[0]
-    if options.as_of == "":
-        return None
+    """The column that says when a table's rows came to be.
+
+    Failing any other, a date with one of the words in `resorts` will do: it is later, so safe.
+    """
+    if (named := named_time(title, table, options)) or options.as_of == "":
+        return named
     dated = [n for n in free if not words_of(n) & BIRTH_WORDS and holds_times(table, n)]
-    generic = TIME_WORDS | {"created", "creation", "event"}
-    plain = [name for name in dated if singular(name, generic) in ("", singular(title))]
-    lasting = [name for name in dated if not words_of(name) & OVERWRITTEN_WORDS]
-    full = [name for name in plain or lasting if _filled_share(table[name]) >= FILLED] or plain
-    if is_timed and full[1:]:
+    if not dated and examples and examples.counts_steps:
+        dated = [name for name in free if holds_steps(table, name)]
+    shares = {name: _filled_share(table[name]) for name in dated}
+
+    def without(words: Collection[str], share: float) -> list[str]:
+        return [n for n in dated if words_of(n).isdisjoint(words) and shares[n] >= share]
+
+    plain = [name for name in dated if is_plain(name, title)]
+    found = (
+        [name for name in plain if shares[name] >= FILLED] or plain or without(LATE_WORDS, FILLED)
+    )
+    found = found or without(LATE_WORDS - {*resorts}, 0.5 if resorts else FILLED)
+    if examples and found[1:]:
         raise InputError(
-            f"{table.name}: each of the columns {listed([quoted(name) for name in full])} holds "
+            f"{table.name}: each of the columns {listed([quoted(name) for name in found])} holds "
             "dates; name the one from which on a row is known with --event-time"
         )
-    return next(iter(full), None)
+    return next(iter(found), None)
+
+
+def is_plain(column: str, title: str) -> bool:
+    """Such as "date", "created_at" and, in "orders", "order_date"."""
+    return singular(column, TIME_WORDS | {"created", "creation", "event"}) in ("", singular(title))
 
 
 def as_of(
     table: Table, free: Collection[str], options: DataOptions, layout: Layout | None, is_alone: bool
 ) -> AsOf | None:
     """If the examples have a table to themselves (`is_alone`), its only date is theirs."""
-    given = options.as_of
+    given = None if options.as_of in (None, "") else str(options.as_of)
     if layout and not layout.is_timed:
-        if given not in (None, ""):
+        if given:
             raise InputError("the model was trained without times; leave out --as-of")
         return None
-    if given not in (None, ""):
-        text = pa.array([str(given)], TEXT)
-        is_moment = holds_dates("", text, 1) or matches(text, "[0-9.]{4,}").all()
-        if is_moment and not table.named(str(given)):
-            return AsOf(None, str(given))
-        return AsOf(table.require(str(given), "--as-of"))
-    if layout:
-        if column := layout.as_of and table.named(layout.as_of):
-            return AsOf(column)
+    if given and not table.named(given):
+        text = pa.array([given], TEXT)
+        if (is_date := holds_dates("", text, 1)) or (table.has_header and is_number(text).all()):
+            return AsOf(None, given, not (is_date or matches(text, UNIX_TIME).all()))
+    if given:
+        found = [table.require(given, "--as-of")]
+    elif layout:
         purpose = "the time of each prediction; name another column, or a date, with --as-of"
-        raise table.lacks(layout.as_of or "as_of", purpose)
-    named = [name for name in free if given is None and (is_alone or is_as_of_name(name))]
-    dated = [n for n in named if not words_of(n) & BIRTH_WORDS and holds_times(table, n)]
-    dated = [name for name in dated if is_as_of_name(name)] or dated
-    if dated[1:]:
+        if not (column := layout.as_of and table.named(layout.as_of)):
+            raise table.lacks(layout.as_of or "as_of", purpose)
+        found = [column]
+    else:
+        named = [
+            name for name in free if options.as_of is None and (is_alone or is_as_of_name(name))
+        ]
+        found = [n for n in named if not words_of(n) & BIRTH_WORDS and holds_times(table, n)]
+        found = [name for name in found if is_as_of_name(name)] or found
+        found = found or [name for name in named if holds_steps(table, name)][:1]
+    if found[1:]:
         raise InputError(
-            f"{table.name}: each of the columns {listed([quoted(name) for name in dated])} holds "
+            f"{table.name}: each of the columns {listed([quoted(name) for name in found])} holds "
             "dates; name the time of each prediction with --as-of, or pass --as-of '' for none"
         )
-    return AsOf(dated[0]) if dated else None
+    return AsOf(found[0], None, _are_steps(table[found[0]], found[0])) if found else None
 
 
 class TimeReader:
     """Reads the columns of times of one input, which must all be on one scale."""
 
-    def __init__(self, layout: Layout | None) -> None:
+    def __init__(self, layout: Layout | None, is_timed: bool, drift: list[str]) -> None:
         self.clocks = dict(layout.clocks) if layout else {}
+        self._is_timed, self._drift = is_timed, drift
         self._places: dict[str, str] = {}
 
     @property
@@ -161,24 +198,29 @@ class TimeReader:
         return days, cells.to_pandas().to_numpy(object if is_text(cells) else None)
 
     def _read(self, title: str, table: Table, column: str) -> np.ndarray:
-        earlier, place = self.clocks.get(title), table.place(column)
+        earlier = self.clocks.get(title)
+        place = table.name if table.name == "--as-of" else table.place(column)
         days, clock = read_times(table, column, earlier)
         if not np.isnan(days).all():
             if earlier and earlier.kind != clock.kind:
                 raise InputError(f"{place} held {earlier.kind} in training, not {clock.kind}")
             self._agree(clock.kind, place)
             if _is_written(table[column]):
-                self._agree(_zone(table, column), place)
+                clock = clock.model_copy(update={"has_zone": _has_zone(table, column)})
+                self._agree(zone := _ZONES[not clock.has_zone], place)
+                if earlier and earlier.has_zone not in (None, clock.has_zone):
+                    self._drift.append(f"{place} holds {zone}, unlike in training")
         self.clocks.setdefault(title, clock)
         return days
 
     def _agree(self, kind: str, place: str) -> None:
         self._places.setdefault(kind, place)
-        for pair in (("dates", "numbers"), _ZONES):
+        for pair in (("dates", "numbers"), *[_ZONES] * self._is_timed):
             if kind in pair and {*pair} <= self._places.keys():
                 raise InputError(
                     f"{self._places[pair[0]]} holds {pair[0]}, but {self._places[pair[1]]} holds "
-                    f"{pair[1]}, so it is unclear which came first; write them alike"
+                    f"{pair[1]}, so it is unclear which came first; write both like "
+                    f"2024-01-31T00:00{'Z' * (pair == _ZONES)}"
                 )
 
 
@@ -187,40 +229,62 @@ def read_times(table: Table, column: str, earlier: Clock | None) -> tuple[np.nda
     shown, day_first = _shown(table[column]), earlier.day_first if earlier else None
     if not len(shown):
         return np.full(len(table), np.nan), Clock(kind="dates")
+    if _are_steps(table[column], column):
+        return read_numbers(table, column), Clock(kind="numbers")
     if _is_written(table[column]) or holds_dates(column, shown, 1):
         day_first = day_comes_first(table, column, day_first)
         days = read_days(table, column, day_first)
-    elif matches(shown, UNIX_TIME).mean() > 0.5:
+    else:
         numbers = read_numbers(table, column)
         units = 1000.0 ** np.digitize(np.abs(numbers), [1e11, 1e14, 1e17])
         days = np.floor(numbers / units) / SECONDS_A_DAY
-    else:
-        return read_numbers(table, column), Clock(kind="numbers")
-    return days, Clock(kind="dates", day_first=day_first, whole_days=not (days % 1 > 0).any())
+    return days, Clock(kind="dates", day_first=day_first, period=_period(days))
 
 
 def when_known(days: np.ndarray, clock: Clock) -> np.ndarray:
-    return np.floor(days) + END_OF_DAY if clock.whole_days else days
+    if not clock.period:
+        return days
+    known, whole = days.copy(), days % 1 == 0
+    periods = days[whole].astype("datetime64[D]").astype(f"datetime64[{clock.period}]")
+    known[whole] = (periods + 1).astype("datetime64[D]").astype(float) - 0.25 / SECONDS_A_DAY
+    return known
+
+
+def _period(days: np.ndarray) -> Literal["D", "M", "Y"] | None:
+    """What a time at midnight stands for. Among whole hours or quarters, it is one of them."""
+    days = days[:: len(days) // 10_000 + 1]
+    days = days[~np.isnan(days)]
+    if len(timed := days[days % 1 > 0]):
+        are_rounded = (np.round(timed * SECONDS_A_DAY) % 900 == 0).mean() > 0.5
+        return None if are_rounded and len(timed) > 0.4 * len(days) else "D"
+    dates = np.unique(days).astype("datetime64[D]")
+    for period in ("Y", "M") if len(dates) > 2 else ():
+        if (dates.astype(f"datetime64[{period}]") == dates).all():
+            return period
+    return "D"
+
+
+def _are_steps(cells: Cells, column: str) -> bool:
+    if _is_written(cells) or not len(shown := _shown(cells)):
+        return False
+    return not (holds_dates(column, shown, 1) or matches(shown, UNIX_TIME).mean() > 0.5)
 
 
 def _is_written(cells: Cells) -> bool:
-    return is_date_type(cells) or not is_number(_shown(cells)).mean() > 0.5
+    return is_date_type(cells) or 2 * is_number(shown := _shown(cells)).sum() <= len(shown)
 
 
-def check_named(options: DataOptions, tables: Sequence[Table]) -> None:
+def check_named(options: DataOptions, tables: Mapping[str, Table]) -> None:
     for key in options.event_time:
-        if not any(table.find(key) for table in tables):
-            if tables[1:]:
+        if not any(table.find_in(title, key) for title, table in tables.items()):
+            if len(tables) > 1:
                 raise InputError(f"no table has the column {quoted(key)} (--event-time)")
-            raise tables[0].lacks(key, "--event-time")
+            raise next(iter(tables.values())).lacks(key, "--event-time")
 
 
-_ZONES = "times with a zone", "times without a zone"
-
-
-def _zone(table: Table, column: str) -> str:
+def _has_zone(table: Table, column: str) -> bool:
     if not is_text(cells := parsed(table[column])):
-        return _ZONES[getattr(cells.type, "tz", None) is None]
+        return getattr(cells.type, "tz", None) is not None
     zoned = matches(cells, ZONED)
     if zoned.any() and (plain := ~zoned & filled(without_missing_words(cells))).any():
         first, other = zoned.argmax(), plain.argmax()
@@ -228,7 +292,7 @@ def _zone(table: Table, column: str) -> str:
             f"{table.place(column, other)}: {quoted(cells[other])} has no time zone, but "
             f"{quoted(cells[first])} in row {table.row_numbers[first]} has one; write them alike"
         )
-    return _ZONES[not zoned.any()]
+    return bool(zoned.any())
 
 
 def _shown(cells: Cells) -> Cells:

@@ -22,6 +22,7 @@ from egnas.data.table import Table
 # A column's kind is judged by so many rows.
 EXAMINED_ROWS = 100_000
 MOST_WORDS = 200
+OVERWRITTEN = "written over after the examples' time"
 # Of a wider table, only the first so many columns are used.
 MOST_COLUMNS = 500
 
@@ -56,7 +57,7 @@ def fit_table(title: str, raw: RawGraph, left_out: Collection[str]) -> dict[str,
             encoder, detail = _fit(few, name, raw.database.has_dates)
             column = _read(encoder, table, name)
             if isinstance(encoder, Moment) and _is_overwritten(column, title, raw.database):
-                raise Unusable("written over after the examples' time")
+                raise Unusable(OVERWRITTEN)
             columns[name], role = column, ColumnRole(name, shown, "feature", detail)
         except Unusable as reason:
             role = ColumnRole(name, shown, "unused", str(reason))

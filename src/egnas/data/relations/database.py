@@ -42,6 +42,7 @@ class Rows:
     ids: Cells | None
     ends: tuple[str, str] | None
     is_symmetric: bool
+    follows: str | None
     indexes: dict[str, Index] = field(default_factory=dict)
 
     @cached_property
@@ -97,10 +98,22 @@ class Database:
                 if reference.target == target and not is_mirror:
                     yield title, column
 
-    def first_unseen(self, title: str, as_of: np.ndarray) -> np.ndarray:
-        """For each time, the first row of a table with references that is not before it."""
+    def own_counts(self, examples: np.ndarray | slice) -> Iterator[tuple[str, np.ndarray]]:
+        """For each reference to the entity: its table, and how many rows each example sees."""
+        rows, as_of = self.rows[examples], self.as_of[examples]
+        for title, column in self.referring(self.entity):
+            index = self.tables[title].indexes[column]
+            ends = index.ends(rows, self.first_unseen(title, as_of, column))
+            yield title, ends - index.starts[rows]
+
+    def first_unseen(self, title: str, as_of: np.ndarray, own: str | None = None) -> np.ndarray:
+        """For each time, the first row of a table with references that is not before it.
+
+        `own` is the reference by which the rows name the example's own row. Those that take their
+        time from that row are a part of it.
+        """
         table = self.tables[title]
-        if table.times is None or not self.is_timed:
+        if table.times is None or not self.is_timed or (own and own == table.follows):
             return np.full(len(as_of), table.size)
         return table.times.searchsorted(as_of)
 
@@ -119,7 +132,8 @@ def _rows(raw: RawTable, columns: dict[str, Column], is_timed: bool) -> Rows:
     unknown = np.inf if is_timed else -np.inf
     times = None if raw.times is None else np.where(np.isnan(raw.times), unknown, raw.times)
     size = len(raw) if raw.ends is None else len(raw.references[raw.ends[0]].rows)
-    rows = Rows(size, columns, dict(raw.references), times, raw.ids, raw.ends, raw.is_symmetric)
+    facts = raw.ids, raw.ends, raw.is_symmetric, raw.follows
+    rows = Rows(size, columns, dict(raw.references), times, *facts)
     if raw.is_symmetric and raw.ends:
         source, target = (raw.references[end] for end in raw.ends)
         rows = replace(_reordered(rows, np.arange(size).repeat(2)), size=2 * size)

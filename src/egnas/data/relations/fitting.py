@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from egnas.core.graph import SPARSE_DENSITY, Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.core.table_genome import Trees
 from egnas.data.features.scaling import fit_scales
-from egnas.data.raw import RawGraph
 from egnas.data.relations.aggregates import Aggregate, Condition, Field, Path
 from egnas.data.relations.database import Database
 from egnas.data.relations.evolution import Evolution
@@ -21,6 +19,7 @@ from egnas.data.relations.judge import Judge
 from egnas.data.relations.late_rows import check_late_rows
 from egnas.data.relations.leaks import LeakGuard, source_of
 from egnas.data.relations.paths import TooManyRowsError, all_paths, table_at
+from egnas.data.relations.preparation import Search
 from egnas.data.relations.relations import (
     Feature,
     Input,
@@ -45,17 +44,6 @@ TYPED_PATHS, TYPED_ROWS, FEWEST_TYPED_ROWS, TYPED_NODES, TYPED_INPUTS = 3, 16, 3
 LABEL_PATHS, AGREEMENT = 3, 4
 
 
-class Search(NamedTuple):
-    """All that the search for aggregates may know."""
-
-    raw: RawGraph
-    database: Database
-    # Per node.
-    is_unlabelled: np.ndarray
-    keeps_leaks: bool
-    checks_late_rows: bool
-
-
 def fit_relations(
     search: Search, problem: Problem, seed: int, deadline: float | None, threads: int
 ) -> tuple[Relations, int]:
@@ -75,7 +63,7 @@ def fit_relations(
         raw, views, Views(database, unlabelled, each, np.inf), task.strata(train.labels)
     )
     with ThreadPoolExecutor(threads) as pool:
-        if search.checks_late_rows:
+        if not (database.is_timed or search.keeps_leaks):
             check_late_rows(views, own, task, train.labels, pool)
         genes, judge = Genes(views, paths), Judge(task, train.labels, pool)
         evolution = Evolution(
@@ -111,18 +99,10 @@ def fit_relations(
     return relations, evolution.tried
 
 
-def _own_counts(database: Database, examples: np.ndarray) -> Iterator[np.ndarray]:
-    """For each table that refers to the entity, how many of its rows each example sees."""
-    rows, as_of = database.rows[examples], database.as_of[examples]
-    for title, column in database.referring(database.entity):
-        index = database.tables[title].indexes[column]
-        yield index.ends(rows, database.first_unseen(title, as_of)) - index.starts[rows]
-
-
 def _row_limits(database: Database, notes: list[str]) -> tuple[int, int]:
     """For one example, and for all. Many examples of one long history would take their product."""
     most = max(MOST_ROWS, 2 * max(table.size for table in database.tables.values()))
-    counts, each = [*_own_counts(database, np.arange(len(database.rows)))], 2**30
+    counts, each = [own for _, own in database.own_counts(np.s_[:])], 2**30
     while each > 32 and any(own.clip(max=each).sum() > most for own in counts):
         each //= 2
     if each < 2**30:
@@ -135,7 +115,9 @@ def _row_limits(database: Database, notes: list[str]) -> tuple[int, int]:
 def _sample(database: Database, train: Labelled, each: int, seed: int) -> Labelled:
     """In the order of time, so that the judge's folds are periods."""
     train = train.part(np.random.default_rng(seed).permutation(len(train.nodes))[:MOST_EXAMPLES])
-    rows = max((own.clip(max=each).mean() for own in _own_counts(database, train.nodes)), default=0)
+    rows = max(
+        (own.clip(max=each).mean() for _, own in database.own_counts(train.nodes)), default=0
+    )
     train = train.part(slice(max(int(SEARCHED_ROWS / max(rows, 1)), FEWEST_EXAMPLES)))
     return train.part(database.as_of[train.nodes].argsort(kind="stable"))
 

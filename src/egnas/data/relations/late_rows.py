@@ -28,14 +28,17 @@ LATE_LEAD = 0.1
 # if those remove less than this share of what they do, and if chance cannot explain it.
 EARLY_SHARE, DEVIATIONS = 0.7, 4
 FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_COLUMNS, MOST_FIELDS = 100, 5000, 20, 40
+MOST_PATHS = 4
 SHOWN = Number(name="(label)", origin="tables", centre=0, scale=1, marks_missing=False)
 
 
 def check_late_rows(
     train: Views, own: np.ndarray, task: Task, labels: np.ndarray, pool: Executor
 ) -> None:
-    direct = (path for path in train.made if path and not any(step.via for step in path))
-    paths = [path for path in direct if train[path].table.times is not None]
+    dated = [path for path in train.made if path and train[path].table.times is not None]
+    dated = [path for path in dated if len(train[path])]
+    # Those that refer to the entity, or failing any, the nearest others.
+    paths = [path for path in dated if not any(step.via for step in path)] or dated[:MOST_PATHS]
     if not paths or len(labels) < FEWEST_EXAMPLES:
         return
     # Every third example shows its label to the others, so that edges between like nodes count.
@@ -80,6 +83,9 @@ def _divisions(database: Database) -> Iterator[tuple[str | None, Callable[[View]
     """Each marks a view's rows as late by 1, as early by -1, or as neither."""
     entity = database.tables[database.entity]
     dates = {n: e.values for n, e in entity.columns.items() if isinstance(e.encoder, Moment)}
+
+    if entity.times is not None:
+        dates = {"": entity.times, **dates}
 
     def after(days: np.ndarray, view: View) -> np.ndarray:
         own = taken(days, database.rows[view.examples][view.owners], np.inf)

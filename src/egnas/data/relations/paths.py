@@ -80,7 +80,8 @@ def reach(database: Database, path: Path, examples: np.ndarray, each: int, most:
             is_own = (reached.rows == own[reached.owners]) & (target == database.entity)
             reached = reached.part((reached.rows >= 0) & ~is_own).in_order()
         index = database.tables[step.table].indexes[step.column]
-        ends = index.ends(reached.rows, database.first_unseen(step.table, as_of)[reached.owners])
+        limits = database.first_unseen(step.table, as_of, None if at or step.via else step.column)
+        ends = index.ends(reached.rows, limits[reached.owners])
         counts = (ends - index.starts[reached.rows]).clip(max=each)
         if (total := counts.sum()) > most:
             raise TooManyRowsError

@@ -114,6 +114,7 @@ class Relations(Stored):
             ):
                 place = tables[title].columns.name
                 raw.drift.append(f"{place} names next to none of the examples, unlike in training")
+        raw.notes += _staleness(database)
         return database
 
     def added_to(self, graph: Graph, raw: RawGraph, database: Database) -> Graph:
@@ -204,6 +205,17 @@ def latest_examples(database: Database, named: Reached, labelled: np.ndarray) ->
     receivers, senders = found.in_order()
     shares = (1 / np.bincount(receivers)[receivers]).astype(np.float32)
     return sparse.csr_array((shares, (receivers, senders)), (len(ranks),) * 2)
+
+
+def _staleness(database: Database) -> Iterator[str]:
+    """Tables that end long before the examples make all of them look idle."""
+    for title in dict(database.referring(database.entity)) if database.is_timed else ():
+        times = database.tables[title].times
+        if times is not None and len(times := times[np.isfinite(times)]) > 100:
+            if database.as_of.min() > times[-1] + np.ptp(times) / 4:
+                yield f"The last row of {title} is long before every example; is it up to date?"
+            elif database.as_of.max() <= times[0]:
+                yield f"No row of {title} is before any example, so none is seen."
 
 
 def reached_shares(database: Database, examples: int) -> dict[str, float]:

@@ -20,7 +20,15 @@ from egnas.data.cells import (
 )
 from egnas.data.dates import holds_dates
 from egnas.data.features.fitting import FEW_VALUES
-from egnas.data.names import ENDPOINT_NAMES, folded, is_id_name, singular, stem, words_of
+from egnas.data.names import (
+    COUNTER_NAMES,
+    ENDPOINT_NAMES,
+    folded,
+    is_id_name,
+    singular,
+    stem,
+    words_of,
+)
 from egnas.data.raw import TableSchema
 from egnas.data.read.ids import NodeIndex
 from egnas.data.table import Table
@@ -104,6 +112,12 @@ def find_keys(
             stated = (each for each in keys if folded(each) == folded(given.get(name, "\0")))
             if target := next(stated, None) or _target_of(column, keys, entity):
                 references[title][name] = target
+        # Beside user_id, a store_id whose numbers happen to be users' is no second user.
+        for name, target in [*references[title].items()]:
+            is_guess = name not in given and _support(own[name], keys[target]) <= 1
+            is_second = [*references[title].values()].count(target) > 1
+            if is_guess and is_second and own[name].is_id and not words_of(name) & ROLE_WORDS:
+                del references[title][name]
     loose = (
         column
         for title, own in columns.items()
@@ -121,15 +135,17 @@ def find_keys(
     } | schema
 
 
-def column_for(title: str, key: Table | None, examples: Table) -> str | None:
-    """The column of the `examples` that holds this table's key."""
+def column_for(title: str, key: Table | None, examples: Table, by_name: bool = False) -> str | None:
+    """The column of the `examples` that holds this table's key. A bare "id" may be their own."""
     columns = [_Column("", examples, name) for name in examples.names]
-    same = [each for each in columns if key and folded(each.name) == folded(key.names[0])]
-    named = same or [each for each in columns if each.is_about(title) and each.could_identify]
-    named = named or [each for each in columns if each.is_id and not each.subject]
-    if not named and key:
-        own = _Column(title, key, key.names[0])
-        named = [each for each in columns if each.could_identify and _support(each, own)]
+    own = key and _Column(title, key, key.names[0])
+    named = [each for each in columns if own and own.subject and each.subject == own.subject]
+    named = named or [each for each in columns if each.is_about(title) and each.could_identify]
+    named = [each for each in named if each.is_id] or named
+    if not (named or by_name):
+        bare = [each for each in columns if each.is_id and not each.subject]
+        others = (each for each in columns if each not in bare and each.could_identify)
+        named = [each for each in others if own and _support(each, own)] or bare
     return named[0].name if len(named) == 1 else None
 
 
@@ -172,7 +188,7 @@ def _is_nearly_distinct(column: _Column) -> bool:
 
 
 def _target_of(column: _Column, keys: Mapping[str, _Column], entity: str | None) -> str | None:
-    if not column.could_identify:
+    if not column.could_identify or stem(column.name) in COUNTER_NAMES:
         return None
 
     def standing(key: _Column) -> tuple[bool, bool, int, str]:
@@ -197,7 +213,10 @@ def _support(column: _Column, key: _Column) -> float:
     share = key.index.share_of(column.values)
     if is_named:
         # If none of its values match, it is better to say so than to pass over it.
-        is_sure = column.is_id and (key.title != column.title or share > 0)
+        is_exact = (
+            column.subject in (key.subject, singular(key.title)) and key.title != column.title
+        )
+        is_sure = column.is_id and (is_exact or share > 0)
         return 2 + share if is_sure or share >= CONTAINED_IF_NAMED else 0
     if share < CONTAINED or len(column.values) < 2:
         return 0
@@ -232,7 +251,7 @@ def _ids_without_a_table(
 
 
 def _holds_ids(column: _Column) -> bool:
-    if not column.could_identify or len(column.values) < 2:
+    if not column.could_identify or len(column.values) < 2 or stem(column.name) in COUNTER_NAMES:
         return False
     if (column.is_id and column.subject) or words_of(column.name) & ROLE_WORDS:
         return column.is_id or column.distinct > FEW_VALUES

@@ -24,7 +24,7 @@ from egnas.data.raw import RawTable, Reference
 from egnas.data.read.database.schema import Schema, time_source
 from egnas.data.read.ids import NodeIndex, check_precision, near_miss, without_repeats
 from egnas.data.read.times import TimeReader
-from egnas.data.table import Table
+from egnas.data.table import INDEX, Table
 
 NO_IDS = pa.array([], TEXT)
 KEY_REMEDY = "or name another key in a --schema"
@@ -99,7 +99,7 @@ def link_tables(
         each = schema[title]
         roles = {table.named(name) for name in (each.key, each.time, *each.references) if name}
         key = table.named(each.key) if each.key else None
-        free = table.only(name for name in table.names if name not in roles)
+        free = table.only(name for name in table.names if name not in (*roles, INDEX))
         linked[title] = RawTable(free, table[key] if key else None)
     for title, table in tables.items():
         for name, target in schema[title].references.items():
@@ -129,6 +129,7 @@ def link_tables(
             )
         theirs = times_of(target, (*asking, title))
         assert theirs is not None
+        own.follows = source[0]
         own.times = spread(theirs, np.where(rows < len(theirs), rows, -1), np.nan)
         return own.times
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from egnas.core.errors import InputError
 from egnas.data.cells import Cells
-from egnas.data.names import ENDPOINT_NAMES, stem
+from egnas.data.names import ENDPOINT_NAMES, LATE_WORDS, stem
 from egnas.data.options import DataOptions
 from egnas.data.raw import (
     Described,
@@ -51,15 +51,12 @@ class Timing(NamedTuple):
             time = next((each.time for each in layout.tables.values() if each.time), None)
             event = edges.require(time, "the edges' time in training") if time and edges else None
             return cls(event, times.as_of(nodes, of_nodes, options, layout, False))
-        times.check_named(options, [edges])
-        event = times.event_time(_title(edges), edges, of_edges, options, False)
-        as_of = times.as_of(nodes, of_nodes if event else (), options, None, False)
-        if as_of and not event and (dated := [n for n in of_edges if times.holds_times(edges, n)]):
-            raise InputError(
-                f"{edges.place(dated[0])} holds dates, but may not say when an edge came to be; "
-                "name the column that does with --event-time"
-            )
-        return cls(times.event_time(_title(edges), edges, of_edges, options, bool(as_of)), as_of)
+        times.check_named(options, {_title(edges): edges})
+        as_of = times.as_of(nodes, of_nodes if of_edges else (), options, None, False)
+        event = times.event_time(_title(edges), edges, of_edges, options, as_of, LATE_WORDS)
+        if event or options.as_of:
+            return cls(event, as_of)
+        return cls(None, None)
 
     @property
     def column(self) -> str | None:
@@ -77,10 +74,21 @@ def add_database(
     layout: Layout | None,
 ) -> None:
     """With times, `raw` becomes a node for each of the node table's `rows`, and has no edge."""
-    edges, clock = raw.edge_table or Table("the edges", {}, np.arange(0)), times.TimeReader(layout)
+    edges = raw.edge_table or Table("the edges", {}, np.arange(0))
+    clock, known = times.TimeReader(layout, bool(timing.as_of), raw.drift), np.zeros(0)
+    if timing.event and edges:
+        title = [*layout.tables][1] if layout else _title(edges)
+        try:
+            known = clock.of_rows(title, edges, timing.event, raw.notes)
+        except InputError:
+            # Nobody asked for times, so it is one more column that cannot be read.
+            if layout or timing.as_of or options.event_time:
+                raise
+            timing = Timing(None, None)
     if layout is None:
         # Where each edge leads to a later node, they were listed from a triangle of a matrix.
-        is_symmetric |= not options.directed and bool((raw.senders <= raw.receivers).all())
+        is_triangle = bool((raw.senders <= raw.receivers).all()) and not raw.layout.other_kind
+        is_symmetric |= is_triangle and not options.directed
         schema = _schema(raw, rows.table.only(free), edges, timing)
         found = {"tables": schema, "entity": NODES, "is_symmetric": is_symmetric}
         found |= {"is_timed": bool(timing.as_of), "as_of": timing.column}
@@ -91,15 +99,16 @@ def add_database(
     tables = {each: ids_only(each) for each in schema}
     tables[NODES] = RawTable(raw.tables[0].table, ids)
     ends = {source: Reference(NODES, raw.senders), target: Reference(NODES, raw.receivers)}
-    tables[title] = RawTable(edges, None, ends, None, (source, target), raw.layout.is_symmetric)
-    if schema[title].time:
-        known = (
-            clock.of_rows(title, edges, timing.event, raw.notes) if timing.event and edges else None
-        )
-        tables[title].times = np.zeros(0) if known is None else known
+    tables[title] = RawTable(edges, None, ends, known if schema[title].time else None)
+    tables[title].ends, tables[title].is_symmetric = (source, target), raw.layout.is_symmetric
     raw.database = RawDatabase(tables, NODES, np.arange(len(ids), dtype=np.int32))
     if timing.as_of:
-        _to_examples(raw, rows, free, *clock.of_examples(rows.table, timing.as_of), layout is None)
+        as_of, written = clock.of_examples(rows.table, timing.as_of)
+        _to_examples(raw, rows, free, as_of, written, layout is None)
+        if not timing.column:
+            # The rows say what is known at that very time.
+            before = np.full(len(tables[NODES].columns), np.nextafter(as_of[0], -np.inf))
+            tables[NODES].times = before if raw.layout.as_of else None
 
     roles = {(title, timing.event): "time", (title, raw.layout.direction): "direction"}
     for owner, own in ((NODES, tables[NODES]), (title, tables[title])):

@@ -10,10 +10,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from egnas.core.errors import InputError
 from egnas.data.cells import quoted
-from egnas.data.names import folded, singular
+from egnas.data.names import ENDING_WORDS, LATE_WORDS, folded, singular
 from egnas.data.options import DataOptions
 from egnas.data.raw import TableSchema
-from egnas.data.read.times import event_time
+from egnas.data.read.times import AsOf, event_time
 from egnas.data.summary import listed
 from egnas.data.table import Table
 
@@ -53,7 +53,9 @@ def table_named(wanted: str, titles: Collection[str]) -> str | None:
 
 def no_table(place: str, wanted: str, purpose: str, titles: Collection[str]) -> InputError:
     choice = listed([quoted(title) for title in titles], 12)
-    return InputError(f"{place} has no table {quoted(wanted)} ({purpose}); it has {choice}")
+    return InputError(
+        f"{place}: no table is called {quoted(wanted)} ({purpose}); there are {choice}"
+    )
 
 
 def joined_to(entity: str, schema: Schema) -> Schema:
@@ -67,16 +69,25 @@ def joined_to(entity: str, schema: Schema) -> Schema:
 
 
 def with_times(
-    schema: Schema, tables: Mapping[str, Table], entity: str, options: DataOptions, is_timed: bool
+    schema: Schema,
+    tables: Mapping[str, Table],
+    entity: str,
+    options: DataOptions,
+    as_of: AsOf | None,
 ) -> Schema:
     """A table without a date takes that of the largest dated table that it refers to."""
-    times = {}
-    for title, table in tables.items():
-        if each := schema.get(title):
-            free = [name for name in table.names if name not in (each.key, *each.references)]
-            # When the entity's rows came to be seldom matters, so a doubt is no reason to stop.
-            if column := event_time(title, table, free, options, is_timed and title != entity):
-                times[title] = column
+    times, named = {}, {t for each in schema.values() for t in each.references.values()}
+    for title, each in schema.items():
+        if (table := tables.get(title)) is None:
+            continue
+        free = [name for name in table.names if name not in (each.key, *each.references)]
+        # A row that others name is hidden until its time, so a last update would tell of it.
+        resorts = ENDING_WORDS if title in named else LATE_WORDS
+        is_event = title != entity and each.references
+        # When the entity's rows came to be seldom matters, so a doubt is no reason to stop.
+        asking = as_of if title != entity else None
+        if column := event_time(title, table, free, options, asking, resorts if is_event else ()):
+            times[title] = column
     inherited = {}
     for title, each in schema.items():
         targets = [*each.references.values()]
@@ -88,6 +99,17 @@ def with_times(
             inherited[title] = f"{parent}.{times[parent]}"
     times |= inherited
     return {title: e.model_copy(update={"time": times.get(title)}) for title, e in schema.items()}
+
+
+def timed_by_examples(schema: Schema, entity: str, column: str) -> Schema:
+    """Others see a row of the entity, and the undated rows that belong to it, from its time on."""
+    times = {entity: column}
+    for title, each in schema.items():
+        if title != entity and not each.time and [*each.references.values()].count(entity) == 1:
+            times[title] = f"{entity}.{column}"
+    return schema | {
+        title: schema[title].model_copy(update={"time": t}) for title, t in times.items()
+    }
 
 
 def time_source(title: str, schema: Schema) -> tuple[str, str] | None:
@@ -102,7 +124,7 @@ def time_source(title: str, schema: Schema) -> tuple[str, str] | None:
 def schema_lines(schema: Schema, sizes: Mapping[str, int]) -> list[str]:
     lines = []
     for title, each in schema.items():
-        facts = [f"{sizes[title]:,} {'ids without a table' if each.ids_only else 'rows'}"]
+        facts = [f"{sizes[title]:,} {'id(s) without a table' if each.ids_only else 'row(s)'}"]
         facts += [f"{role} {name}" for role in ("key", "time") if (name := getattr(each, role))]
         facts += [f"{column} -> {target}" for column, target in each.references.items()]
         lines.append(f"{title}: {', '.join(facts)}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from egnas.core.errors import InputError
 from egnas.data import limits
@@ -138,20 +139,20 @@ def _sqlite(file: File) -> Source:
 def _duckdb(file: File) -> Source:
     import duckdb
 
-    def run(query: str, fetch: Callable[[Any], Any]) -> Any:
+    def result(query: str) -> pa.Table:
         with (
             file.reading("DuckDB file"),
             duckdb.connect(str(file.path.absolute()), True, DUCKDB_SETTINGS) as opened,
         ):
-            return fetch(opened.execute(query))
+            return opened.sql(query).to_arrow_table()
 
     def rows(query: str) -> list[Any]:
-        return run(query, lambda result: result.fetchall())
+        return [[*row.values()] for row in result(query).to_pylist()]
 
     def read(schema: str, title: str) -> Table:
         place = str(replace(file, part=f"table {title!r}"))
         query = f"SELECT * FROM {_identifier(schema)}.{_identifier(title)}"
-        stored = run(query, lambda result: result.to_arrow_table())
+        stored = result(query)
         names = unique_names(stored.column_names, place)
         columns = plain_columns(dict(zip(names, stored.columns, strict=True)))
         return Table(place, columns, np.arange(1, len(stored) + 1, dtype=np.int32))
