@@ -276,17 +276,31 @@ def test_a_late_date_is_a_rows_time_if_it_has_no_other():
     [
         (lambda dates: dates.dt.strftime("%Y-%m"), "2024-04-01"),
         (lambda dates: dates.dt.floor("D").mask(dates.index == 0, dates), "2024-04-15"),
+        (lambda dates: dates.dt.strftime("%Y%m").astype(int), "2024-04-01"),
         (lambda dates: dates.dt.floor("h"), "2024-04-15 20:00"),
     ],
 )
 def test_a_row_is_known_when_its_month_or_its_day_ends(spell, seen):
     dates, asked = TABLES["orders"]["order_date"], EXAMPLES[:150].assign(date="2024-04-15 20:00")
-    dataset = read(
-        tables=changed("orders", order_date=spell(dates)), examples=asked, label="is_big"
-    )
+    tables = changed("orders", order_date=None, period=spell(dates))
+    dataset = read(tables=tables, examples=asked, label="is_big")
     assert (
         dict(dataset.pending.database.own_counts(np.s_[:]))["orders"].sum() == (dates < seen).sum()
     )
+
+
+def test_totals_that_hold_the_future_are_left_out():
+    totals = TABLES["orders"].groupby("customer_id")["total"].agg(["count", "sum", "first"])
+    customers = TABLES["customers"].join(totals.round(2), on="customer_id")
+    found = roles(read(tables={**TABLES, "customers": customers}, **SHOP), "customers")
+    assert [found[name] for name in totals] == ["unused", "unused", "feature"]
+
+
+def test_counts_with_a_few_odd_values_are_no_references():
+    items = TABLES["order_items"].assign(
+        quantity=np.where(np.arange(2400), np.arange(2400) % 29 + 1, 0.5)
+    )
+    assert read(tables={**TABLES, "order_items": items}, **SHOP).encoding.layout.tables == SCHEMA
 
 
 def test_what_may_hold_the_future_is_named():

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from egnas.core.errors import InputError
 from egnas.data.cells import (
     Cells,
+    as_text,
     distinct,
     filled,
     floats,
@@ -18,6 +19,7 @@ from egnas.data.cells import (
     matches,
     quoted,
     replace,
+    sample,
     spread,
 )
 from egnas.data.names import is_date_name
@@ -44,6 +46,13 @@ SERIAL = r"[1-7][0-9]{4}([.,][0-9]+)?"
 FIRST_SERIAL = 10_000
 SERIAL_OF_1970 = 25_569
 SECONDS_A_DAY = 86_400
+
+
+def as_months(cells: Cells) -> Cells | None:
+    """Such as 202401, which only a column's name can tell from an amount."""
+    if not matches(as_text(sample(cells.drop_null())), YEAR + TWELVE).all():
+        return None
+    return replace(as_text(cells), f"^{YEAR}{TWELVE}$", r"\1-\2")
 
 
 def is_date_type(cells: Cells) -> bool:

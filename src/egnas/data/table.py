@@ -1,6 +1,6 @@
 """A table from any source, which knows how to name its places in a message."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -108,6 +108,9 @@ class Table:
 
     def only(self, names: Iterable[str]) -> Self:
         return replace(self, columns={name: self[name] for name in names})
+
+    def without(self, names: Collection[str | None]) -> Self:
+        return self.only(name for name in self.names if name not in names)
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:

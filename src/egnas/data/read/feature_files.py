@@ -53,7 +53,7 @@ def add_features(
     table = read_table(source, Expected("features", (raw.layout.id,), has_id), options.encoding)
     raw.notes += table.notes
     counters = [name for name in table.names if _is_row_counter(table, name, node_table, index)]
-    table = table.only(name for name in table.names if name not in counters)
+    table = table.without(counters)
     table = replace(table, ignorable=node_table.ignorable)
     id_column = _id_column(table, raw.layout.id, index, len(node_table))
     if id_column is None:

@@ -23,6 +23,7 @@ from egnas.data.cells import (
 )
 from egnas.data.dates import (
     SECONDS_A_DAY,
+    as_months,
     day_comes_first,
     holds_dates,
     is_date_type,
@@ -75,6 +76,8 @@ def holds_times(table: Table, column: str) -> bool:
     if is_date_type(cells) or is_list(cells):
         return is_date_type(cells)
     shown = _shown(cells)
+    if len(shown) and _is_step_name(column) and as_months(shown) is not None:
+        return True
     is_named = is_date_name(column) or words_of(column) & TIME_WORDS - {"on", "day"}
     if is_named and len(shown) and matches(shown, UNIX_TIME).mean() > 0.5:
         return True
@@ -82,9 +85,14 @@ def holds_times(table: Table, column: str) -> bool:
     return holds_dates(column, shown, 0.5) and bool(is_named or not is_number(shown).all())
 
 
+def _is_step_name(column: str) -> bool:
+    return singular(column) in map(singular, STEP_NAMES) or is_as_of_name(column)
+
+
 def holds_steps(table: Table, column: str) -> bool:
-    is_named = singular(column) in map(singular, STEP_NAMES) or is_as_of_name(column)
-    return is_named and bool(len(shown := _shown(table[column])) and is_number(shown).all())
+    return _is_step_name(column) and bool(
+        len(shown := _shown(table[column])) and is_number(shown).all()
+    )
 
 
 def named_time(title: str, table: Table, options: DataOptions) -> str | None:
@@ -231,6 +239,8 @@ def read_times(table: Table, column: str, earlier: Clock | None) -> tuple[np.nda
         return np.full(len(table), np.nan), Clock(kind="dates")
     if _are_steps(table[column], column):
         return read_numbers(table, column), Clock(kind="numbers")
+    if as_months(shown) is not None and (months := as_months(table[column])) is not None:
+        table = replace(table, columns={column: months})
     if _is_written(table[column]) or holds_dates(column, shown, 1):
         day_first = day_comes_first(table, column, day_first)
         days = read_days(table, column, day_first)
@@ -267,7 +277,8 @@ def _period(days: np.ndarray) -> Literal["D", "M", "Y"] | None:
 def _are_steps(cells: Cells, column: str) -> bool:
     if _is_written(cells) or not len(shown := _shown(cells)):
         return False
-    return not (holds_dates(column, shown, 1) or matches(shown, UNIX_TIME).mean() > 0.5)
+    is_date = holds_dates(column, shown, 1) or as_months(shown) is not None
+    return not (is_date or matches(shown, UNIX_TIME).mean() > 0.5)
 
 
 def _is_written(cells: Cells) -> bool:

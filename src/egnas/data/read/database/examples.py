@@ -25,6 +25,7 @@ from egnas.data.read.database.of_edges import without_dates
 from egnas.data.read.database.schema import Schema, no_table, table_named
 from egnas.data.read.database.shared_rows import lay_out
 from egnas.data.read.database.sources import Source, open_tables
+from egnas.data.read.database.totals import running_totals
 from egnas.data.read.database.understanding import EXAMPLES, key_of, understand, without_ignored
 from egnas.data.read.formats.header import Expected
 from egnas.data.read.ids import exact_ids
@@ -77,10 +78,8 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
     own = tables.get(entity, linked[entity].columns)
     # The entity's own copy of the label is no feature either.
     hidden = {*(role_of if examples is None else map(own.named, labels)), INDEX}
-    linked[entity].columns = linked[entity].columns.only(
-        name for name in linked[entity].columns.names if name not in hidden
-    )
-    own = own.only(name for name in own.names if name not in (*hidden, schema[entity].key))
+    linked[entity].columns = linked[entity].columns.without(hidden)
+    own = own.without((*hidden, schema[entity].key))
     raw.roles += [ColumnRole(n, EXAMPLES if examples else entity, r) for n, r in role_of.items()]
     raw.database = RawDatabase(linked, entity, rows)
     ids = exact_ids(asked, id_column, as_text(asked[id_column][:0])) if id_column else rows
@@ -97,6 +96,8 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
         raw.tables.append(Described(EXAMPLES, asked.only(free), node_of_row))
     if layout is None:
         raw.tables = [without_dates(e, raw.roles) if as_of else e for e in raw.tables]
+        if as_of and not options.keep_leaks:
+            _leave_out_totals(raw)
         raw.layout = Layout(
             id=id_column,
             labels=tuple(labels),
@@ -111,6 +112,20 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
     raw.database.has_dates = clock.has_dates
     node_columns.supervise(raw, asked, node_of_row, roles, labels, options, layout is None)
     return raw
+
+
+def _leave_out_totals(raw: RawGraph) -> None:
+    assert raw.database
+    for (title, column), summed in {e[:2]: e[2] for e in running_totals(raw.database)}.items():
+        linked = raw.database.tables[title]
+        linked.columns = linked.columns.without([column])
+        if title == raw.database.entity:
+            raw.tables[0] = replace(raw.tables[0], table=raw.tables[0].table.without([column]))
+        raw.roles.append(ColumnRole(column, title, "unused", "a total of later rows too"))
+        raw.notes.append(
+            f"The column {quoted(column)} of {title} adds up {summed}, later rows too, so it is "
+            "left out. --keep-leaks keeps it."
+        )
 
 
 def _read_examples(source: Source, options: DataOptions, keys: tuple) -> Table | None:

@@ -220,8 +220,10 @@ def _support(column: _Column, key: _Column) -> float:
         return 2 + share if is_sure or share >= CONTAINED_IF_NAMED else 0
     if share < CONTAINED or len(column.values) < 2:
         return 0
-    if column.numbers is None or key.numbers is None:
+    if key.numbers is None:
         return 1 + share
+    if column.numbers is None:
+        return 0
     # Amounts and counts lie among keys that count up, but seldom spread over all of them.
     keys = np.unique(key.numbers)
     ranks, count = keys.searchsorted(column.numbers), len(column.numbers)

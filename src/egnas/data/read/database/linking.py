@@ -99,7 +99,7 @@ def link_tables(
         each = schema[title]
         roles = {table.named(name) for name in (each.key, each.time, *each.references) if name}
         key = table.named(each.key) if each.key else None
-        free = table.only(name for name in table.names if name not in (*roles, INDEX))
+        free = table.without((*roles, INDEX))
         linked[title] = RawTable(free, table[key] if key else None)
     for title, table in tables.items():
         for name, target in schema[title].references.items():

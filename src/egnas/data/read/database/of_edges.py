@@ -141,7 +141,7 @@ def _schema(raw: RawGraph, nodes: Table, edges: Table, timing: Timing) -> dict[s
     if not all(stem(name).isalpha() and name[0] != "(" for name in ends):
         ends = ENDPOINT_NAMES[0]
     references: dict[str, dict[str, str]] = {NODES: {}, title: dict.fromkeys(ends, NODES)}
-    others = edges.only(name for name in edges.names if name not in (timing.event, *ends))
+    others = edges.without((timing.event, *ends))
     shared = shared_ids({NODES: nodes, title: others}, {*references})
     for name, columns in shared.items():
         for owner, column in columns:
@@ -195,4 +195,4 @@ def without_dates(described: Described, roles: list[ColumnRole]) -> Described:
     dated = [name for name in table.names if times.holds_times(table, name)]
     if described.origin != "nodes":
         roles += [ColumnRole(name, title, "unused", "a further date") for name in dated]
-    return replace(described, table=table.only(n for n in table.names if n not in dated))
+    return replace(described, table=table.without(dated))

@@ -42,7 +42,7 @@ def without_ignored(
         for title, name in places.items():
             if name:
                 table = everything[title]
-                everything[title] = table.only(each for each in table.names if each != name)
+                everything[title] = table.without([name])
                 roles.append(ColumnRole(name, title or EXAMPLES, "ignored"))
         if (
             not any(places.values())
@@ -113,7 +113,7 @@ def _has_label(table: Table, options: DataOptions) -> bool:
 
 def _without(table: Table, names: Collection[str]) -> Table:
     hidden = {*map(table.named, names)}
-    return table.only(name for name in table.names if name not in hidden)
+    return table.without(hidden)
 
 
 def _entity_of(
