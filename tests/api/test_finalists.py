@@ -6,11 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from engine_cases import CLASSES, NODES, awkward_problem, genome
-from search_cases import result_of
+from search_cases import PROFILE, result_of
 
 from egnas.core.errors import InputError
 from egnas.core.job import Job
 from egnas.core.problem import Labelled
+from egnas.pipeline.delivery import Delivery
 from egnas.pipeline.finalists import Finalist, choose_ensembles
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.settings import Settings
@@ -69,3 +70,12 @@ def test_with_no_time_left_the_first_that_fits_is_delivered():
 
 def test_no_more_members_are_chosen_than_can_be_run():
     assert len(delivered(most=2)) == 2
+
+
+@pytest.mark.parametrize(("parameters", "fits"), [(10**6, True), (10**8, False)])
+def test_members_join_only_while_the_memory_holds_them(parameters, fits):
+    delivery = SimpleNamespace(
+        _profile=PROFILE, _settings=Settings(memory="1GB"), _seconds=1, _seconds_to_run=lambda _: 0
+    )
+    member = SimpleNamespace(trial=SimpleNamespace(result=SimpleNamespace(parameters=parameters)))
+    assert Delivery._can_run(delivery, [member, member]) == fits

@@ -182,8 +182,8 @@ def test_a_missing_column_is_named_when_predicting(timed, table, column):
 
 
 def test_steps_count_as_times():
-    nodes = UNDATED["nodes"].assign(as_of=NODES["reviewed_at"].dt.dayofyear)
-    edges = EDGES.assign(timestamp=EDGES["timestamp"].dt.dayofyear)
+    nodes = UNDATED["nodes"].assign(as_of=NODES["reviewed_at"].dt.day_of_year)
+    edges = EDGES.assign(timestamp=EDGES["timestamp"].dt.day_of_year)
     for as_of, limits in ((None, nodes["as_of"]), (50, np.full(600, 50))):
         database = read(nodes=nodes, edges=edges, label="is_fraud", as_of=as_of).pending.database
         is_seen = edges["timestamp"] < edges["payer"].map(
@@ -200,3 +200,16 @@ def test_dates_that_nobody_asked_for_stop_no_search(dates):
     assert roles(dataset, "edges")["timestamp"] == "unused"
     with pytest.raises(InputError, match="column 'timestamp'"):
         read(nodes=nodes, edges=edges, label="is_fraud", event_time="timestamp")
+
+
+@pytest.mark.parametrize("stray", ["about 12", float("inf")])
+def test_a_stray_cell_among_numbers_costs_only_itself(timed, stray):
+    edges, blank = (EDGES.assign(amount=[each, *EDGES["amount"][1:]]) for each in (stray, None))
+    dataset = read(**{**LEDGER, "edges": edges})
+    assert (
+        roles(dataset, "edges")["amount"] == "feature" and "1 value(s)" in dataset.summary.notes[0]
+    )
+    graphs = (
+        timed.encoding.encode(None, DataOptions(nodes=NODES, edges=e))[0] for e in (edges, blank)
+    )
+    np.testing.assert_array_equal(*(each.features for each in graphs))

@@ -2,7 +2,7 @@
 
 Each format has its data, a run of `egnas-10`, and the results of a run of `auto`. Format 1 also has
 a run with its own data, whose model holds labels, and which today's defaults would read otherwise.
-Format 2 also has a run with trees, perceptrons, folds and a refit.
+Format 2 also has a run with trees, perceptrons, folds and a refit, and one on several tables.
 """
 
 import shutil
@@ -64,6 +64,15 @@ def test_its_runs_go_on_twice(run):
         assert resumed.trials[:-more] == before
         assert resumed.summary["metric"] == metric
         assert not resumed.model.stored_labels
+
+
+def test_a_run_on_several_tables_predicts_reports_and_goes_on():
+    data = {"tables": "2/database/shop", "examples": "2/database/asked.csv", "quiet": True}
+    stored, model = pd.read_csv("2/database/predictions.csv"), egnas.load("2/database/model.egnas")
+    assert "typed" in {member.genome.estimator for member in model.members}
+    np.testing.assert_allclose(model.predict(**data)["p_1"], stored["p_1"], atol=1e-5)
+    assert "orders, " in rewrite_report(Path("2/database")).read_text()
+    assert len(egnas.resume("2/database", **data, trials=6, workers=1).trials) == 6
 
 
 def test_a_run_that_was_killed_before_its_model_goes_on():

@@ -16,11 +16,13 @@ from engine_cases import (
     problem_for,
     random_weights,
     task_for,
+    with_rows,
 )
 from gpu_cases import PERCEPTRON, SELF_TAUGHT, assert_identical, job
 from hypothesis import given
 from hypothesis import strategies as st
 
+from egnas.core.genome import TypedNetwork
 from egnas.core.steps import together
 from egnas.estimators import Trainer
 from egnas.estimators.network.gpu.backend import GpuBackend
@@ -52,6 +54,11 @@ def assert_alike(first, second):
     assert weights.keys() == expected_weights.keys()
     for name, values in weights.items():
         np.testing.assert_allclose(values, expected_weights[name], atol=2e-4, err_msg=name)
+
+
+def test_a_typed_network_trains_as_on_the_cpu(device):
+    typed = job(TypedNetwork((layer(heads=1, dropout=0.2),), 0.01, 0.0), epochs=2)
+    assert_alike(*(Trainer(with_rows(PROBLEM), each).train(typed, 7) for each in (device, "cpu")))
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

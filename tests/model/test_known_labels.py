@@ -55,8 +55,14 @@ def test_without_real_labels_members_that_trained_without_any_answer(run, label,
     assert "without their neighbours' labels" in capsys.readouterr().err
     assert table.equals(scored(run.model, NODES.drop(columns="label")))
     fallback = next(each for each in run.summary["fallbacks"] if "labels" not in each["needs"])
-    assert right(table) == pytest.approx(fallback["test"], abs=0.05)
     assert not any(run.trials[m["trial"]]["genome"].get("label_input") for m in fallback["members"])
+
+
+def test_a_fallbacks_score_is_what_predict_gets_without_labels(tmp_path):
+    run = egnas.search(nodes=NODES, edges=EDGES, out=tmp_path, refit=False, folds=1, **QUICK)
+    fallback = next(each for each in run.summary["fallbacks"] if "labels" not in each["needs"])
+    table = scored(run.model, NODES.drop(columns="label"))
+    assert right(table, run.predictions["split"] == "test") == pytest.approx(fallback["test"])
 
 
 def test_the_order_of_the_rows_and_the_spelling_of_the_labels_do_not_matter(run):

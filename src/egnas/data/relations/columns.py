@@ -1,24 +1,30 @@
 """The columns of the tables around the examples, encoded as a node's columns are."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field
 
 from egnas.core.errors import InputError
+from egnas.data.cells import TEXT, distinct, filled, is_missing_word, matches, quoted, spread
 from egnas.data.features.columns import fitted
 from egnas.data.features.encoders import Category, Date, Number, Words
-from egnas.data.features.fitting import Unusable, whole_words
+from egnas.data.features.fitting import MOSTLY, Unusable, whole_words
 from egnas.data.features.vectors import with_vectors_spread
 from egnas.data.names import OVERWRITTEN_WORDS, words_of
-from egnas.data.raw import Clock, Described, RawDatabase, RawGraph, RawTable, Stored
-from egnas.data.read.times import holds_times, read_times, when_known
+from egnas.data.numbers import is_number
+from egnas.data.raw import Clock, Described, RawDatabase, RawGraph, Stored
+from egnas.data.read.time_columns import holds_times
+from egnas.data.read.times import read_times, when_known
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
+T = TypeVar("T")
 # A column's kind is judged by so many rows.
 EXAMINED_ROWS = 100_000
 MOST_WORDS = 200
@@ -46,17 +52,16 @@ def fit_table(title: str, raw: RawGraph, left_out: Collection[str]) -> dict[str,
     """Adds each column's role to `raw`, unless it has one."""
     assert raw.database
     table, columns = _spread(raw.database.tables[title].columns), {}
-    is_entity, rows = title == raw.database.entity, np.arange(0, len(table), _step(table))
+    is_entity = title == raw.database.entity
     shown = title if raw.layout.has_tables or is_entity else "edges"
     roles = {(each.table, each.name): each for each in raw.roles}
-    few = table.take(rows) if len(rows) < len(table) else table
     for at, name in enumerate(name for name in table.names if name not in left_out):
         try:
             if at >= MOST_COLUMNS:
                 raise Unusable(f"after the first {MOST_COLUMNS}")
-            encoder, detail = _fit(few, name, raw.database.has_dates)
-            column = _read(encoder, table, name)
-            if isinstance(encoder, Moment) and _is_overwritten(column, title, raw.database):
+            fit = partial(_fit, name=name, has_dates=raw.database.has_dates)
+            column, detail = _despite_strays(fit, table, name, raw.notes)
+            if isinstance(column.encoder, Moment) and _is_overwritten(column, title, raw.database):
                 raise Unusable(OVERWRITTEN)
             columns[name], role = column, ColumnRole(name, shown, "feature", detail)
         except Unusable as reason:
@@ -71,18 +76,43 @@ def fit_table(title: str, raw: RawGraph, left_out: Collection[str]) -> dict[str,
     return columns
 
 
-def read_table(raw: RawTable, encoders: Collection[Encoder], drift: list[str]) -> dict[str, Column]:
-    """Adds to `drift` each column that is too unlike what it was in training."""
-    table, columns = _spread(raw.columns) if encoders else raw.columns, {}
+def read_table(title: str, encoders: Collection[Encoder], raw: RawGraph) -> dict[str, Column]:
+    """Adds to `raw.drift` each column that is too unlike what it was in training."""
+    assert raw.database
+    own, columns = raw.database.tables[title], {}
+    table = _spread(own.columns) if encoders else own.columns
+
+    def read(encoder: Encoder, name: str, table: Table) -> tuple[Column, str | None]:
+        return _read(encoder, table, name), _fault(encoder, table, name, own.times)
+
     for encoder in encoders:
         if not len(table):
-            table = replace(table, columns={encoder.name: pa.nulls(0, pa.large_string())})
+            table = replace(table, columns={encoder.name: pa.nulls(0, TEXT)})
         if (name := table.named(encoder.name)) is None:
             raise table.lacks(encoder.name, "a feature that the model needs")
-        columns[encoder.name] = _read(encoder, table, name)
-        if fault := _fault(encoder, table, name, raw.times):
-            drift.append(f"{table.place(name)} {fault}")
+        column, fault = _despite_strays(partial(read, encoder, name), table, name, raw.notes)
+        columns[encoder.name] = column
+        raw.drift += [f"{table.place(name)} {fault}"] if fault else []
     return columns
+
+
+def _despite_strays(work: Callable[[Table], T], table: Table, name: str, notes: list[str]) -> T:
+    """A long history has its odd cells. Among numbers they count as blank, with a note."""
+    try:
+        return work(table)
+    except InputError:
+        text, codes = distinct(table[name])
+        is_fit = is_number(text) & ~matches(text, "(?i).*inf.*") | is_missing_word(text)
+        strays = ~spread(is_fit | ~filled(text), codes, True)
+        if not 0 < strays.mean() < 1 - MOSTLY:
+            raise
+    found = work(replace(table, columns={name: pc.if_else(strays, None, table[name])}))
+    row = strays.argmax()
+    notes.append(
+        f"{table.place(name, row)}: {strays.sum():,} value(s), such as {quoted(table[name][row])}, "
+        "are no numbers and count as blank."
+    )
+    return found
 
 
 def _step(table: Table) -> int:
@@ -93,7 +123,13 @@ def _spread(table: Table) -> Table:
     return with_vectors_spread(Described("tables", table, np.arange(0))).table
 
 
-def _fit(table: Table, name: str, has_dates: bool) -> tuple[Encoder, str]:
+def _fit(table: Table, name: str, has_dates: bool) -> tuple[Column, str]:
+    few = table.only([name]).take(np.arange(0, len(table), _step(table)))
+    encoder, detail = _encoder(few, name, has_dates)
+    return _read(encoder, table, name), detail
+
+
+def _encoder(table: Table, name: str, has_dates: bool) -> tuple[Encoder, str]:
     if not holds_times(table, name):
         found = fitted(Described("tables", table, np.arange(0)), [name], None)[name]
         if isinstance(found, Unusable):

@@ -59,7 +59,7 @@ class Evolution:
         pool: Executor,
         seed: int,
     ) -> None:
-        """`own` holds the examples' own columns. `admits` leaves out what would leak."""
+        """`own` holds the columns that need no aggregate. `admits` leaves out what would leak."""
         self._genes, self._own, self._judge, self._admits = genes, own, judge, admits
         self._pool, self._random = pool, np.random.default_rng(seed)
         self._tried: set[Aggregate] = set()

@@ -37,7 +37,7 @@ from egnas.estimators.table.columns import GraphColumns, fit_basis
 MOST_EXAMPLES, FEWEST_EXAMPLES, SEARCHED_ROWS = 16_000, 2000, 1_500_000
 # All the examples together read at most so many rows of a path, or twice the largest table's.
 MOST_ROWS = 20_000_000
-UNLABELLED_EXAMPLES = 2000
+UNLABELLED_EXAMPLES, MOST_AVERAGED = 2000, 200_000
 # Typed networks hear so many paths, and so many of the latest rows of each, within a total.
 TYPED_PATHS, TYPED_ROWS, FEWEST_TYPED_ROWS, TYPED_NODES, TYPED_INPUTS = 3, 16, 3, 250_000, 24
 # Earlier labels are heard along the paths where they agree with an example's by so many deviations.
@@ -55,7 +55,7 @@ def fit_relations(
     paths = _affordable_paths(
         views, min(2 * SEARCHED_ROWS, most * len(train.nodes) / len(database.rows))
     )
-    own = _own_columns(problem.graph, train.nodes)
+    own = _known_columns(problem.graph, train.nodes)
     unlabelled = np.sort(
         random.permutation(np.flatnonzero(search.is_unlabelled))[:UNLABELLED_EXAMPLES]
     )
@@ -134,9 +134,13 @@ def _affordable_paths(views: Views, most: float) -> list[Path]:
     return paths
 
 
-def _own_columns(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    if not graph.width or graph.is_featureless:
+def _known_columns(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """What candidates have without any aggregate: a node's own features, and its neighbours'."""
+    if not graph.width:
         return np.zeros((len(nodes), 0), np.float32)
+    if graph.edges and graph.nodes <= MOST_AVERAGED:
+        genome = Trees((), 1, 0, direction="both", hops=2 * (not graph.is_featureless))
+        return GraphColumns(graph, fit_basis(graph.features)).table(genome, nodes)
     own = Graph(graph.features[nodes], graph.adjacency)
     return GraphColumns(own, fit_basis(own.features)).table(Trees((), 1, 0), np.s_[:])
 

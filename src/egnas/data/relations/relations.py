@@ -106,7 +106,7 @@ class Relations(Stored):
     def database(self, raw: RawGraph) -> Database:
         assert raw.database
         tables = raw.database.tables
-        columns = {t: read_table(tables[t], own, raw.drift) for t, own in self.columns.items()}
+        columns = {t: read_table(t, own, raw) for t, own in self.columns.items()}
         database, count = Database(raw.database, columns), len(raw.keys.ids)
         for title, share in reached_shares(database, count).items():
             if (before := self.reached.get(title, 0)) >= 0.5 and is_gone(

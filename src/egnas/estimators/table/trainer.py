@@ -24,7 +24,6 @@ from egnas.estimators.table.table import Table, fit_table, priors, table_shapes
 
 _HEADS: dict[str, Any] = {"trees": trees, "perceptron": perceptron}
 _TRAINED = ("layers.", trees.VALUES)
-_LEARNERS: dict[str, Any] = {"trees": trees.TreeLearner, "perceptron": perceptron.learner}
 
 
 class TableTrainer:
@@ -54,7 +53,9 @@ class TableTrainer:
         learners, tables = [], []
         for at, fold in enumerate(problem.by_fold):
             weights, *rows = fit_table(self._columns, genome, fold)
-            learners.append(_LEARNERS[genome.estimator](fold, genome, weights, *rows, seed + at))
+            learners.append(
+                _HEADS[genome.estimator].learner(fold, genome, weights, *rows, seed + at)
+            )
             tables.append(weights)
         self._columns.release()
         fitted = fit_epochs(learners, problem, job, seed, stopping_before(deadline))

@@ -90,6 +90,9 @@ class TreeLearner:
         return (expected - self._targets).reshape(sums.shape), curvature.reshape(sums.shape)
 
 
+learner = TreeLearner
+
+
 def as_arrays(model: str) -> Weights:
     """From LightGBM's text. A tree's splits come first, then its leaves."""
     keys = ("split_feature", "threshold", "left_child", "right_child", "leaf_value")

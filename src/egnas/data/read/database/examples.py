@@ -17,7 +17,7 @@ from egnas.data.raw import (
     RawGraph,
     RawTable,
 )
-from egnas.data.read import node_columns, times
+from egnas.data.read import node_columns, time_columns, times
 from egnas.data.read.database import schema as schemas
 from egnas.data.read.database.keys import column_for
 from egnas.data.read.database.linking import link_tables, refer, without_repeated_keys
@@ -53,7 +53,7 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
         id_column = _id_column(examples, tables, entity, schema, options.id or layout.id)
         named = replace(options, id=id_column or asked.names[0])
         roles = node_columns.for_prediction(asked, named, layout)
-        as_of = times.as_of(asked, (), options, layout, False)
+        as_of = time_columns.as_of(asked, (), options, layout, False)
     else:
         examples, tables = without_ignored(examples, tables, options, raw.roles)
         entity, schema, roles, as_of = understand(source, given or None, examples, tables, options)

@@ -21,7 +21,7 @@ from egnas.data.raw import (
     Reference,
     TableSchema,
 )
-from egnas.data.read import times
+from egnas.data.read import time_columns, times
 from egnas.data.read.database.keys import shared_ids
 from egnas.data.read.database.linking import ids_only, rows_named
 from egnas.data.read.database.sources import title_of
@@ -50,10 +50,10 @@ class Timing(NamedTuple):
         if layout:
             time = next((each.time for each in layout.tables.values() if each.time), None)
             event = edges.require(time, "the edges' time in training") if time and edges else None
-            return cls(event, times.as_of(nodes, of_nodes, options, layout, False))
-        times.check_named(options, {_title(edges): edges})
-        as_of = times.as_of(nodes, of_nodes if of_edges else (), options, None, False)
-        event = times.event_time(_title(edges), edges, of_edges, options, as_of, LATE_WORDS)
+            return cls(event, time_columns.as_of(nodes, of_nodes, options, layout, False))
+        time_columns.check_named(options, {_title(edges): edges})
+        as_of = time_columns.as_of(nodes, of_nodes if of_edges else (), options, None, False)
+        event = time_columns.event_time(_title(edges), edges, of_edges, options, as_of, LATE_WORDS)
         if event or options.as_of:
             return cls(event, as_of)
         return cls(None, None)
@@ -192,7 +192,7 @@ def _to_examples(
 def without_dates(described: Described, roles: list[ColumnRole]) -> Described:
     """One may lie after the example's time. The entity's come back as ages, once they are past."""
     table, title = described.table, described.title or described.origin
-    dated = [name for name in table.names if times.holds_times(table, name)]
+    dated = [name for name in table.names if time_columns.holds_times(table, name)]
     if described.origin != "nodes":
         roles += [ColumnRole(name, title, "unused", "a further date") for name in dated]
     return replace(described, table=table.without(dated))

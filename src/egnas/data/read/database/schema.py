@@ -13,7 +13,8 @@ from egnas.data.cells import quoted
 from egnas.data.names import ENDING_WORDS, LATE_WORDS, folded, singular
 from egnas.data.options import DataOptions
 from egnas.data.raw import TableSchema
-from egnas.data.read.times import AsOf, event_time
+from egnas.data.read.time_columns import event_time
+from egnas.data.read.times import AsOf
 from egnas.data.summary import listed
 from egnas.data.table import Table
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -19,23 +20,22 @@ AGREEING, FEWEST_ROWS, MOST_COLUMNS = 0.8, 20, 30
 def running_totals(database: RawDatabase) -> Iterator[tuple[str, str, str]]:
     """Each as its table, its column, and the table that it sums."""
     assert database.as_of is not None
+    numbers = cache(lambda title: dict(_numbers(database.tables[title].columns)))
     for title, table in database.tables.items():
-        if table.times is None or not (is_late := table.times >= database.as_of.min()).any():
+        if table.times is None:
             continue
+        is_late = table.times >= database.as_of.min()
         for target, rows in table.references.values():
-            parent = database.tables[target].columns
-            if not (own := dict(_numbers(parent))):
+            size = len(database.tables[target].columns)
+            named = (rows >= 0) & (rows < size)
+            changing = np.flatnonzero(np.bincount(rows[named & is_late]))
+            if len(changing) < FEWEST_ROWS or not numbers(target):
                 continue
-            named = (rows >= 0) & (rows < len(parent))
-            changing = np.unique(rows[named & is_late])
-            for _, values in (("", np.ones(len(rows))), *_numbers(table.columns)):
-                totals = np.bincount(rows[named], np.nan_to_num(values[named]), len(parent))[
-                    changing
-                ]
-                if len(changing) >= FEWEST_ROWS and len(np.unique(totals)) > 2:
-                    for name, stated in own.items():
-                        if np.isclose(stated[changing], totals, 1e-3, 0.01).mean() >= AGREEING:
-                            yield target, name, title
+            for values in (np.ones(len(rows)), *numbers(title).values()):
+                totals = np.bincount(rows[named], np.nan_to_num(values[named]), size)[changing]
+                for name, stated in numbers(target).items() if len(np.unique(totals)) > 2 else ():
+                    if np.isclose(stated[changing], totals, 1e-3, 0.01).mean() >= AGREEING:
+                        yield target, name, title
 
 
 def _numbers(table: Table) -> Iterator[tuple[str, np.ndarray]]:

@@ -11,7 +11,7 @@ from egnas.data.options import DataOptions
 from egnas.data.raw import (
     TableSchema,
 )
-from egnas.data.read import node_columns, times
+from egnas.data.read import node_columns, time_columns, times
 from egnas.data.read.database import schema as schemas
 from egnas.data.read.database.keys import column_for, find_keys
 from egnas.data.read.database.schema import Schema, no_table, table_named
@@ -87,9 +87,9 @@ def understand(
         )
     if given and options.event_time:
         raise InputError("the --schema names each table's time; leave out --event-time")
-    times.check_named(options, tables)
+    time_columns.check_named(options, tables)
     free = [name for name in asked.names if name not in {*roles.taken, roles.id}]
-    as_of = times.as_of(asked, free, options, None, examples is not None)
+    as_of = time_columns.as_of(asked, free, options, None, examples is not None)
     timed = schema if given else schemas.with_times(schema, usable, entity, options, as_of)
     if (
         as_of
@@ -99,7 +99,9 @@ def understand(
     ):
         as_of = None
     if examples is None and options.as_of is None and not as_of and _is_an_event(entity, timed):
-        as_of = times.as_of(asked, (), replace(options, as_of=timed[entity].time), None, False)
+        as_of = time_columns.as_of(
+            asked, (), replace(options, as_of=timed[entity].time), None, False
+        )
         timed = schema if given else schemas.with_times(schema, usable, entity, options, as_of)
     if examples is None and as_of and as_of.column:
         timed = schemas.timed_by_examples(timed, entity, as_of.column)
@@ -140,7 +142,8 @@ def _is_an_event(entity: str, schema: Schema) -> bool:
     own, named = schema[entity], [e for e in schema.values() if entity in e.references.values()]
     has_history = any(each.time and not each.time.startswith(f"{entity}.") for each in named)
     return (
-        bool(own.time and times.is_plain(own.time, entity) and own.references) and not has_history
+        bool(own.time and time_columns.is_plain(own.time, entity) and own.references)
+        and not has_history
     )
 
 
