@@ -38,6 +38,10 @@ ALIKE = 0.95
 IDLE_SHARE = 0.02
 # The evolution ends after so many generations in a row that barely lowered the loss.
 PATIENCE, PROGRESS = 3, 0.002
+# It also ends if two generations remove less than this share of the loss.
+WORTHWHILE = 0.01
+# Beside the population, the trees get so many of the other columns: those that they used most.
+OWN_COLUMNS = 40
 
 Proposal = Callable[[np.random.Generator], Aggregate]
 
@@ -67,6 +71,7 @@ class Evolution:
         self.population: list[Member] = []
         # Each member's share of the trees' gain.
         self.shares = np.zeros(0)
+        self.pays = False
 
     @property
     def tried(self) -> int:
@@ -77,6 +82,8 @@ class Evolution:
         if not self._genes.paths:
             return
         unaided = verdict = self._judge.verdict(self._own)
+        used = np.sort(np.argsort(-unaided.gains, kind="stable")[:OWN_COLUMNS])
+        self._own = self._own[:, used]
         losses, took, views = [unaided.losses.mean()], 0.0, self._genes.views
         entities = np.unique(views.database.rows[views.examples], return_inverse=True)[1]
         for generation in range(GENERATIONS):
@@ -91,11 +98,14 @@ class Evolution:
             self._splitters = [Splitter([verdict, unaided], e) for e in (is_shown, ~is_shown)]
             proposals = self._children() if generation else self._founders()
             scored = self._scored(proposals, 1 if generation else 3)
-            self.population = self._admits(self.population + self._newcomers(scored, generation))
-            verdict = self._select()
+            if newcomers := self._newcomers(scored, generation):
+                self.population = self._admits(self.population + newcomers)
+                verdict = self._select()
             losses.append(verdict.losses.mean())
             took = (time.monotonic() - began) / (1 if generation else 2)
-            if generation >= PATIENCE and min(losses) > min(losses[:-PATIENCE]) * (1 - PROGRESS):
+            self.pays = min(losses) < losses[0] * (1 - WORTHWHILE)
+            is_stuck = min(losses) > min(losses[:-PATIENCE], default=np.inf) * (1 - PROGRESS)
+            if is_stuck or (generation and not self.pays):
                 break
 
     def _member(self, aggregate: Aggregate) -> Member:

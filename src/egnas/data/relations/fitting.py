@@ -74,8 +74,10 @@ def fit_relations(
     shares = dict(
         zip((e.aggregate for e in evolution.population), evolution.shares.tolist(), strict=True)
     )
-    if shares or raw.layout.has_tables or database.is_timed:
-        shares |= {each: 0 for each in _always(genes) if each not in shares}
+    shares |= {each: 0 for each in _always(genes) if each not in shares}
+    # A plain graph does without, and then needs no edge column to predict.
+    if not (evolution.pays or raw.layout.has_tables or database.is_timed):
+        return Relations(), evolution.tried
     features = tuple(_features(shares, views))
     messages = tuple(_messages(features, genes, guard.allows, len(database.rows)))
     fields = [field for each in features for field in each.aggregate.fields()]
