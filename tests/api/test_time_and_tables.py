@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from search_cases import journal, without_clock
 
 import egnas
+from egnas.backends.cpu.kernels.compiler import declared_variants
 from egnas.core.job import BLEND, HELD_OUT
 from egnas.core.table_genome import read_genome
 from egnas.model.ensemble import Member
@@ -238,3 +239,11 @@ def test_the_papers_strategies_read_the_features_too(tmp_path):
         out=tmp_path,
     )
     assert run.summary["test"] > 0.9
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_no_kernel_is_needed_beyond_those_compiled_ahead(runs, name):
+    with_every_finalist(runs[name]).predict(**INPUTS[name], quiet=True)
+    declared = declared_variants()
+    used = [(kernel, signature) for kernel, _ in declared for signature in kernel.signatures]
+    assert [variant for variant in used if variant not in declared] == []

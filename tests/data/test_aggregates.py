@@ -94,7 +94,7 @@ CASES = {
     ),
     "edges out, distinct weekday (Monday is 0) where weekday (Monday is 0) is under 5": (
         Aggregate(OUT, "distinct", Field("weekday"), (Condition(Field("weekday"), high=5),)),
-        lambda _, own, now: len({*own["timestamp"].dt.weekday} - {5, 6}),
+        lambda _, own, now: len({*own["timestamp"].dt.day_of_week} - {5, 6}),
     ),
     "edges out, highest payee's age": (
         Aggregate(OUT, "highest", Field("value", "age", ("payee",))),

@@ -199,6 +199,15 @@ def test_a_copy_of_the_labels_in_another_table_is_left_out():
     assert "'is_big' of old gives the label away" in " ".join(dataset.summary.notes)
 
 
+def test_a_table_that_names_only_labelled_examples_is_left_out():
+    asked = EXAMPLES[:150].drop(columns="date")
+    asked = asked.assign(is_big=asked["is_big"].mask(asked.index % 3 == 0))
+    cases = asked[asked["is_big"] == 1][["customer_id"]]
+    dataset = prepared(tables={**TABLES, "cases": cases}, examples=asked, label="is_big")
+    assert "cases" not in str([dataset.summary.aggregates, dataset.encoding.relations.messages])
+    assert "No unlabelled example has a row in cases" in " ".join(dataset.summary.notes)
+
+
 def test_a_date_that_is_written_over_is_no_feature():
     latest = TABLES["orders"].groupby("customer_id")["order_date"].max()
     tables = changed("customers", last_order=TABLES["customers"]["customer_id"].map(latest))

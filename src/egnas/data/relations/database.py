@@ -106,6 +106,13 @@ class Database:
             ends = index.ends(rows, self.first_unseen(title, as_of, column))
             yield title, ends - index.starts[rows]
 
+    def has_rows(self, examples: np.ndarray | slice) -> dict[str, np.ndarray]:
+        """For each table that refers to the entity: which examples see a row of it."""
+        found: dict[str, np.ndarray] = {}
+        for title, counts in self.own_counts(examples):
+            found[title] = found.get(title, False) | (counts > 0)
+        return found
+
     def first_unseen(self, title: str, as_of: np.ndarray, own: str | None = None) -> np.ndarray:
         """For each time, the first row of a table with references that is not before it.
 

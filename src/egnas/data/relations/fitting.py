@@ -62,6 +62,7 @@ def fit_relations(
     guard = LeakGuard(
         raw, views, Views(database, unlabelled, each, np.inf), task.strata(train.labels)
     )
+    paths = paths if search.keeps_leaks else guard.open_paths(paths)
     with ThreadPoolExecutor(threads) as pool:
         if not (database.is_timed or search.keeps_leaks):
             check_late_rows(views, own, task, train.labels, pool)

@@ -7,7 +7,7 @@ import numpy as np
 from egnas.core.problem import Labelled
 from egnas.data.cells import quoted
 from egnas.data.features.leaks import ENOUGH_EVIDENCE, LeakCheck
-from egnas.data.names import singular
+from egnas.data.names import words_of
 from egnas.data.raw import Described, RawGraph
 from egnas.data.relations.aggregates import Aggregate, Field, Path
 from egnas.data.relations.database import Database
@@ -43,6 +43,16 @@ class LeakGuard:
         self._banned: set[tuple[str, str | None]] = set()
         self._suspects: set[Aggregate] = set()
 
+    def open_paths(self, paths: list[Path]) -> list[Path]:
+        """Without those through a table whose rows name labelled examples alone."""
+        database, shut = self._train.database, {}
+        ours, theirs = (database.has_rows(e.examples) for e in (self._train, self._unlabelled))
+        for title, has_rows in ours.items():
+            if not theirs[title].any() and has_rows.mean() * len(theirs[title]) >= ENOUGH_EVIDENCE:
+                shut[title] = f"No unlabelled example has a row in {title}, so it is left out."
+        self._raw.notes += [f"{note} --keep-leaks keeps it." for note in shut.values()]
+        return [path for path in paths if not any(step.table in shut for step in path)]
+
     def admits(self, members: list[Member]) -> list[Member]:
         for each in members:
             if each.aggregate not in self._verdicts:
@@ -74,10 +84,10 @@ class LeakGuard:
         is_telling, sources = member.gains[1] > TELLING * len(values), self._sources(aggregate)
         if is_telling and self._check.amounts_leak(values[None], np.nanmedian([values], 1))[0]:
             self._suspects.add(aggregate)
-            labels = [singular(name) for name in self._raw.layout.labels]
+            labels = [words_of(name) for name in self._raw.layout.labels]
             for title, column in sources:
                 is_past = database.is_timed and database.tables[title].times is not None
-                if not is_past and any(name in singular(str(column)) for name in labels):
+                if not is_past and any(words <= words_of(str(column)) for words in labels):
                     self._ban(title, column)
         if not self._shuns_the_unlabelled(aggregate, values):
             return True

@@ -42,8 +42,8 @@ def prepare_search(
     database = Database(known, columns)
     if layout.is_timed:
         raw.notes += _doubts(raw, columns)
-        seen = dict.fromkeys(title for title, _ in database.referring(database.entity))
-        if seen and not any(counts.any() for _, counts in database.own_counts(np.s_[:])):
+        seen = database.has_rows(np.s_[:])
+        if seen and not any(each.any() for each in seen.values()):
             raise InputError(
                 f"no row of {' or '.join(seen)} names an example before its time; write the ids "
                 "alike, and check --as-of and --event-time"

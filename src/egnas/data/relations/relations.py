@@ -22,7 +22,7 @@ from egnas.data.relations.aggregates import Aggregate, Condition, Field, Path
 from egnas.data.relations.columns import Encoder, read_table
 from egnas.data.relations.database import Database, taken
 from egnas.data.relations.paths import Reached
-from egnas.data.relations.views import CHUNK_EXAMPLES, View, finite, in_chunks
+from egnas.data.relations.views import CHUNK_EXAMPLES, View, finite, in_chunks, ratio
 
 T = TypeVar("T")
 # An example hears the labels of those that its latest so many rows name.
@@ -166,7 +166,7 @@ class Relations(Stored):
         for each in self.neighbours:
             found = zip(*self._over(database, each.path, each.rows), strict=True)
             walk = walk + latest_examples(database, Reached(*map(np.concatenate, found)), labelled)
-        return sparse.csr_array(walk / np.float32(max(len(self.neighbours), 1)))
+        return sparse.csr_array(walk / max(len(self.neighbours), 1), dtype=np.float32)
 
 
 def aggregated(
@@ -182,8 +182,7 @@ def aggregated(
                 found[each].append(view.summary(each))
     for each in aggregates:
         values = finite(np.concatenate(found[replace(each, per=None)]))
-        with np.errstate(all="ignore"):
-            yield finite(values / finite(np.concatenate(found[each.per]))) if each.per else values
+        yield ratio(values, finite(np.concatenate(found[each.per]))) if each.per else values
 
 
 def by_chunk(database: Database, work: Callable[[np.ndarray], T]) -> list[T]:

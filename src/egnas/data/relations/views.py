@@ -162,11 +162,8 @@ class Views:
         return self.made[path]
 
     def values(self, aggregate: Aggregate) -> np.ndarray:
-        values = self[aggregate.path].summary(aggregate)
-        if aggregate.per:
-            with np.errstate(all="ignore"):
-                values = values / self.values(aggregate.per)
-        return finite(values)
+        values = finite(self[aggregate.path].summary(aggregate))
+        return ratio(values, self.values(aggregate.per)) if aggregate.per else values
 
     def release(self) -> None:
         for view in self.made.values():
@@ -181,6 +178,11 @@ def in_chunks(database: Database, path: Path, examples: np.ndarray, each: int) -
     except TooManyRowsError:
         for half in np.array_split(examples, 2):
             yield from in_chunks(database, path, half, each)
+
+
+@np.errstate(all="ignore")
+def ratio(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
+    return finite(values / divisors)
 
 
 def finite(values: np.ndarray) -> np.ndarray:
