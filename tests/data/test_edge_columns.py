@@ -213,3 +213,17 @@ def test_a_stray_cell_among_numbers_costs_only_itself(timed, stray):
         timed.encoding.encode(None, DataOptions(nodes=NODES, edges=e))[0] for e in (edges, blank)
     )
     np.testing.assert_array_equal(*(each.features for each in graphs))
+
+
+def test_a_feature_that_only_tells_the_time_is_left_out():
+    edges = EDGES.assign(serial=EDGES["timestamp"].dt.day_of_year + 0.5)
+    nodes = NODES.assign(is_fraud=(NODES["reviewed_at"].dt.day_of_year // 60 % 2))
+    relations = prepared(nodes=nodes, edges=edges, label="is_fraud").encoding.relations
+    found = [each.words for each in relations.features]
+    assert found and not {"edges in, highest serial", "edges out, highest serial"} & {*found}
+
+
+def test_a_later_value_stays_within_the_range_in_training(timed):
+    edges = pd.concat([EDGES] * 20, ignore_index=True)
+    graph, _ = timed.encoding.encode(None, DataOptions(nodes=NODES, edges=edges))
+    assert (graph.features.max(axis=0) <= timed.problem.graph.features.max(axis=0)).all()

@@ -13,9 +13,10 @@ from egnas.core.table_genome import Trees
 from egnas.data.features.scaling import fit_scales
 from egnas.data.relations.aggregates import Aggregate, Condition, Field, Path
 from egnas.data.relations.database import Database
-from egnas.data.relations.evolution import Evolution
+from egnas.data.relations.evolution import Evolution, Member
 from egnas.data.relations.genes import Genes
 from egnas.data.relations.judge import Judge
+from egnas.data.relations.lasting import Lasting
 from egnas.data.relations.late_rows import check_late_rows
 from egnas.data.relations.leaks import LeakGuard, source_of
 from egnas.data.relations.paths import TooManyRowsError, all_paths, table_at
@@ -37,7 +38,7 @@ from egnas.estimators.table.columns import GraphColumns, fit_basis
 MOST_EXAMPLES, FEWEST_EXAMPLES, SEARCHED_ROWS = 16_000, 2000, 1_500_000
 # All the examples together read at most so many rows of a path, or twice the largest table's.
 MOST_ROWS = 20_000_000
-UNLABELLED_EXAMPLES, MOST_AVERAGED = 2000, 200_000
+COMPARED_EXAMPLES, MOST_AVERAGED = 2000, 200_000
 # Typed networks hear so many paths, and so many of the latest rows of each, within a total.
 TYPED_PATHS, TYPED_ROWS, FEWEST_TYPED_ROWS, TYPED_NODES, TYPED_INPUTS = 3, 16, 3, 250_000, 24
 # Earlier labels are heard along the paths where they agree with an example's by so many deviations.
@@ -56,26 +57,30 @@ def fit_relations(
         views, min(2 * SEARCHED_ROWS, most * len(train.nodes) / len(database.rows))
     )
     own = _known_columns(problem.graph, train.nodes)
-    unlabelled = np.sort(
-        random.permutation(np.flatnonzero(search.is_unlabelled))[:UNLABELLED_EXAMPLES]
-    )
-    guard = LeakGuard(
-        raw, views, Views(database, unlabelled, each, np.inf), task.strata(train.labels)
-    )
+
+    def views_of(is_chosen: np.ndarray) -> Views:
+        chosen = random.permutation(np.flatnonzero(is_chosen))[:COMPARED_EXAMPLES]
+        return Views(database, np.sort(chosen), each, np.inf)
+
+    guard = LeakGuard(raw, views, views_of(search.is_unlabelled), task.strata(train.labels))
     paths = paths if search.keeps_leaks else guard.open_paths(paths)
+    lasting = Lasting(views_of(database.as_of > database.as_of[problem.train.nodes].max()))
+
+    def admits(members: list[Member]) -> list[Member]:
+        return lasting.among(members if search.keeps_leaks else guard.admits(members))
+
     with ThreadPoolExecutor(threads) as pool:
         if not (database.is_timed or search.keeps_leaks):
             check_late_rows(views, own, task, train.labels, pool)
         genes, judge = Genes(views, paths), Judge(task, train.labels, pool)
-        evolution = Evolution(
-            genes, own, judge, list if search.keeps_leaks else guard.admits, pool, seed
-        )
+        evolution = Evolution(genes, own, judge, admits, pool, seed)
         evolution.run(deadline)
     guard.point_out(evolution.population)
     shares = dict(
         zip((e.aggregate for e in evolution.population), evolution.shares.tolist(), strict=True)
     )
-    shares |= {each: 0 for each in _always(genes) if each not in shares}
+    always = [Member(each, views.values(each), np.zeros(2)) for each in _always(genes)]
+    shares |= {e.aggregate: 0 for e in lasting.among(always) or always if e.aggregate not in shares}
     # A plain graph does without, and then needs no edge column to predict.
     if not (evolution.pays or raw.layout.has_tables or database.is_timed):
         return Relations(), evolution.tried
@@ -171,9 +176,10 @@ def _features(shares: dict[Aggregate, float], views: Views) -> Iterator[Feature]
         is_new = bool((np.array(marked) != np.isnan(values)).mean(axis=1).min() > 0.03)
         marked += [np.isnan(values)] * is_new
         words = in_words(aggregate, views.database)
-        yield Feature(
-            aggregate=aggregate, words=words, share=share, marks_missing=is_new, **_scale(values)
-        )
+        known = values[~np.isnan(values)]
+        bounds = (known.min(), known.max()) if views.database.is_timed and len(known) else None
+        facts = {"share": share, "marks_missing": is_new, "bounds": bounds, **_scale(values)}
+        yield Feature.model_validate({"aggregate": aggregate, "words": words, **facts})
         views.release()
 
 

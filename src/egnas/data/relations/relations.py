@@ -40,6 +40,8 @@ class Feature(Scale):
     # Its share of what all gained in the trees that chose them.
     share: float
     marks_missing: bool
+    # With times: its range in training, beyond which a model knows nothing.
+    bounds: tuple[float, float] | None = None
 
 
 class Input(Scale):
@@ -137,7 +139,8 @@ class Relations(Stored):
             found = aggregated(database, [e.aggregate for e in features], examples, self.most_rows)
             columns = []
             for each, values in zip(features, found, strict=True):
-                columns.append(scaled(values, each.centre, each.scale))
+                bounded = values.clip(*each.bounds) if each.bounds else values
+                columns.append(scaled(bounded, each.centre, each.scale))
                 columns += [np.isnan(values)] * each.marks_missing
             block[examples] = np.array(columns, np.float32).reshape(-1, len(examples)).T
 
