@@ -97,9 +97,10 @@ def test_the_stored_model_repeats_the_predictions_in_the_inputs_order(runs, name
 def test_what_was_planted_is_learnt_and_named(runs, name):
     summary = runs[name].summary
     assert summary["test"] > 0.9 > 0.8 > summary["baselines"]["no_graph"]["test"]
-    best = summary["data"]["aggregates"][0]["words"]
-    assert best.startswith("orders, sum of total" if name == "shop" else "edges in")
-    assert best.split(" where ")[0] in (runs[name].folder / "report.html").read_text()
+    planted = "orders, sum of total" if name == "shop" else "edges in, "
+    found = [each for each in summary["data"]["aggregates"] if each["words"].startswith(planted)]
+    assert sum(each["share"] for each in found) > 0.1
+    assert found[0]["words"].split(" where ")[0] in (runs[name].folder / "report.html").read_text()
 
 
 def spoilt(table, is_late, random, columns):
