@@ -305,6 +305,12 @@ def test_totals_that_hold_the_future_are_left_out():
     assert [found[name] for name in totals] == ["unused", "unused", "feature"]
 
 
+def test_a_total_of_a_rows_own_parts_is_kept():
+    sizes = TABLES["orders"]["order_id"].map(TABLES["order_items"]["order_id"].value_counts())
+    dataset = read(tables=changed("orders", items=sizes.fillna(0)), **SHOP)
+    assert roles(dataset, "orders")["items"] == "feature"
+
+
 def test_counts_with_a_few_odd_values_are_no_references():
     items = TABLES["order_items"].assign(
         quantity=np.where(np.arange(2400), np.arange(2400) % 29 + 1, 0.5)

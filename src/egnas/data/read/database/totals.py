@@ -25,11 +25,12 @@ def running_totals(database: RawDatabase) -> Iterator[tuple[str, str, str]]:
         if table.times is None:
             continue
         is_late = table.times >= database.as_of.min()
-        for target, rows in table.references.values():
+        for column, (target, rows) in table.references.items():
             size = len(database.tables[target].columns)
             named = (rows >= 0) & (rows < size)
             changing = np.flatnonzero(np.bincount(rows[named & is_late]))
-            if len(changing) < FEWEST_ROWS or not numbers(target):
+            # Rows that take their time from a row are no later than it.
+            if column == table.follows or len(changing) < FEWEST_ROWS or not numbers(target):
                 continue
             for values in (np.ones(len(rows)), *numbers(title).values()):
                 totals = np.bincount(rows[named], np.nan_to_num(values[named]), size)[changing]
