@@ -26,8 +26,7 @@ def packed(own: np.ndarray, graph: Graph, members: Sequence[Member]) -> tuple[Te
     """`x`, with a row below the nodes' `own` for each that typed members hear, and all edges."""
     is_typed = any(isinstance(member.genome, TypedNetwork) for member in members)
     typed = graph.typed if is_typed else None
-    edges = (typed or graph).adjacency.tocoo()
-    senders, receivers, weights = edges.col, edges.row, edges.data
+    (senders, receivers), weights = (typed or graph).edge_list()
     if graph.earlier is not None:
         is_row, earlier = senders >= graph.nodes, graph.earlier.tocoo()
         pairs = (earlier.col, senders), (earlier.row, receivers), (earlier.data, weights)
@@ -36,7 +35,7 @@ def packed(own: np.ndarray, graph: Graph, members: Sequence[Member]) -> tuple[Te
         own = linalg.block_diag(
             own, sparse.csr_array(typed.features[graph.nodes :, graph.width :]).toarray()
         )
-    edge_index = np.stack([senders, receivers]).astype(np.int64)
+    edge_index = np.stack([senders, receivers])
     return tuple(map(torch.tensor, (own, edge_index, weights)))
 
 
@@ -119,10 +118,11 @@ class _OnTheHost(nn.Module):
         features, positions, groups, labels = (e.detach().float().cpu().numpy() for e in inputs)
         weights = None if edge_weight is None else edge_weight.detach().cpu().numpy()
         senders, receivers = edge_index.cpu().numpy()
-        graph = Graph.from_edges(features, senders, receivers, weights, directed=True)
         if self._is_timed:
-            earlier = sparse.csr_array((weights, (receivers, senders)), graph.adjacency.shape)
+            earlier = sparse.csr_array((weights, (receivers, senders)), (len(features),) * 2)
             graph = replace(Graph.from_edges(features, [], []), earlier=earlier)
+        else:
+            graph = Graph.from_edges(features, senders, receivers, weights, directed=True)
         # They come from the ids, which `x` does not hold.
         vars(graph)["positional_features"] = positions
         known = KnownLabels(labels, groups[:, 0].astype(np.int8)) if labels.size else None
