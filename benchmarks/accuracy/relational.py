@@ -3,16 +3,11 @@
 Run it again to go on where it stopped.
 """
 
-import argparse
-import json
 import runpy
 import sqlite3
 import tempfile
-import time
 from contextlib import closing
 from functools import partial
-from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 
 import egnas
+from benchmarks.accuracy.cells import parser_for, run_cells
 from benchmarks.planted_ledger import PATTERNS, planted_ledger
 
 VARIANTS = {"default": {}, "no-typed": {"genes": {"estimator": ["trees", "perceptron"]}}}
@@ -166,33 +162,8 @@ def run_search(job, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds ledger, f1, acm and chinook")
-    parser.add_argument("peer", help="a Python file with bagged(x, y, new) and history(...)")
-    parser.add_argument("--jobs", nargs="+", default=JOBS, choices=JOBS)
-    parser.add_argument("--variants", nargs="+", default=["default"], choices=VARIANTS)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--time", type=int, default=120, help="in seconds")
-    parser.add_argument("--results", type=Path, default=Path("runs/relational"))
-    arguments = parser.parse_args()
-    arguments.results.mkdir(parents=True, exist_ok=True)
-    for seed, name, variant in product(
-        range(arguments.seeds), arguments.jobs, ["peer", *arguments.variants]
-    ):
-        method = variant if variant == "peer" else f"{variant}-{arguments.time}s"
-        if (path := arguments.results / f"{name}-{seed}-{method}.json").exists():
-            continue
-        job, started = JOBS[name](arguments.data, seed), time.perf_counter()
-        if variant == "peer":
-            found = run_peer(job, arguments.peer)
-        else:
-            found = run_search(job, {"time": arguments.time, "seed": seed, **VARIANTS[variant]})
-        cell = {"job": name, "method": method, "seconds": time.perf_counter() - started}
-        path.write_text(json.dumps(cell | found))
-        print(f"{path.stem}: {found['score']:.2f} in {cell['seconds']:.1f} s", flush=True)
-    table = pd.DataFrame(json.loads(path.read_text()) for path in arguments.results.glob("*.json"))
-    table = table.pivot_table(["score", "seconds"], "job", "method", ["mean", "count"])
-    print(table.drop(columns=("count", "seconds")).round(2).to_string())
+    parser = parser_for(__doc__, JOBS, VARIANTS, "runs/relational", seconds=120)
+    run_cells(parser.parse_args(), JOBS, VARIANTS, run_peer, run_search)
 
 
 if __name__ == "__main__":

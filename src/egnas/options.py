@@ -50,6 +50,9 @@ class Files(TypedDict, total=False):
         Flag("COLUMN", "When each prediction is made, or one date for all. '' means no time."),
     ]
     label: Annotated[ColumnKey | None, Flag("COLUMN", "What to predict, where it is known.")]
+    edge_label: Annotated[
+        ColumnKey | None, Flag("COLUMN", "What to predict of each edge, in place of --label.")
+    ]
     id: Annotated[
         ColumnKey | None,
         Flag("COLUMN", "The nodes' ids. Columns go by name, or by position from 0."),
@@ -73,14 +76,19 @@ class Meaning(TypedDict, total=False):
     """What the data means"""
 
     task: Annotated[
-        str | None, Flag("NAME", "classification or regression. Default: inferred from the labels.")
+        str | None,
+        Flag(
+            "NAME",
+            "classification, regression or links. Default: one of the first two, by the labels.",
+        ),
     ]
     metric: Annotated[
         str | None,
         Flag(
             "NAME",
             "accuracy, balanced-accuracy, macro-f1, micro-f1, roc-auc, average-precision or "
-            "log-loss; for regression r2, rmse or mae. Default: chosen from the labels.",
+            "log-loss; for regression r2, rmse or mae; for links roc-auc, average-precision, mrr "
+            "or hits@K. Default: chosen from the labels.",
         ),
     ]
     positive: Annotated[
@@ -206,6 +214,8 @@ class Machine(TypedDict, total=False):
 class Prediction(TypedDict, total=False):
     """Scoring"""
 
+    pairs: Annotated[TableSource | None, Flag("FILE", "For links: the pairs to score.")]
+    top: Annotated[int | None, Flag("N", "For links: give each node's N likeliest new partners.")]
     anyway: Annotated[bool | None, Flag(ON, "Score data that is unlike the training data.")]
     device: Annotated[str | None, Flag("NAME", "cpu (the default), cuda, cuda:N or auto.")]
     quiet: Annotated[bool | None, Flag(ON, "Show no notes.")]
@@ -256,7 +266,7 @@ def public(group: Any) -> Callable[[Function], Function]:
 
 
 _FLAGS = {**flags_of(SearchOptions), **flags_of(Prediction)}
-_WORDS = "classification|regression|ray|cpu|cuda(?::[0-9]+)?|wide|[0-9.]+[MG]B"
+_WORDS = "classification|regression|links|ray|cpu|cuda(?::[0-9]+)?|wide|[0-9.]+[MG]B"
 _FLAG = re.compile(rf"(?<![\w'\"/-])--(no-)?([a-z-]+)(?: ({_WORDS}|'[^']*'|[0-9]+)(?!\w))?")
 
 

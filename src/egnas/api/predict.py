@@ -23,11 +23,11 @@ def predict_to_file(
 ) -> None:
     """`source` is a model file or a run's folder. Without `out`, CSV goes to standard output."""
     if out:
-        files = [source, graph, *(options.get(name) for name in SOURCES)]
+        files = [source, graph, *(options.get(name) for name in (*SOURCES, "pairs"))]
         _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
     prepare(resolved(options.get("device")), progress.compiling)
-    table = model.predictions(graph, options, progress.note)
+    table = model.predictions(graph, options, progress.note, progress.ranking)
     if out:
         write_table(table, out)
         progress.note(f"Wrote {len(table):,} predictions to {out}")

@@ -22,9 +22,9 @@ def train_genomes(request: Request, genomes: list[Genome], progress: Progress) -
         require_torch("a merge other than concat")
     settings = with_memory_cap(request.settings)
     problem = load_and_prepare(request, progress).problem
-    plan = MemoryPlan(profile_of(problem), settings.memory_cap)
+    plan = MemoryPlan(profile := profile_of(problem), settings.memory_cap)
     plan.check_for_room()
-    jobs = [Job(position, genome, settings.epochs) for position, genome in enumerate(genomes)]
+    jobs = [Job(at, profile.adapted(genome), settings.epochs) for at, genome in enumerate(genomes)]
     early: dict[int, Result] = {}
     with dispatching(problem, settings, plan, store=None) as dispatcher:
         trials = dispatcher.run_all(jobs)

@@ -174,7 +174,10 @@ def predict(
     ] = None,
     **options: Any,
 ) -> None:
-    """Score a graph with a saved model. Columns keep the roles they had in training."""
+    """Score a graph with a saved model. Columns keep the roles they had in training.
+
+    A model for links takes --pairs or --top.
+    """
     from egnas.api.predict import predict_to_file
     from egnas.cli.display import showing_progress
 

@@ -80,6 +80,9 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
     if "positive" in decision:
         rule = "{positive!r} where its probability is above {threshold:.3g}"
         rows.append(("Predicts", rule.format(**decision)))
+    if found := summary.get("among_candidates"):
+        ranked = "MRR {model:.4f}, Adamic-Adar {adamic_adar:.4f}".format(**found["metrics"]["mrr"])
+        rows.append(("Ranking", f"{ranked}, among {found['candidates']} plausible candidates"))
     if errors := summary.get("errors"):
         rows.append(
             ("Interval", "90%; it holds {coverage:.1%} of the {on} labels".format(**errors))
@@ -107,7 +110,12 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
 
 
 def _makeup(members: list[dict[str, Any]]) -> str:
-    names = {"network": "graph network", "typed": "typed network", "trees": "tree model"}
+    names = {
+        "network": "graph network",
+        "typed": "typed network",
+        "pairs": "graph network",
+        "trees": "tree model",
+    }
     counts = Counter(names.get(member["estimator"], member["estimator"]) for member in members)
     parts = ", ".join(f"{count} {name}{'s' * (count > 1)}" for name, count in counts.most_common())
     return f"an ensemble of {parts}" if members[1:] else f"one {next(iter(counts))}"

@@ -16,7 +16,8 @@ SCALINGS = ("none", "rows", "columns")
 DIRECTIONS = ("given", "reversed", "both")
 MERGES = ("concat", "sum", "mean", "max", "attention", "lstm")
 CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
-ESTIMATORS = ("trees", "perceptron", "network", "typed")
+ESTIMATORS = ("trees", "perceptron", "network", "typed", "pairs")
+HEADS = ("dot", "perceptron")
 LINEAR_USES = ("none", "column", "start")
 
 
@@ -76,6 +77,9 @@ _RULES = {
     "alignment": _number("from 0 to 1", lambda value: 0 <= value <= 1),
     "class_weights": _one_of(*CLASS_WEIGHTS),
     "estimator": _one_of(*ESTIMATORS),
+    "embedding": _count(1, 1024),
+    "head": _one_of(*HEADS),
+    "pair_features": _SWITCH,
     "ranks": _SWITCH,
     "extremes": _SWITCH,
     "contrasts": _SWITCH,

@@ -41,8 +41,8 @@ class MemoryPlan:
     def fixed(self) -> int:
         """The main process with the data, and the copy of the graph that workers share."""
         whole, per_node = self.profile.whole, 200 + 16 * self.profile.outputs
-        size, typed = self._graph_bytes(whole), self.profile.typed
-        size += replace(self, profile=typed)._graph_bytes(typed.whole) if typed else 0
+        size, other = self._graph_bytes(whole), self.profile.typed or self.profile.linked
+        size += replace(self, profile=other)._graph_bytes(other.whole) if other else 0
         return MAIN_PROCESS + 2 * size + per_node * whole.nodes
 
     @property
@@ -92,6 +92,7 @@ class MemoryPlan:
 
     def need(self, genome: Genome, batch_nodes: int | None = None) -> int:
         """Bytes to train a genome, or to score the whole graph with it if that takes more."""
+        genome = self.profile.adapted(genome)
         plan = replace(self, profile=self.profile.seen_by(genome))
         return plan._need(genome, 4 * self.profile.parameters(genome), batch_nodes)
 

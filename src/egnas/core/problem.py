@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egnas.core.graph import Floats, Graph
+from egnas.core.pairs import PairGraph
 from egnas.core.task import Task
 
 SMALLEST = 1e-9
@@ -47,8 +48,13 @@ class Problem:
         """The validation nodes are the first fold, and the training nodes are dealt to the rest."""
         if folds == 1:
             return self
-        order = np.lexsort((self.graph.keys[self.train.nodes], self.task.strata(self.train.labels)))
-        dealt = (self.train.part(np.sort(order[at :: folds - 1])) for at in range(folds - 1))
+        graph, train = self.graph, self.train
+        if isinstance(graph, PairGraph):
+            # A network hides a fold's edges, which it can do only by whole groups.
+            turns = np.unique(graph.groups[train.nodes], return_inverse=True)[1]
+        else:
+            turns = np.lexsort((graph.keys[train.nodes], self.task.strata(train.labels))).argsort()
+        dealt = (train.part(turns % (folds - 1) == at) for at in range(folds - 1))
         held = [self.validation, *dealt]
         others = (Labelled.joined(held[:at] + held[at + 1 :]) for at in range(1, folds))
         return replace(self, splits=tuple(zip([self.train, *others], held, strict=True)))

@@ -9,6 +9,9 @@ from scipy import sparse
 
 from egnas.core import structure
 from egnas.core.genome import Genome, TypedNetwork
+from egnas.core.graph import Graph
+from egnas.core.pair_genome import with_pair_head
+from egnas.core.pairs import PairGraph
 from egnas.core.problem import Problem
 
 # Operations are counted in multiply-adds of a dense product. The other costs are their ratios
@@ -63,6 +66,9 @@ class Profile:
     earlier_edges: int | None = None
     # That of `Graph.typed`.
     typed: Self | None = None
+    # For links: how many pairs are examples, and the profile of the graph that networks read.
+    pairs: int = 0
+    linked: Self | None = None
 
     @classmethod
     def of(
@@ -71,16 +77,16 @@ class Profile:
         count_parameters: Callable[[Genome, int, int], int],
         pass_cost: Callable[..., PassCost],
     ) -> Self:
-        graph, features = problem.graph, problem.graph.features
+        graph = problem.graph
         typed = graph.typed and replace(problem, graph=graph.typed)
-        return cls(
+        profile = cls(
             earlier_edges=None if graph.earlier is None else graph.earlier.nnz,
             typed=cls.of(typed, count_parameters, pass_cost) if typed else None,
             features=graph.width,
             outputs=problem.task.outputs,
             count_parameters=count_parameters,
             pass_cost=pass_cost,
-            entries=None if isinstance(features, np.ndarray) else features.nnz / graph.nodes,
+            entries=_entries(graph),
             directed=graph.directed,
             label_rate=len(problem.train.nodes) / graph.nodes,
             homophily=_homophily(problem),
@@ -91,19 +97,45 @@ class Profile:
             has_classes=problem.task.has_classes,
             folds=problem.folds,
         )
+        return profile._with_linked(graph) if isinstance(graph, PairGraph) else profile
+
+    def _with_linked(self, graph: PairGraph) -> Self:
+        nodes, edges = graph.known.nodes, len(graph.known.ends)
+        whole = Reach(nodes.nodes, nodes.nodes + edges * (2 - nodes.directed))
+        linked = replace(
+            self,
+            features=nodes.width,
+            entries=_entries(nodes),
+            directed=nodes.directed,
+            is_featureless=nodes.is_featureless,
+            whole=whole,
+            around_train=(whole,),
+            around_validation=(whole,),
+            pairs=graph.nodes,
+        )
+        return replace(self, linked=linked)
+
+    def adapted(self, genome: Genome) -> Genome:
+        """What is trained when a strategy asks for `genome`, which need not know the task."""
+        own = self.linked or self
+        return with_pair_head(genome, own.is_featureless) if own.pairs else genome
 
     def parameters(self, genome: Genome) -> int:
+        genome = self.adapted(genome)
         return self.count_parameters(genome, self._of_graph(genome).features, self.outputs)
 
     def _of_graph(self, genome: Genome) -> Self:
+        if self.linked and genome.layers:
+            return self.linked
         return self.typed if self.typed and isinstance(genome, TypedNetwork) else self
 
     def seen_by(self, genome: Genome) -> Self:
         """With the features that the genome adds."""
-        if not genome.positional or not genome.layers:
-            return self._of_graph(genome)
-        entries = None if self.entries is None else self.entries + structure.WIDTH
-        return replace(self, features=self.features + structure.WIDTH, entries=entries)
+        own = self._of_graph(genome)
+        if not self.adapted(genome).positional or not genome.layers:
+            return own
+        entries = None if own.entries is None else own.entries + structure.WIDTH
+        return replace(own, features=own.features + structure.WIDTH, entries=entries)
 
     def inference_seconds(self, genome: Genome) -> float:
         """For the whole graph. Seconds here are those of a typical core, not of a clock."""
@@ -129,7 +161,11 @@ class Profile:
 
     def cost(self, genome: Genome, reaches: tuple[Reach, ...], trains: bool = False) -> PassCost:
         """Of one forward pass."""
-        return self.pass_cost(self.seen_by(genome), genome, reaches, trains)
+        return self.pass_cost(self.seen_by(genome), self.adapted(genome), reaches, trains)
+
+
+def _entries(graph: Graph) -> float | None:
+    return None if isinstance(graph.features, np.ndarray) else graph.features.nnz / graph.nodes
 
 
 def _reaches(adjacency: sparse.csr_array, targets: np.ndarray) -> tuple[Reach, ...]:

@@ -10,6 +10,7 @@ from egnas.core import genes
 from egnas.core.errors import InputError
 from egnas.core.genome import TYPED_GENES, Genome, Layer, TypedNetwork
 from egnas.core.loci import Depth, LayerLocus, Locus
+from egnas.core.pair_genome import PAIR_GENES, PairNetwork
 from egnas.core.table_genome import GENOMES
 
 Choices = Mapping[str, tuple[Any, ...]]
@@ -59,6 +60,12 @@ _TYPED: Choices = {
     "structural": (False,),
     "node_dropout": (0.0,),
 }
+_HEAD: Choices = {
+    "embedding": (16, 32, 64, 128, 256),
+    "head": genes.HEADS,
+    "pair_features": (False, True),
+}
+_PAIRS: Choices = {**WIDE, **{name: (value,) for name, value in PAIR_GENES.items()}, **_HEAD}
 _TABLE: Choices = {
     "direction": genes.DIRECTIONS,
     "ranks": (False, True),
@@ -132,13 +139,19 @@ class Space:
         blank = TypedNetwork(**vars(wide.blank))
         return replace(wide, blank=blank, choices=_TYPED)
 
+    @classmethod
+    def pairs(cls) -> "Space":
+        wide = _wide_space(None)
+        loci = *wide.structure_loci, *map(Locus, _HEAD)
+        return cls(_PAIRS, loci, wide.hyperparameter_loci, PairNetwork(**vars(wide.blank)))
+
     def with_choices(self, choices: Mapping[str, Sequence[Any]]) -> Self:
         """This space, with the given values in place of some genes' own."""
         for name, values in choices.items():
             if name not in self.choices:
                 if name in WIDE:
                     raise InputError(f"the gene '{name}' needs --space wide")
-                if any(name in each for each in ({"estimator"}, *TABLE_SPACES.values())):
+                if any(name in each for each in ({"estimator"}, _HEAD, *TABLE_SPACES.values())):
                     raise InputError(f"the gene '{name}' needs --strategy auto, without --layers")
                 raise InputError(f"unknown gene {name!r}; the genes are {', '.join(self.choices)}")
             if not values:

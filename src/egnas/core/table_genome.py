@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from egnas.core.errors import InputError
 from egnas.core.genes import check_gene
 from egnas.core.genome import Genome, TypedNetwork
+from egnas.core.pair_genome import PairNetwork
 
 # The genes of a graph network that mean something for a table too.
 _SHARED = ("learning_rate", "weight_decay", "structural", "positional", "label_input", "direction")
@@ -64,7 +65,7 @@ class Perceptron(TableGenome):
     bins: int = 0
 
 
-GENOMES = {kind.estimator: kind for kind in (Genome, TypedNetwork, Trees, Perceptron)}
+GENOMES = {kind.estimator: kind for kind in (Genome, TypedNetwork, PairNetwork, Trees, Perceptron)}
 
 
 def read_genome(genes: object) -> Genome:

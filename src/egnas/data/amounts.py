@@ -11,7 +11,7 @@ from egnas.data.cells import distinct, is_missing_word, matches, plain_spelling,
 from egnas.data.dates import holds_dates
 from egnas.data.names import is_id_name, words_of
 from egnas.data.numbers import is_number, read_numbers
-from egnas.data.options import DataOptions
+from egnas.data.options import LINKS, DataOptions
 from egnas.data.raw import TRAIN, VALIDATION, RawGraph, RawLabels
 from egnas.data.table import Table
 from egnas.tasks import METRICS, Numbers
@@ -125,7 +125,9 @@ def _sentinel(labels: np.ndarray) -> int | None:
 def wants_amounts(raw: RawLabels, parts: np.ndarray | None, options: DataOptions) -> bool:
     """With a given split, test labels decide nothing here."""
     if options.task not in (None, CLASSIFICATION, REGRESSION):
-        raise InputError(f"--task takes {CLASSIFICATION} or {REGRESSION}, not {options.task!r}")
+        raise InputError(
+            f"--task takes {CLASSIFICATION}, {REGRESSION} or {LINKS}, not {options.task!r}"
+        )
     if options.metric and options.metric not in METRICS:
         raise InputError(f"unknown metric {options.metric!r}; choose from {', '.join(METRICS)}")
     is_asked = options.task == REGRESSION or (

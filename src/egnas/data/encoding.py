@@ -10,7 +10,8 @@ from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome, TypedNetwork
-from egnas.core.graph import Graph, adjacency_of, stored_by_density
+from egnas.core.graph import Features, Graph, adjacency_of, stored_by_density
+from egnas.core.pair_genome import PairNetwork
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.data import limits
@@ -25,6 +26,7 @@ from egnas.data.features.matrix import MatrixEncoder
 from egnas.data.features.sentences import fetch
 from egnas.data.features.structure import StructureEncoder, id_hashes
 from egnas.data.features.vectors import with_vectors_spread
+from egnas.data.links.pairing import Pairing
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph, Stored
 from egnas.data.read.sources import read_graph
@@ -47,11 +49,14 @@ class Encoding(Stored):
     linked: float | None = None
     landmarks: Landmarks | None = None
     relations: Relations | None = None
+    pairing: Pairing | None = None
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
-        if self.has_own_features == (self.structure is not None):
+        if self.has_own_features == (self.structure is not None) and not self.layout.has_links:
             raise ValueError("expected either the graph's own features or structural ones")
+        if self.pairing and max(self.pairing.own, default=-1) >= self.width:
+            raise ValueError("its pairs read a feature that the nodes lack")
         return self
 
     @property
@@ -60,6 +65,8 @@ class Encoding(Stored):
         return sum(part.width for part in parts if part)
 
     def width_for(self, genome: Genome) -> int:
+        if self.pairing and not isinstance(genome, PairNetwork):
+            return self.pairing.width
         heard = (
             self.relations.messages if self.relations and isinstance(genome, TypedNetwork) else ()
         )
@@ -139,14 +146,16 @@ class Encoding(Stored):
 
     def assemble(self, raw: RawGraph, blocks: list[Block], adjacency: sparse.csr_array) -> Graph:
         """It empties the list of the columns' `blocks`."""
+        features: Features = np.zeros((len(raw.ids), 0), np.float32)
         if self.structure:
             features = self.structure.encode(adjacency, raw.ids)
-        else:
+        elif self.has_own_features:
             blocks += [self.matrix.encode(raw)] if self.matrix else []
-            none = [np.zeros((len(raw.ids), 0), np.float32)]
-            features = stored_by_density(side_by_side(blocks or none, len(raw.ids)))
+            features = stored_by_density(side_by_side(blocks or [features], len(raw.ids)))
             blocks.clear()
-        return Graph(features, adjacency, self.directed, id_hashes(raw.ids), bool(self.structure))
+        return Graph(
+            features, adjacency, self.directed, id_hashes(raw.ids), not self.has_own_features
+        )
 
 
 def fit_encoding(
@@ -182,7 +191,8 @@ def fit_encoding(
         leaks, mean_weight, adjacency, notes = of_edges.result()
     raw.notes += notes
     is_relational = raw.layout.has_tables or raw.layout.is_timed
-    if not (columns or matrix or is_relational):
+    # For links, what comes from the structure must come from the graph without the hidden edges.
+    if not (columns or matrix or is_relational or raw.layout.has_links):
         structure = StructureEncoder.fit(adjacency)
         raw.notes.append("The nodes have no features, so theirs come from the graph's structure.")
     encoding = Encoding(

@@ -1,68 +1,27 @@
-"""Loading yields a problem and a separate holdout, so that a search cannot see test labels."""
-
-from dataclasses import dataclass, replace
-from typing import Any, Self
+"""From what a user gave to a `Dataset`."""
 
 import numpy as np
 import pyarrow as pa
 
 from egnas.core.errors import InputError
 from egnas.core.graph import Graph
-from egnas.core.problem import Labelled, Problem
+from egnas.core.problem import Problem
 from egnas.core.task import Task
 from egnas.data.amounts import Amounts, training_amounts, wants_amounts
+from egnas.data.dataset import Dataset, aggregates_of
 from egnas.data.encoding import Encoding, fit_encoding
 from egnas.data.features.edge_leaks import EdgeLeaks
 from egnas.data.labels import Labels, positive_class, read_classes
+from egnas.data.links.loading import load_links
 from egnas.data.options import DataOptions
-from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, Keys, RawGraph
+from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, RawGraph
 from egnas.data.read.database.schema import schema_lines
 from egnas.data.read.sources import read_graph
-from egnas.data.relations.fitting import fit_relations
-from egnas.data.relations.preparation import Search, prepare_search
+from egnas.data.relations.preparation import prepare_search
 from egnas.data.splits import complete_split, split_order
 from egnas.data.summary import TABLE_ORDER, Summary
 from egnas.tasks import Classes, Numbers, SeveralLabels
 from egnas.tasks.numbers import are_outliers
-
-
-@dataclass(frozen=True)
-class Dataset:
-    problem: Problem
-    holdout: Labelled
-    # Per node, the user's id and "train", "validation", "test" or "unlabelled".
-    ids: np.ndarray
-    split: np.ndarray
-    classes: list[Any]
-    encoding: Encoding
-    summary: Summary
-    # Whether egnas drew every part, and whether it drew the validation nodes.
-    drew_split: bool
-    drew_validation: bool
-    # Whether a drawn part is a period or whole groups, which random folds would mix.
-    is_ordered: bool
-    keys: Keys
-    # Until the search for aggregates has run, what it needs.
-    pending: Search | None
-
-    def with_aggregates(self, seed: int, deadline: float | None, threads: int) -> tuple[Self, int]:
-        """With the features that are found in other tables, and how many were tried."""
-        assert self.pending
-        (raw, database, *_), graph, encoding = self.pending, self.problem.graph, self.encoding
-        relations, tried = fit_relations(self.pending, self.problem, seed, deadline, threads)
-        if not (relations.features or encoding.relations):
-            plain = encoding.model_copy(update={"layout": encoding.layout.without_tables()})
-            return replace(self, encoding=plain, pending=None), tried
-        if encoding.structure:
-            graph = replace(graph, features=np.zeros((graph.nodes, 0), "f4"), is_featureless=False)
-        encoding = encoding.model_copy(update={"relations": relations, "structure": None})
-        if not encoding.width:
-            raise InputError(f"{raw.name}: no column and no row of another table to learn from")
-        problem = replace(self.problem, graph=relations.added_to(graph, raw, database))
-        summary = replace(self.summary, features=encoding.width, aggregates=_found(encoding))
-        return replace(
-            self, problem=problem, encoding=encoding, summary=summary, pending=None
-        ), tried
 
 
 def load(
@@ -84,6 +43,8 @@ def load(
 def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | None) -> Dataset:
     raw = read_graph(source, options)
     pa.default_memory_pool().release_unused()
+    if raw.layout.has_links:
+        return load_links(raw, options, seed, earlier)
     assert raw.labels is not None
     labels: Labels | Amounts
     if wants_amounts(raw.labels, raw.parts, options):
@@ -138,7 +99,7 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         notes=raw.notes,
         examples=examples if raw.examples else None,
         schema=_schema_lines(raw),
-        aggregates=_found(encoding),
+        aggregates=aggregates_of(encoding),
     )
     problem = Problem(graph, task, train, validation)
     is_given = raw.parts is not None and ((raw.parts == VALIDATION) & labels.is_labelled).any()
@@ -153,11 +114,6 @@ def _schema_lines(raw: RawGraph) -> list[str]:
     tables = raw.database.tables.items()
     sizes = {title: len(each.columns) or len(each) for title, each in tables}
     return schema_lines(raw.layout.tables, sizes)
-
-
-def _found(encoding: Encoding) -> list[dict[str, Any]]:
-    features = encoding.relations.features if encoding.relations else ()
-    return [{"words": each.words, "share": round(each.share, 4)} for each in features]
 
 
 def _task_for(labels: Labels | Amounts, train: np.ndarray, options: DataOptions) -> Task:

@@ -13,7 +13,8 @@ SOURCES = ("nodes", "edges", "features", "tables", "examples", "schema")
 # What `split_by` takes beside a column.
 RANDOM, TIME = ORDERS = "random", "time"
 _SINGLE: tuple[str, ...] = ("id", "label", "source", "target", "weight", "unlabelled", "positive")
-_SINGLE += ("entity", "as_of", "split_by")
+_SINGLE += ("entity", "as_of", "split_by", "edge_label")
+LINKS = "links"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class DataOptions:
     split_by: ColumnKey | None = None
     id: ColumnKey | None = None
     label: ColumnKey | None = None
+    edge_label: ColumnKey | None = None
     source: ColumnKey | None = None
     target: ColumnKey | None = None
     weight: ColumnKey | None = None
@@ -47,7 +49,7 @@ class DataOptions:
     edge_filter: tuple[str, ...] = ()
     # Which of several stored splits to use.
     split: int | None = None
-    # "classification" or "regression".
+    # "classification", "regression" or "links".
     task: str | None = None
     metric: str | None = None
     # Of two classes, the one that a ranking and the threshold are about. None: the rarer one.

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from scipy import sparse
 
-from egnas.data.cells import Cells
+from egnas.data.cells import TEXT, Cells, as_integers
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
@@ -80,6 +81,11 @@ class Layout(Stored):
     is_timed: bool = False
     as_of: str | None = None
     clocks: dict[str, Clock] = {}
+    # Whether the model predicts links, and the column that says when an edge came to be.
+    has_links: bool = False
+    edge_time: str | None = None
+    # Whether the labels are those of the edge table's rows.
+    has_edge_labels: bool = False
     # Set for one prediction: whether the model has a use for the labels.
     wants_labels: bool = Field(default=False, exclude=True)
 
@@ -173,6 +179,8 @@ class Keys(NamedTuple):
     ids: np.ndarray
     # As the user wrote them.
     times: np.ndarray | None = None
+    # Where the examples are pairs, the `ids` are those of their sources.
+    targets: np.ndarray | None = None
 
 
 @dataclass
@@ -189,6 +197,9 @@ class RawGraph:
     matrix_scaling: Literal["robust", "rows", "none", "indices"] = "robust"
     # The edges' columns that have no role, with a row for each edge.
     edge_table: Table | None = None
+    # For links: each edge's time, and its part of the split.
+    edge_times: np.ndarray | None = None
+    edge_parts: np.ndarray | None = None
     # So many of the last nodes are endpoints that the node table lacks.
     unlisted: int = 0
     # Without parts, a split is drawn.
@@ -208,6 +219,20 @@ class RawGraph:
     @property
     def listed(self) -> int:
         return len(self.ids) - self.unlisted
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Per edge, whether it is one: the weight 0 means none."""
+        return np.ones(len(self.senders), bool) if self.weights is None else self.weights != 0
+
+    def as_given(self, nodes: np.ndarray) -> np.ndarray:
+        """Their ids, without the kind that was written before those of another kind of node."""
+        if not self.layout.other_kind or not (nodes >= self.listed).any():
+            return self.ids[nodes]
+        own = [each[len(self.layout.other_kind[1]) + 1 :] for each in self.ids[self.listed :]]
+        numbers = as_integers(pa.array(own, TEXT))
+        others = np.array(own, object) if numbers is None else numbers.astype(object)
+        return np.append(self.ids[: self.listed], others)[nodes]
 
     @property
     def keys(self) -> Keys:

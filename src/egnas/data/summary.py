@@ -39,6 +39,9 @@ class Summary:
     # The features that were found in other tables, in words, with their shares of the gain.
     aggregates: list[dict[str, Any]] = field(default_factory=list)
 
+    # For links, which edges were held out: "random", "the latest" or "the given".
+    held_out: str | None = None
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -54,6 +57,8 @@ class Summary:
                 *self.label_range
             )
             if self.label_range
+            else f"Links: {self.held_out} edges are held out, and told from as many random pairs"
+            if self.held_out
             else f"{len(self.classes):,} classes: {classes}",
             "Split: " + ", ".join(f"{count:,} {part}" for part, count in self.split.items()),
             *["Tables:"] * bool(self.schema),

@@ -10,8 +10,8 @@ from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.task import Task
 from egnas.estimators.base import Estimator
 from egnas.estimators.known_labels import KnownLabels
+from egnas.estimators.network import pairs, typed
 from egnas.estimators.network import trainer as network
-from egnas.estimators.network import typed
 from egnas.estimators.table import cost
 from egnas.estimators.table import trainer as table
 from egnas.nn.shapes import count_parameters, pass_cost
@@ -25,6 +25,9 @@ ESTIMATORS = {
     ),
     "typed": Estimator(
         typed.TypedTrainer, typed.predict, network.is_sound, count_parameters, pass_cost
+    ),
+    "pairs": Estimator(
+        pairs.PairTrainer, pairs.predict, pairs.is_sound, pairs.parameters, pairs.cost
     ),
     "trees": _ON_A_TABLE,
     "perceptron": _ON_A_TABLE,

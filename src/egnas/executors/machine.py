@@ -12,6 +12,7 @@ from egnas.core.devices import JOBS_PER_GPU, is_cuda
 
 # The rest of a machine's memory is left to the system and to other programs.
 MACHINE_SHARE = 0.8
+MOST_THREADS = 8
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -20,6 +21,11 @@ def default_workers(device: str) -> int:
     if is_cuda(device):
         return JOBS_PER_GPU * len(cards(device))
     return min([loky.cpu_count(), *_cpu_quotas()]) if device == "cpu" else 1
+
+
+def default_threads(workers: int | None = None) -> int:
+    """For the work of the main process."""
+    return min(workers or MOST_THREADS, default_workers("cpu"), MOST_THREADS)
 
 
 def allowed_memory() -> int:

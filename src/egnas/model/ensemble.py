@@ -48,11 +48,14 @@ class Ensemble:
     bias: tuple[float, ...]
     offsets: tuple[float, ...]
 
-    def expected(self, task: Task, logits_of: Callable[[int], Floats]) -> Floats:
+    def logits(self, logits_of: Callable[[int], Floats]) -> Floats:
         """`logits_of` takes a member's position."""
         used = np.flatnonzero(self.weights).tolist()
         summed = combined([self.weights[at] for at in used], map(logits_of, used))
-        return task.expected(summed + np.array(self.bias, np.float32))
+        return summed + np.array(self.bias, np.float32)
+
+    def expected(self, task: Task, logits_of: Callable[[int], Floats]) -> Floats:
+        return task.expected(self.logits(logits_of))
 
     def deciding(self, task: Task) -> Task:
         return replace(task, offsets=self.offsets)

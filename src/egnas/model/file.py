@@ -22,7 +22,7 @@ from egnas.model.ensemble import Ensemble, Member
 from egnas.model.stored_labels import StoredLabels
 from egnas.store.files import check_replaceable, replacing
 from egnas.store.weights import to_bytes
-from egnas.tasks import TASKS, Classes, SeveralLabels
+from egnas.tasks import TASKS, Classes, Links, SeveralLabels
 
 FORMAT = 2
 # All under one key, as safetensors writes several in an order that differs from run to run.
@@ -144,6 +144,10 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
         "its classes do not fit its outputs",
     )
     encoding = Encoding.from_dict(description["encoding"])
+    _require(
+        isinstance(task, Links) == encoding.layout.has_links == bool(encoding.pairing),
+        "its task does not fit its encoding",
+    )
     members = []
     for position, entry in enumerate(description["members"]):
         genome = read_genome(entry["genome"])

@@ -23,8 +23,9 @@ from egnas.data.raw import RawGraph
 from egnas.data.summary import without_control_codes
 from egnas.estimators import prepare
 from egnas.estimators.known_labels import KnownLabels, label_scale
-from egnas.model import file, stored_labels
+from egnas.model import file, links, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
+from egnas.model.pair_scores import PairScorer
 from egnas.model.predictions import KEY_COLUMNS, prediction_table
 from egnas.model.stored_labels import StoredLabels
 from egnas.options import Prediction, PredictOptions, public, with_keywords
@@ -73,6 +74,8 @@ class Model:
     def predict(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """A row per node: its `id`, the `prediction` and each `p_CLASS`, or `low` and `high`.
 
+        A model for links gives a `score` for each of the `pairs`, or for each node's `top` ones.
+
         The data is given as to `egnas.search`. Columns keep the roles they had in training.
         Notes on the data, such as skipped rows, go to standard error unless `quiet`. Data that is
         unlike the training data raises `InputError`, unless `anyway`.
@@ -80,11 +83,22 @@ class Model:
         return self.predictions(graph, dict(options), _show_note)
 
     def predictions(
-        self, graph: Any, options: dict[str, Any], note: Callable[[str], None]
+        self,
+        graph: Any,
+        options: dict[str, Any],
+        note: Callable[[str], None],
+        tell: Callable[[int, int], None] = lambda done, total: None,
     ) -> pd.DataFrame:
-        """`predict`, for a caller that shows the notes its own way."""
+        """`predict`, for a caller that shows the notes and the progress its own way."""
+        links.check_question(options, bool(pairing := self.encoding.pairing))
         encoded, raw, ensemble, known = self._read(graph, options, note)
         prepare(device := resolved(options.get("device")))
+        if pairing:
+            scorer = PairScorer(self.members, ensemble, self.task, pairing, raw, encoded)
+            say = (
+                (lambda line: None) if options.get("quiet") else lambda line: note(f"Note: {line}")
+            )
+            return links.answers(scorer, raw, options, say, tell)
         expected = ensemble.expected(
             self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
         )
@@ -93,6 +107,7 @@ class Model:
     @public(PredictOptions)
     def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """The probabilities that `predict` gives, indexed by id, with a column for each class."""
+        self._check_for_nodes("predict_proba()")
         if not self.task.has_classes:
             raise InputError("the model predicts numbers, so it has no probabilities; call predict")
         table = self.predict(graph, **options).drop(columns="prediction")
@@ -102,6 +117,7 @@ class Model:
     @public(PredictOptions)
     def encode(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
+        self._check_for_nodes("encode()")
         require_torch("encode()", "torch_geometric")
         from torch_geometric.data import Data
 
@@ -125,10 +141,15 @@ class Model:
         `predict` gives. For numbers, it returns the predictions themselves. Members that read
         a table run on the CPU, and pass no gradient.
         """
+        self._check_for_nodes("to_torch()")
         require_torch("to_torch()")
         from egnas.model.torch_module import TorchModel
 
         return TorchModel(self.members, self.ensembles, self.task, self.encoding).eval()
+
+    def _check_for_nodes(self, call: str) -> None:
+        if self.encoding.pairing:
+            raise InputError(f"{call} is not for links; call predict with `pairs` or `top`")
 
     @property
     def _needs(self) -> set[str]:
@@ -143,11 +164,12 @@ class Model:
         quiet, anyway = options.get("quiet"), options.get("anyway")
         options = {name: options[name] for name in options.keys() - Prediction.__annotations__}
         reads_labels = any(LABELS in each.needs for each in self.ensembles)
-        options = {**options, "multi_label": isinstance(self.task, SeveralLabels)}
+        options = {**options, "multi_label": self.task.name == SeveralLabels.name}
         graph, raw = self.encoding.encode(source, DataOptions(**options), reads_labels)
         able = self.ensembles
-        if (IDS in self._needs or graph.is_featureless) and not self.encoding.recognises(graph):
-            able = [] if graph.is_featureless else [e for e in able if IDS not in e.needs]
+        by_position = self.encoding.structure is not None
+        if (IDS in self._needs or by_position) and not self.encoding.recognises(graph):
+            able = [] if by_position else [e for e in able if IDS not in e.needs]
             if able:
                 raw.notes.append(f"As {OTHER_GRAPH}, members that need no ids score it.")
             else:

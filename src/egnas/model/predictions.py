@@ -14,17 +14,23 @@ from egnas.data.raw import Keys
 from egnas.store.files import check_replaceable, replacing
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
-KEY_COLUMNS = ("id", "as_of", "split")
+KEY_COLUMNS = ("id", "source", "target", "as_of", "split")
+LINK_COLUMNS = (["score"], ["rank", "score"], ["linked", "score"])
 
 
 def prediction_table(
     keys: Keys, expected: Floats, task: Task, classes: list[Any], split: np.ndarray | None = None
 ) -> pd.DataFrame:
     """`expected` and `split` have a row for each node, and the examples are the first."""
-    given, count = zip(KEY_COLUMNS, (*keys, split), strict=True), len(keys.ids)
-    columns = {name: values[:count] for name, values in given if values is not None}
-    columns |= task.columns(expected[:count], classes)
-    return pd.DataFrame({name: _exact(values) for name, values in columns.items()})
+    columns = task.columns(expected[: len(keys.ids)], classes)
+    return keyed_table(keys, columns if split is None else {"split": split, **columns})
+
+
+def keyed_table(keys: Keys, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    names = "id" if keys.targets is None else "source", "target", "as_of"
+    given = zip(names, (keys.ids, keys.targets, keys.times), strict=True)
+    columns = {name: values for name, values in given if values is not None} | columns
+    return pd.DataFrame({name: _exact(each[: len(keys.ids)]) for name, each in columns.items()})
 
 
 def check_writable(path: Path) -> None:
@@ -54,13 +60,23 @@ def _holds_predictions(path: Path) -> bool:
     else:
         with ParquetFile(path) as file:
             first = next(file.iter_batches(1)).to_pandas()
-    names = [str(name) for name in first if name not in KEY_COLUMNS[1:]]
-    if names == ["id", "prediction", "low", "high"]:
+    names, keys = [str(name) for name in first if name not in KEY_COLUMNS], [*first][:2]
+    if keys[0] != "id" and keys != ["source", "target"]:
+        return False
+    if names == ["prediction", "low", "high"]:
         return True
+    if names in LINK_COLUMNS and keys[0] != "id":
+        # A user's own edges may have these columns too, but not a 32-bit number's every digit.
+        score = str(first["score"][0])
+        return (
+            len(names) > 1
+            or score == "-100.0"
+            or (len(score) > 6 and score == str(np.float32(score)))
+        )
     said = str(first["prediction"][0]).removeprefix("'")
-    classes = {name.removeprefix("p_") for name in names[2:]}
+    classes = {name.removeprefix("p_") for name in names[1:]}
     is_a_class = said in classes or {*said.split("|")} <= {"", *classes}
-    is_ours = names[:2] == ["id", "prediction"] and all(n.startswith("p_") for n in names[2:])
+    is_ours = names[0] == "prediction" and all(n.startswith("p_") for n in names[1:])
     return is_ours and bool(classes) and is_a_class
 
 

@@ -59,7 +59,7 @@ def _counted(genome: Genome, ops: CountOps) -> CountOps:
 
 def first_values(name: str, shape: tuple[int, ...], random: np.random.Generator) -> Floats:
     """Glorot for matrices, one for factors, zero for biases."""
-    if len(shape) == 1:
+    if len(shape) == 1 or name.endswith("gain"):
         return np.full(shape, name.endswith(_FROM_ONE), np.float32)
     values = random.random(shape, np.float32)
     values -= 0.5

@@ -1,7 +1,9 @@
 """A strategy's side of the search: the jobs it has asked for, and the results it is yet to hear."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from egnas.core.genome import Genome
 from egnas.core.job import Job, Result
 from egnas.strategies.base import Strategy
 
@@ -9,7 +11,15 @@ from egnas.strategies.base import Strategy
 class Agenda:
     """It knows no limit, so a run that ends at one can later go on as if there had been none."""
 
-    def __init__(self, strategy: Strategy, cost: Callable[[Job], float], is_timed: bool) -> None:
+    def __init__(
+        self,
+        strategy: Strategy,
+        cost: Callable[[Job], float],
+        is_timed: bool,
+        adapted: Callable[[Genome], Genome] = lambda genome: genome,
+    ) -> None:
+        """See `Profile.adapted`."""
+        self._adapted = adapted
         self.any_order = strategy.any_order
         self.asked = self.told = 0
         self.has_told_a_success = False
@@ -22,7 +32,7 @@ class Agenda:
 
     def ask(self) -> bool:
         """Whether the strategy had more jobs."""
-        batch = self._strategy.ask()
+        batch = [replace(job, genome=self._adapted(job.genome)) for job in self._strategy.ask()]
         # The costliest go first, so that no worker is left alone with a long job at the end.
         # But a time limit may end the very first batch, which should then have some results.
         cheapest_first = self._is_timed and not self.asked

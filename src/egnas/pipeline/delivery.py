@@ -15,7 +15,7 @@ from egnas.core.profile import Profile
 from egnas.data import Dataset
 from egnas.estimators import warm_up
 from egnas.estimators.known_labels import PASSES, KnownLabels
-from egnas.model import baselines
+from egnas.model import baselines, links
 from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
 from egnas.model.model import Model
@@ -119,7 +119,11 @@ class Delivery:
                 dataset.split[:, None] == "unlabelled", self._refit_answers(), expected
             )
         task = ensembles[0].deciding(problem.task)
-        predictions = prediction_table(dataset.keys, expected, task, dataset.classes, dataset.split)
+        predictions = (
+            links.examples_table(dataset, expected)
+            if dataset.encoding.pairing
+            else prediction_table(dataset.keys, expected, task, dataset.classes, dataset.split)
+        )
         warm_up(baselines.PERCEPTRON)
         no_graph = _no_graph_baseline(
             dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
@@ -175,7 +179,7 @@ def _no_graph_baseline(
 ) -> Floats | None:
     needed = baselines.FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
     problem, encoding = dataset.problem, dataset.encoding
-    if not (encoding.columns or encoding.matrix) or needed > seconds:
+    if not (encoding.columns or encoding.matrix) or encoding.pairing or needed > seconds:
         return None
     if encoding.relations:
         own = problem.graph.features[:, : encoding.width - encoding.relations.width]

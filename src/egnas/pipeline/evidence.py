@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome, Layer
+from egnas.core.pairs import PairGraph
 from egnas.data import Dataset
 from egnas.estimators import profile_of
 from egnas.pipeline.settings import Request, Settings
@@ -31,7 +32,9 @@ def with_folds_and_refit(request: Request, dataset: Dataset) -> tuple[Request, D
         raise InputError(
             "folds would mix the times or groups; pass --split-by random, or no --folds"
         )
-    if folds > 1 + len(problem.train.nodes):
+    # The edges of a group go to one fold.
+    graph, dealt = problem.graph, problem.train.nodes
+    if folds > 1 + len({*graph.groups[dealt]} if isinstance(graph, PairGraph) else dealt):
         raise InputError(f"the labels are too few for {folds} folds; lower --folds")
     refit = dataset.drew_split if settings.refit is None else settings.refit
     settings = settings.model_copy(update={"folds": folds, "refit": refit})

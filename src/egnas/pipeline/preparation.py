@@ -14,6 +14,7 @@ from egnas.core.errors import InputError
 from egnas.core.memory import MemoryPlan
 from egnas.core.problem import Problem
 from egnas.data import Dataset, Encoding, load
+from egnas.data.links.loading import with_pair_features
 from egnas.data.summary import without_control_codes
 from egnas.estimators import prepare
 from egnas.executors import machine
@@ -28,7 +29,6 @@ from egnas.store.weights import WeightStore
 
 # Of the time that is left once the data is read.
 AGGREGATES_SHARE = 0.3
-MOST_THREADS = 8
 
 
 def with_memory_cap(settings: Settings) -> Settings:
@@ -52,6 +52,8 @@ def load_and_prepare(
     if budget:
         # Compiling happens once on a machine, and should not make that one search a worse one.
         budget.started += time.monotonic() - began
+    if dataset.encoding.pairing:
+        return with_pair_features(dataset, machine.default_threads(request.settings.workers))
     return (
         _with_aggregates(dataset, request.settings, progress, budget)
         if dataset.pending
@@ -66,7 +68,7 @@ def _with_aggregates(
     deadline, noted = None, len(dataset.summary.notes)
     if budget and budget.seconds:
         deadline = time.monotonic() + AGGREGATES_SHARE * (budget.seconds - budget.elapsed())
-    threads = min(settings.workers or MOST_THREADS, machine.default_workers("cpu"), MOST_THREADS)
+    threads = machine.default_threads(settings.workers)
     with threadpool_limits(1, "blas"):
         dataset, tried = dataset.with_aggregates(settings.seed, deadline, threads)
     kept = len(dataset.summary.aggregates)

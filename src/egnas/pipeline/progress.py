@@ -40,6 +40,8 @@ class Progress:
 
     def searching(self, status: Status) -> None: ...
 
+    def ranking(self, done: int, total: int) -> None: ...
+
 
 class PlainProgress(Progress):
     """Whole lines, few enough for a log file or a notebook."""
@@ -60,6 +62,9 @@ class PlainProgress(Progress):
             str(status), is_due=status.trials == status.planned or not self._searches
         )
         self._searches = True
+
+    def ranking(self, done: int, total: int) -> None:
+        self._now_and_then(f"partners found for {done:,} of {total:,} nodes", is_due=False)
 
     def _now_and_then(self, line: str, is_due: bool) -> None:
         if is_due or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:

@@ -15,6 +15,7 @@ from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.loop import POLL_SECONDS
 from egnas.store.weights import WeightStore
 from egnas.strategies.base import Trial
+from egnas.tasks.links import CANDIDATE
 
 # A refit's id is its trial's plus this.
 FIRST_ID = 10**9
@@ -25,8 +26,10 @@ NETWORK_EPOCHS, NETWORK_RATE, FEWEST_EPOCHS = 0.5, 0.5, 20
 
 
 def learnable_holdout(dataset: Dataset) -> Labelled:
-    """Without those of a class that the model has no output for."""
+    """Without those of a class that the model has no output for, and the pairs that only rank."""
     holdout = dataset.holdout
+    if dataset.encoding.pairing:
+        return holdout.part(holdout.labels["kind"] != CANDIDATE)
     return holdout.part(holdout.labels >= 0) if dataset.problem.task.is_exclusive else holdout
 
 

@@ -136,7 +136,7 @@ def _agenda(strategy: Strategy, profile: Profile, budget: Budget) -> Agenda:
     def cost(job: Job) -> float:
         return job.epochs * profile.epoch_seconds(job.genome)
 
-    return Agenda(strategy, cost, is_timed=budget.seconds is not None)
+    return Agenda(strategy, cost, budget.seconds is not None, profile.adapted)
 
 
 def _evolve(

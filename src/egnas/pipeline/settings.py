@@ -135,7 +135,7 @@ class Request:
     @property
     def graph_name(self) -> str:
         """One that a folder can have."""
-        sources = self.graph, self.data.nodes, self.data.examples, self.data.tables
+        sources = self.graph, self.data.nodes, self.data.examples, self.data.tables, self.data.edges
         paths = (each for each in sources if isinstance(each, str | PathLike))
         return next((Path(each).name.strip(".") for each in paths), "") or "graph"
 

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.core.memory import in_words
+from egnas.core.pairs import PairGraph
 from egnas.data import Dataset, Encoding
 from egnas.data import options as data_options
 from egnas.data.read.sources import NAMES
@@ -160,10 +161,16 @@ def fingerprint(dataset: Dataset) -> dict[str, str]:
     nodes = np.concatenate([part.nodes for part in labelled])
     labels = np.concatenate([part.labels for part in labelled])[np.argsort(nodes)]
     graphs = [graph := problem.graph, *filter(None, [graph.typed])]
+    pairs = []
+    if isinstance(graph, PairGraph):
+        # The pairs' features follow from the rest, but another machine may round them otherwise.
+        graphs, labels = [graph.known.nodes], labels["kind"]
+        pairs = [graph.known.ends, graph.ends]
     parts = {
         "nodes' ids": [_text(dataset.ids.tolist())],
         "edges": [each.adjacency for each in graphs]
-        + [graph.earlier] * (graph.earlier is not None),
+        + [graph.earlier] * (graph.earlier is not None)
+        + pairs,
         "features": [each.features for each in graphs],
         "labels": [labels, _text(dataset.classes)],
         "parts of the split": [part.nodes for part in labelled],

@@ -15,6 +15,7 @@ from egnas.pipeline.budget import Budget
 from egnas.pipeline.finalists import Choice, Delivered, Finalist
 from egnas.pipeline.leaderboard import Leaderboard
 from egnas.pipeline.settings import Settings
+from egnas.tasks import Links
 
 
 class Outcome(NamedTuple):
@@ -42,7 +43,7 @@ def summary_of(
         **_test_results(task, expected, dataset),
         "out_of_fold": task.score(expected[held.nodes], held.labels) if problem.splits else None,
         "decision": task.decision(dataset.classes),
-        "nodes": problem.graph.nodes,
+        "nodes": dataset.summary.nodes,
         "features": problem.graph.width,
         "classes": dataset.classes,
         "interrupted": budget.interrupted,
@@ -65,7 +66,7 @@ def summary_of(
             if each.id in latencies
         },
         "baselines": {
-            task.baseline: _scores(problem.baseline(problem.graph.nodes), dataset),
+            task.baseline: _baseline_scores(dataset),
             "no_graph": None if no_graph is None else _scores(no_graph, dataset),
         },
         "settings": settings.model_dump(mode="json", exclude={"out", "quiet", "address"}),
@@ -128,6 +129,14 @@ def _scores(
         name: task.score(expected[part.nodes], part.labels) if len(part.nodes) else None
         for name, part in parts.items()
     }
+
+
+def _baseline_scores(dataset: Dataset) -> dict[str, float | None]:
+    problem, task = dataset.problem, dataset.problem.task
+    if not isinstance(task, Links):
+        return _scores(problem.baseline(problem.graph.nodes), dataset)
+    parts = {"validation": problem.validation.labels, "test": dataset.holdout.labels}
+    return {n: task.score_of(e["baseline"], e) if len(e) else None for n, e in parts.items()}
 
 
 def _top_five(logits: dict[Finalist, Floats], dataset: Dataset) -> dict[str, Any]:

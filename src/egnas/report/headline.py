@@ -6,6 +6,8 @@ from egnas.report import text
 from egnas.report.records import Record
 from egnas.tasks import METRICS
 
+SIMPLEST = {"majority": "always giving the commonest answer", "adamic_adar": "Adamic-Adar"}
+
 
 @dataclass(frozen=True)
 class Headline:
@@ -13,10 +15,10 @@ class Headline:
     on: str
     score: float
     interval: list[float] | None
-    # Of always giving the same answer, which is called `simplest`.
+    # Of the task's baseline, which is called `simplest`.
     baseline: float
     no_graph: float | None
-    simplest: str = "the commonest answer"
+    simplest: str = SIMPLEST["majority"]
     # -1 where lower is better.
     sign: int = 1
 
@@ -31,7 +33,7 @@ class Headline:
         """What the baselines say, claiming no more than the interval allows."""
         sign = self.sign
         if sign * self.score <= sign * self.baseline:
-            return f"The model does no better than always giving {self.simplest}."
+            return f"The model does no better than {self.simplest}."
         if self.interval is None:
             return (
                 "There are no test nodes. The search chose the model on the validation nodes, "
@@ -39,9 +41,9 @@ class Headline:
             )
         worst, best = sorted(sign * end for end in self.interval)
         if worst <= sign * self.baseline:
-            return f"The model is not clearly better than always giving {self.simplest}."
+            return f"The model is not clearly better than {self.simplest}."
         if self.no_graph is None:
-            return f"The model clearly beats always giving {self.simplest}."
+            return f"The model clearly beats {self.simplest}."
         if worst <= sign * self.no_graph <= best:
             return "An untuned model that ignores the edges scores within this model's interval."
         # Rounded first, so that it is the difference of the two figures on the page.
@@ -54,7 +56,7 @@ def headline(summary: Record) -> Headline:
     on, baselines = "validation" if summary["test"] is None else "test", summary["baselines"]
     name = next(name for name in baselines if name != "no_graph")
     no_graph = baselines["no_graph"] and baselines["no_graph"][on]
-    simplest = "the commonest answer" if name == "majority" else "the average"
+    simplest = SIMPLEST.get(name, "always giving the average")
     sign = -1 if METRICS[summary["metric"]].is_error else 1
     return Headline(
         on, summary[on], summary["test_interval"], baselines[name][on], no_graph, simplest, sign

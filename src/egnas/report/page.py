@@ -12,7 +12,7 @@ from egnas.report import ancestry, charts, confusion, genomes, text
 from egnas.report.gene_scores import gene_scores
 from egnas.report.headline import headline
 from egnas.report.records import Record, Run
-from egnas.tasks import METRICS
+from egnas.tasks import METRICS, Links
 
 TEMPLATES = Path(__file__).parent / "templates"
 LEADERBOARD_ROWS = 100
@@ -29,6 +29,7 @@ def render(summary: Record, trials: list[Record]) -> str:
         metric=METRICS[summary["metric"]].title,
         metrics=METRICS,
         label_column=_label_column(summary),
+        has_links=summary.get("task") == Links.name,
         is_ensemble=len(run.member_weights) > 1,
         headline=headline(summary),
         gene_scores=gene_scores(run),

@@ -12,6 +12,7 @@ import numpy as np
 from egnas.core.errors import InputError
 from egnas.core.genome import NO_TYPES, Genome
 from egnas.core.job import Job, Result
+from egnas.core.pair_genome import NO_PAIRS
 from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.strategies import operators
@@ -24,7 +25,7 @@ from egnas.strategies.sharing import SHARING, Donors
 
 # A family counts as at least so much of the blend.
 LEAST_SHARE = 0.04
-PATIENCE = {"network": 60, "typed": 30, "perceptron": 40, "trees": 15}
+PATIENCE = {"network": 60, "typed": 30, "pairs": 60, "perceptron": 40, "trees": 15}
 # Consistency pays late, and slowly.
 CONSISTENCY_PATIENCE = 150
 # Adam's first steps are as large as its rate, which would knock trained weights about.
@@ -209,12 +210,16 @@ class Auto:
 
 
 def _apt(spaces: list[Space], profile: Profile) -> list[Space]:
-    able = [each for each in spaces if profile.typed or each.blank.estimator != "typed"]
+    needs = {"typed": profile.typed, "pairs": profile.linked}
+    able = [each for each in spaces if needs.get(each.blank.estimator, True)]
     if not able:
-        raise InputError(NO_TYPES)
-    # Nodes with times have no edges, which leaves a plain network nothing of its own.
-    is_timed = profile.earlier_edges is not None
-    return [each for each in able if not (is_timed and each.blank.estimator == "network")] or able
+        raise InputError(NO_TYPES if spaces[0].blank.estimator == "typed" else NO_PAIRS)
+    # Examples with times, and pairs, have no edges: a plain network has nothing of its own.
+    has_edges = profile.earlier_edges is None and not profile.linked
+    plain = [each for each in able if each.blank.estimator == "network" and not has_edges]
+    has_pairs = any(each.blank.estimator == "pairs" for each in able)
+    is_wanted = profile.linked and not has_pairs
+    return [each for each in able if is_wanted or each not in plain] or able
 
 
 def _was_cut_short(trial: Trial) -> bool:

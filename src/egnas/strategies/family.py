@@ -14,7 +14,7 @@ from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.core.table_genome import Perceptron, Trees, read_genome
 from egnas.strategies.base import Trial
-from egnas.strategies.recipes import recipes, typed_recipes
+from egnas.strategies.recipes import pair_recipes, recipes, typed_recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 
 SLICES = 12
@@ -23,9 +23,9 @@ FEWEST_EPOCHS = 50
 _NEED_EDGES = ("extremes", "contrasts", "structural", "positional")
 
 
-def portfolio() -> list[Genome]:
+def portfolio(name: str = "portfolio.json") -> list[Genome]:
     """`benchmarks/accuracy/portfolio.py` chose them, each for what it adds to those before."""
-    stored = files("egnas.strategies").joinpath("portfolio.json").read_text()
+    stored = files("egnas.strategies").joinpath(name).read_text()
     return [*map(read_genome, json.loads(stored))]
 
 
@@ -34,9 +34,15 @@ class Family:
         self._settings, self._profile = settings, profile
         self._memory = MemoryPlan(profile, settings.memory_cap)
         self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
-        idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
-        idle |= {"positional": [False]} if profile.is_featureless else {}
-        if profile.earlier_edges is not None:
+        own = profile.seen_by(space.blank)
+        idle: dict[str, list[Any]] = {} if own.directed else {"direction": ["given"]}
+        if own.is_featureless:
+            idle |= (
+                {"positional": [True], "scaling": ["none"]}
+                if own.pairs
+                else {"positional": [False]}
+            )
+        if own.earlier_edges is not None or own.linked:
             idle |= {"hops": [0], "label_hops": [1, 2]}
             idle |= {gene: [False] for gene in _NEED_EDGES}
             idle |= (
@@ -78,20 +84,23 @@ class Family:
     def _recipes(self) -> list[Genome]:
         """Cheapest first, but a recipe that suits the graph may cost several times as much."""
         costs: dict[Genome, float] = {}
-        is_typed = isinstance(self.space.blank, TypedNetwork)
-        for recipe in typed_recipes() if is_typed else recipes(self._profile):
+        is_typed, linked = isinstance(self.space.blank, TypedNetwork), self._profile.linked
+        others = pair_recipes(linked) if linked else recipes(self._profile)
+        for recipe in typed_recipes() if is_typed else others:
             if genome := self._fitted(_with_fewer_units(recipe.genome)):
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
                 costs.setdefault(genome, cost)
         ordered = sorted(costs, key=costs.__getitem__)
-        fewest = "estimator" in self._settings.genes if is_typed else 3
+        fewest = self._settings.asks_for_networks if is_typed or linked else 3
         return [each for i, each in enumerate(ordered) if i < fewest or self.is_affordable(each)]
 
     def _portfolio(self) -> list[Genome]:
-        own = (each for each in portfolio() if each.estimator == self.space.blank.estimator)
+        stored = portfolio("link_portfolio.json" if self._profile.linked else "portfolio.json")
+        own = (each for each in stored if each.estimator == self.space.blank.estimator)
         fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
-        was_asked_for = "estimator" in self._settings.genes
-        return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
+        # For links, tables are the cheapest that there is.
+        is_needed = "estimator" in self._settings.genes or bool(self._profile.linked)
+        return [*filter(self.is_affordable, fitted)] or fitted[:is_needed]
 
     def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
         sizes = [*filter(self.is_allowed, map(self.space.nearest, ever_smaller))][:3]

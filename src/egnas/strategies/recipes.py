@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from egnas.core.genome import Genome, Layer
+from egnas.core.pair_genome import PairNetwork
 from egnas.core.profile import Profile
 
 # Below this share of labelled nodes, a network needs strong regularisation to learn at all.
@@ -70,6 +71,15 @@ def typed_recipes() -> Iterator[Recipe]:
         middle = _layer(attention, 32, 0.1, aggregation=aggregation, self_weight=True)
         layers = _layer("none", 32, 0.0), middle, _last("none", 0.1)
         yield Recipe(Genome(layers, 0.01, 1e-3), True)
+
+
+def pair_recipes(profile: Profile) -> Iterator[Recipe]:
+    """Graph autoencoders, and the same with a head that reads the pair's features."""
+    noise = 0.5 if profile.entries and profile.entries >= FEW_VALUES else 0.0
+    linear = _layer("gcn", 64, noise, activation="linear"), _last("gcn", 0.2, self_weight=True)
+    deep = _layer("gcn", 64, noise, self_weight=True), _last("gcn", 0.2, self_weight=True)
+    yield Recipe(PairNetwork(linear, 0.01, 1e-5, scaling="rows"), True)
+    yield Recipe(PairNetwork(deep, 0.01, 2e-4, head="perceptron", pair_features=True), True)
 
 
 def _input_dropout(profile: Profile, few_labels: bool) -> float:

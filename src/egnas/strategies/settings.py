@@ -78,6 +78,11 @@ class StrategySettings(BaseModel):
     def memory_cap(self) -> float:
         return self.memory or inf
 
+    @property
+    def asks_for_networks(self) -> bool:
+        """Whether an estimator was named, or the space has no tables."""
+        return "estimator" in self.genes or bool(self.spaces()[0].blank.layers)
+
     def search_space(self) -> Space:
         return Space.named(self.space, self.layers).with_choices(self.genes)
 
@@ -86,7 +91,7 @@ class StrategySettings(BaseModel):
         if self.space != "wide" or self.layers:
             return [self.search_space()]
         genes, network = {**self.genes}, Space.named(self.space)
-        spaces = [*map(Space.of_table, TABLE_SPACES), network, Space.typed()]
+        spaces = [*map(Space.of_table, TABLE_SPACES), network, Space.typed(), Space.pairs()]
         if (named := genes.pop("estimator", None)) is None:
             spaces = [each for each in spaces if genes.keys() <= each.choices.keys()] or spaces
         else:

@@ -1,11 +1,14 @@
 """What there is to predict. `egnas.core.task.Task` says what each task owns."""
 
-from egnas.core.task import Task
+from collections import ChainMap
+
+from egnas.core.task import Metric, Task
 from egnas.tasks.classes import Classes
+from egnas.tasks.links import Links
 from egnas.tasks.numbers import Numbers
 from egnas.tasks.several_labels import SeveralLabels
 
-TASKS: dict[str, type[Task]] = {each.name: each for each in (Classes, SeveralLabels, Numbers)}
-METRICS = {name: metric for task in TASKS.values() for name, metric in task.metrics.items()}
+TASKS: dict[str, type[Task]] = {e.name: e for e in (Classes, SeveralLabels, Numbers, Links)}
+METRICS = ChainMap[str, Metric](*(task.metrics for task in TASKS.values()))  # type: ignore[arg-type]
 
-__all__ = ["METRICS", "TASKS", "Classes", "Numbers", "SeveralLabels"]
+__all__ = ["METRICS", "TASKS", "Classes", "Links", "Numbers", "SeveralLabels"]

@@ -13,6 +13,16 @@ from egnas.core.task import Metric
 from egnas.tasks import device_metrics as on_device
 
 
+class Metrics(dict[str, Metric]):
+    """A subclass may make up those whose names hold a number."""
+
+    def __contains__(self, name: object) -> bool:
+        try:
+            return bool(self[str(name)])
+        except KeyError:
+            return False
+
+
 def accuracy(true: np.ndarray, predicted: np.ndarray, _: np.ndarray) -> float:
     return float((true == predicted).all(axis=1).mean())
 
@@ -43,6 +53,22 @@ def average_precision(true: np.ndarray, _: np.ndarray, probabilities: np.ndarray
         for hits, misses in _ranked_counts(true, probabilities)
     ]
     return float(np.mean(areas)) if areas else 0.0
+
+
+def hits(true: np.ndarray, _: np.ndarray, scores: np.ndarray, places: int) -> float:
+    """The share of the members that score above all but `places` - 1 non-members, as in OGB."""
+    return float(np.mean(_outranked(true, scores)[0] < places)) if true.any() else 0.0
+
+
+def reciprocal_rank(true: np.ndarray, _: np.ndarray, scores: np.ndarray) -> float:
+    """Each member is ranked among all non-members. A tie counts half."""
+    return float(np.mean(2 / (2 + sum(_outranked(true, scores))))) if true.any() else 0.0
+
+
+def _outranked(true: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+    """Per member, how many non-members score at least as high, and how many higher."""
+    others = np.sort(scores[~true])
+    return [len(others) - others.searchsorted(scores[true], side) for side in ("left", "right")]
 
 
 def _mean_ratio(hits: np.ndarray, totals: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from egnas.core.errors import InputError
 from egnas.data import limits
 from egnas.data.cells import as_text
 from egnas.data.numbers import LARGEST
-from egnas.data.options import DataOptions
+from egnas.data.options import LINKS, DataOptions
 from egnas.data.raw import TEST, TRAIN, VALIDATION, Layout, RawGraph, RawLabels
 from egnas.data.read.files import File
 from egnas.data.read.supervision import labels_from_ticks, parts_from_masks
@@ -103,7 +103,8 @@ class _Arrays:
 
     def graph(self, layout: Layout | None, nodes: int | None = None) -> RawGraph:
         features, labels = self.key(FEATURE_KEYS), None
-        if layout is None and not (labels := self.key(LABEL_KEYS, self.options.label)):
+        is_labelled = layout is None and self.options.task != LINKS
+        if is_labelled and not (labels := self.key(LABEL_KEYS, self.options.label)):
             raise self.lacks(LABEL_KEYS)
         if layout and layout.wants_labels:
             labels = self.key((*layout.labels, *LABEL_KEYS), self.options.label)
@@ -128,7 +129,7 @@ class _Arrays:
         )
         raw.weights = self.weights(weight, len(senders)) if weight else None
         raw.layout = layout or Layout(
-            weight=weight, labels=(str(labels),), split_number=self.options.split or 0
+            weight=weight, labels=(labels,) if labels else (), split_number=self.options.split or 0
         )
         if labels:
             raw.labels, raw.parts = self.labels(labels, nodes), self.parts(nodes, raw)

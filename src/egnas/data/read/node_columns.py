@@ -8,7 +8,7 @@ from egnas.core.errors import InputError
 from egnas.data.cells import distinct, filled, quoted, spread
 from egnas.data.features.encoders import category_keys
 from egnas.data.names import folded
-from egnas.data.options import ORDERS, DataOptions
+from egnas.data.options import LINKS, ORDERS, DataOptions
 from egnas.data.raw import UNLABELLED, Layout, RawGraph
 from egnas.data.read.supervision import (
     choose_label,
@@ -81,6 +81,9 @@ def supervise(
 
 def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> NodeColumns:
     id_column = None if options.id is None else nodes.require(options.id, "--id")
+    if options.task == LINKS:
+        splits = [n for n in nodes.names if n != id_column and is_split(nodes, n)]
+        return NodeColumns(id_column, [], [], ignored + splits)
     named = {*ignored, *filter(None, [id_column, nodes.find(options.label)])}
     split = choose_split_columns(nodes, options, named)
     # The splits that were not chosen say nothing about a node either.

@@ -156,6 +156,9 @@ def _matching_pair(
     named = [pair for pair in named if given in (None, *pair)]
     if not len(edges):
         return list(named[0]) if named else free[:2]
+    if not (len(ids.nodes) or named or edges.has_header or given):
+        # With no ids to go by, an edge list starts with its endpoints, unless it numbers its rows.
+        return free[counts_rows(edges[free[0]]) :][:2]
     values = {name: _values(edges[name]) for name in free}
     shares = {name: ids.best_share(values[name]) for name in free}
     floor = RIVAL_SHARE * sorted(shares.values())[-2]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from egnas.core.errors import InputError
 from egnas.data.cells import quoted
-from egnas.data.options import DataOptions
+from egnas.data.options import LINKS, DataOptions
 from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.arrays import read_data, read_npz
 from egnas.data.read.database.examples import read_database
@@ -36,11 +36,24 @@ NOT_FOR_ARRAYS: tuple[str, ...] = (
 )
 NOT_FOR_ARRAYS += ("event_time", "as_of")
 NOT_FOR_DATABASES = (*NOT_FOR_NETWORKS, "features", "weight", "edge_filter", "bipartite")
+NOT_FOR_LINKS = ("tables", "label", "edge_label", "as_of", "multi_label", "positive", "unlabelled")
 NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "edge_filter")
 
 
 def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
     """With the `layout` of a trained model, labels are read only if it wants them."""
+    if not (layout.has_links if layout else options.task == LINKS):
+        return _read(graph, options, layout)
+    _refuse(options, NOT_FOR_LINKS, "--task links")
+    raw = _read(graph, options, layout)
+    raw.layout = raw.layout.model_copy(update={"has_links": True})
+    raw.roles = [
+        each for each in raw.roles if each.role not in ("label", "split") or each.table == "edges"
+    ]
+    return raw
+
+
+def _read(graph: object, options: DataOptions, layout: Layout | None) -> RawGraph:
     if layout and layout.has_tables != (options.tables is not None):
         given = "--tables" if layout.has_tables else "nodes and edges"
         raise InputError(f"the model was trained on {given}; give it the same kind of input")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from egnas.core.errors import InputError
 from egnas.data.cells import TEXT, as_integers, as_text, matches, quoted, sample
 from egnas.data.names import is_as_of_name, position
-from egnas.data.options import DataOptions
+from egnas.data.options import LINKS, DataOptions
 from egnas.data.raw import Described, Layout, RawGraph
 from egnas.data.read import node_columns
 from egnas.data.read.database.of_edges import Timing, add_database
@@ -25,6 +25,7 @@ from egnas.data.read.formats.header import Expected
 from egnas.data.read.formats.network import DIRECTION, SOURCE, TARGET, Network
 from egnas.data.read.ids import NodeIndex, exact_ids, near_miss, row_index, without_repeats
 from egnas.data.read.kinds import kind_name, other_kind, with_kind
+from egnas.data.read.links import add_edge_roles, sources_as_nodes
 from egnas.data.read.roles import IdCandidates, choose_id
 from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole
@@ -32,16 +33,18 @@ from egnas.data.table import INDEX, NODE, Table
 
 
 def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
-    if layout is None and (options.nodes is None or options.edges is None):
+    known = layout or Layout(has_links=options.task == LINKS)
+    if known.has_links and options.edges is None:
+        raise InputError("links are predicted from the known ones; give them with --edges")
+    if layout is None and not known.has_links and (options.nodes is None or options.edges is None):
         raise InputError(
             "give both --nodes, a table with the labels, and --edges, a table with the endpoints"
         )
-    known = layout or Layout()
     if options.nodes is None:
         nodes = Table(
             "the nodes", {known.id or "id": pa.array([], TEXT)}, np.arange(0), typed=False
         )
-        layout = known.model_copy(update={"id": nodes.names[0]})
+        layout = layout and layout.model_copy(update={"id": nodes.names[0]})
     else:
         keys = (options.id, options.label, options.split_column, *known.node_columns)
         exact = tuple(key for key in (*keys[:3], known.id, *known.labels) if key is not None)
@@ -58,7 +61,26 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
     if options.edges is not None:
         edges = _read_edges(options, known, IdCandidates(nodes, nodes.find(options.id), ()))
     name = Path(nodes.name).name if isinstance(options.nodes, str | Path) else "graph"
+    if known.has_links and options.nodes is None:
+        return _from_edges_alone(edges, IdCandidates(nodes, None, ()), options, layout)
     return join_tables(name, nodes, edges, options, layout)
+
+
+def _from_edges_alone(
+    edges: Table, ids: IdCandidates, options: DataOptions, layout: Layout | None
+) -> RawGraph:
+    ignored = [*filter(None, map(edges.find, options.ignore))]
+    ends = choose_edge_columns(edges, ids, options, ignored, layout).endpoints
+    if not (ends and len(edges)):
+        raise InputError(f"{edges.name} has no rows of edges; save or export it again")
+    filtered = apply_filter(edges, options.edge_filter, must_match=layout is None)
+    # Where the sources were the other kind in training, the targets are the listed nodes.
+    listed = ends[1 - layout.other_kind[0]] if layout and layout.other_kind else ends[0]
+    named = replace(options, id=NODE, source=ends[0], target=ends[1])
+    raw = join_tables("graph", sources_as_nodes(filtered, listed), edges, named, layout)
+    raw.name = Path(edges.name).name if isinstance(options.edges, str | Path) else raw.name
+    raw.roles = [each for each in raw.roles if each.table != "nodes"]
+    return raw
 
 
 def _read_edges(options: DataOptions, layout: Layout, ids: IdCandidates) -> Table:
@@ -111,7 +133,10 @@ def join_tables(
         id_column = choose_id(candidates, edges, edge_roles.endpoints)
     unused = [role.name for role in edge_roles.roles(edges) if role.role == "unused"]
     free = [name for name in nodes.names if name not in {*roles.taken, id_column}]
-    timing = Timing.of(nodes, free, edges, unused, options, layout)
+    has_links = layout.has_links if layout else options.task == LINKS
+    timing = (
+        Timing(None, None) if has_links else Timing.of(nodes, free, edges, unused, options, layout)
+    )
     labels = roles.labels_after(id_column, nodes, timing.column)
 
     rows, node_of_row, first_row = nodes, np.arange(len(nodes)), None
@@ -152,7 +177,9 @@ def join_tables(
         nodes if timing.as_of else rows,
         nodes,
         index,
-        links._replace(added=links.added[:0]) if kind else links,
+        links._replace(added=links.added[:0])
+        if kind or (has_links and nodes.names == [NODE])
+        else links,
     )
 
     raw = RawGraph(
@@ -163,12 +190,13 @@ def join_tables(
     raw.edge_table = edges.only(carried if {*carried} - {edge_roles.weight} or timing.as_of else [])
     if raw.edge_table.names and not links.complete.all():
         raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
-    if edge_roles.weight and not timing.as_of:
+    if edge_roles.weight and not (timing.as_of or has_links):
         raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
-    is_symmetric = False
+    is_symmetric, edge_rows = False, np.flatnonzero(links.complete) if has_links else np.arange(0)
     if direction and (direction == DIRECTION or layout is None or layout.direction):
         one_way = matches(as_text(edges[direction]), "(?i:directed)")[links.complete]
-        _follow_directions(raw, one_way, options)
+        turned = _follow_directions(raw, one_way, options)
+        edge_rows = np.append(edge_rows, edge_rows[turned]) if has_links else edge_rows
         is_symmetric = not (one_way.any() or options.directed)
     raw.layout = layout or Layout(
         other_kind=kind,
@@ -193,6 +221,11 @@ def join_tables(
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
         unfound = [key for key in options.ignore if not (nodes.find(key) or edges.find(key))]
         add_features(raw, options, everyone, nodes, unfound if layout is None else [])
+    if has_links:
+        add_edge_roles(
+            raw, edges.without(ends or ()).take(edge_rows), edge_roles, unused, options, layout
+        )
+        return raw
     if layout.tables if layout else timing.as_of or {*unused, *edge_roles.filtered} - {direction}:
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
         described = Described("nodes", rows, node_of_row)
@@ -202,19 +235,20 @@ def join_tables(
     return raw
 
 
-def _follow_directions(raw: RawGraph, one_way: np.ndarray, options: DataOptions) -> None:
-    """Under `--directed`, an edge that has no direction counts both ways."""
+def _follow_directions(raw: RawGraph, one_way: np.ndarray, options: DataOptions) -> np.ndarray:
+    """Under `--directed`, an edge that has no direction counts both ways. It returns those."""
     if not options.directed:
         raw.notes += ["The edges have directions, which count only with --directed."] * bool(
             one_way.any()
         )
-        return
+        return np.arange(0)
     turned = np.flatnonzero(~one_way & (raw.senders != raw.receivers))
     ends = raw.senders, raw.receivers
     raw.senders, raw.receivers = (np.append(a, b[turned]) for a, b in (ends, ends[::-1]))
     rows = np.append(np.arange(len(one_way)), turned)
     raw.weights = None if raw.weights is None else raw.weights[rows]
     raw.edge_table = raw.edge_table.take(rows) if raw.edge_table and raw.edge_table.names else None
+    return turned
 
 
 def _ignored(nodes: Table, edges: Table, options: DataOptions) -> tuple[list[str], list[str]]:

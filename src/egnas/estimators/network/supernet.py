@@ -18,26 +18,22 @@ from egnas.nn.supernet import Collected, Supernet
 CHOICE_RATE, CHOICE_BETAS, CHOICE_DECAY = 3e-4, (0.5, 0.999), 1e-3
 FIRST_RATE, LAST_RATE, MOMENTUM, WEIGHT_DECAY, LONGEST_GRADIENT = 0.025, 0.001, 0.9, 5e-4, 5
 # A tape trains when it has a step, but collected parameters ignore what that says.
-_ANY_STEP = Step(0.0, 0.0, 0.0)
+ANY_STEP = Step(0.0, 0.0, 0.0)
 
 
 def train_supernet(
     supernet: Supernet,
-    problem: Problem,
+    collect: Callable[[Noise, bool], object],
     epochs: int,
     seed: int,
     should_stop: Callable[[], bool],
-    most_nodes: int,
 ) -> None:
-    on_validation, on_train = (
-        Gradients(supernet, problem, part, most_nodes)
-        for part in (problem.validation, problem.train)
-    )
+    """`collect` leaves gradients in the supernet: if it is told True, the validation loss's."""
     for_choices, for_weights = _Adam(supernet.choices), _Sgd(supernet.weights)
     for epoch in range(epochs):
-        on_validation.collect(Noise(seed, 2 * epoch))
+        collect(Noise(seed, 2 * epoch), True)
         for_choices.step()
-        on_train.collect(Noise(seed, 2 * epoch + 1))
+        collect(Noise(seed, 2 * epoch + 1), False)
         cosine = (1 + math.cos(math.pi * epoch / epochs)) / 2
         for_weights.step(LAST_RATE + (FIRST_RATE - LAST_RATE) * cosine)
         if should_stop():
@@ -64,7 +60,7 @@ class Gradients:
             random = np.random.default_rng(noise)
             rows = random.permutation(len(labels))[: self._sampler.targets_per_batch]
             field, labels = self._sampler.field(self._part.nodes[rows], random), labels[rows]
-        tape = Tape(self._pool, _ANY_STEP, noise)
+        tape = Tape(self._pool, ANY_STEP, noise)
         with FlushedDenormals():
             logits = self._supernet.forward(tape, field)
             tape.backward(logits, self._task.loss_gradient(logits.data, labels))

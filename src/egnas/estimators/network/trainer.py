@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from egnas.backends.operators import Shapes
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights, fits_of, joined_fits, layer_part
@@ -16,7 +17,7 @@ from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network.backends import backend_for, check_extras, warm_up
 from egnas.estimators.network.epochs import Fitted, stopping_before
-from egnas.estimators.network.supernet import train_supernet
+from egnas.estimators.network.supernet import Gradients, train_supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import first_values, parameter_shapes
 from egnas.nn.supernet import Supernet
@@ -38,8 +39,13 @@ class NetworkTrainer:
         if job.supernet_epochs:
             chosen = _chosen_by_supernet(problem, job, seed, stopping_before(deadline))
             job = replace(job, genome=chosen)
+        shapes = parameter_shapes(job.genome, problem.graph.width, problem.task.outputs)
         fitted = yield from self._backend.fit(
-            problem, job, _first_weights(problem, job, seed, donors), seed, deadline
+            problem,
+            job,
+            first_weights(shapes, problem.graph, problem.folds, job, seed, donors, {}),
+            seed,
+            deadline,
         )
         return fitted._replace(chosen=chosen)
 
@@ -76,22 +82,33 @@ def _chosen_by_supernet(
     supernet = Supernet(
         len(job.genome.layers) - 2, problem.graph.width, problem.task.outputs, random
     )
-    train_supernet(supernet, problem, job.supernet_epochs, seed, should_stop, most_nodes)
+    parts = [
+        Gradients(supernet, problem, e, most_nodes) for e in (problem.train, problem.validation)
+    ]
+    train_supernet(
+        supernet, lambda noise, at: parts[at].collect(noise), job.supernet_epochs, seed, should_stop
+    )
     return supernet.chosen()
 
 
-def _first_weights(problem: Problem, job: Job, seed: int, donors: Mapping[int, Weights]) -> Weights:
+def first_weights(
+    shapes: Shapes,
+    graph: Graph,
+    folds: int,
+    job: Job,
+    seed: int,
+    donors: Mapping[int, Weights],
+    scales: Weights,
+) -> Weights:
     """Donors' tensors where the job inherits, else new ones. Learners copy what they get.
 
     A fold inherits from the same fold, as any other has learnt from its validation nodes.
     """
-    shapes = parameter_shapes(job.genome, problem.graph.width, problem.task.outputs)
     random, fits = np.random.default_rng(seed), []
     by_fold = {donor: fits_of(weights) for donor, weights in donors.items()}
-    scales = (
-        {COLUMN_SCALES: column_scales(problem.graph.features)} if COLUMN_SCALES in shapes else {}
-    )
-    for fold in range(problem.folds):
+    if COLUMN_SCALES in shapes:
+        scales = {**scales, COLUMN_SCALES: column_scales(graph.features)}
+    for fold in range(folds):
         given = {
             f"layers.{position}.{name}": values
             for position, donor in enumerate(job.donors)

@@ -10,7 +10,7 @@ CROSS_FITS = 5
 MOST_ROWS = 20_000
 
 
-def standardising(table: Floats, priors: Floats) -> Floats:
+def standardising(table: Floats, priors: Floats | float) -> Floats:
     """Each column's centre, and below it the factor that gives it its prior for a deviation."""
     deviations = table.std(axis=0)
     factors = np.where(deviations > 1e-5, priors / deviations.clip(1e-5), 0)

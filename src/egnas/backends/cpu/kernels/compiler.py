@@ -114,6 +114,12 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(forceinline=True, **options)(function)
 
 
+def summing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper whose sums may be taken in any order, so that they run on vectors."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(fastmath={"reassoc", "contract"}, **options)(function)
+
+
 def declared_variants() -> list[tuple[Any, tuple[types.Type, ...]]]:
     """Every kernel with every signature that its annotations declare."""
     for module in iter_modules([str(Path(__file__).parent)]):

@@ -1,0 +1,1 @@
+"""Links: the kinds of node, the pairs that a search learns from, and their features."""

@@ -1,0 +1,107 @@
+"""From a graph's edges to a problem about pairs, and a holdout that no search sees."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from egnas.core.errors import InputError
+from egnas.core.pairs import GROUPS, PairGraph
+from egnas.core.problem import Labelled, Problem
+from egnas.data.dataset import Dataset
+from egnas.data.encoding import Encoding, fit_encoding
+from egnas.data.links.examples import draw_examples
+from egnas.data.links.kinds import Kinds
+from egnas.data.links.pairing import Pairing, distinct_edges, pair_graph
+from egnas.data.links.paths import BASELINE
+from egnas.data.links.splits import TEST_GROUP, VALIDATION_GROUP, goes_by_time, split_edges
+from egnas.data.options import DataOptions
+from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, Keys, RawGraph
+from egnas.data.read.links import leave_out_degrees
+from egnas.data.summary import Summary
+from egnas.tasks import Links
+from egnas.tasks.links import EDGE, RANDOM
+
+CLASSES = ["linked"]
+
+
+def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding | None) -> Dataset:
+    """The pairs have no features yet; see `with_pair_features`."""
+    task, nobody = Links(1, options.metric or Links.metric), Labelled(*np.zeros((2, 0), int))
+    if not options.keep_leaks:
+        leave_out_degrees(raw)
+    if earlier:
+        encoding, graph = earlier, earlier.apply(raw)
+    else:
+        unlabelled, unchecked = np.zeros(len(raw.ids), bool), replace(options, keep_leaks=True)
+        encoding, graph = fit_encoding(raw, unchecked, task, nobody, unlabelled, CLASSES)
+    if not (by_time := goes_by_time(raw, distinct_edges(raw, graph), options.split_by)):
+        untimed = encoding.layout.model_copy(update={"edge_time": None, "clocks": {}})
+        raw.edge_times, encoding = None, encoding.model_copy(update={"layout": untimed})
+    rows = distinct_edges(raw, graph)
+    split = split_edges(raw, graph, rows, by_time, seed)
+    kinds = Kinds.fit(raw, np.column_stack([raw.senders[rows], raw.receivers[rows]]))
+    pairing = encoding.pairing or Pairing.fit(graph, kinds, by_time)
+    whole = pairing.known(raw, graph, rows, split.groups, split.hidden)
+    if not whole.room.any():
+        raise InputError(f"{raw.name}: no two nodes are of kinds that an edge joins")
+    is_known = split.groups != TEST_GROUP
+    known = replace(whole, ends=whole.ends[is_known], groups=split.groups[is_known])
+    ends, groups, labels = draw_examples(whole, known, rows, split, seed)
+
+    parts = np.select([groups == VALIDATION_GROUP, groups == TEST_GROUP], [VALIDATION, TEST], TRAIN)
+    train, validation, test = (
+        Labelled(own := np.flatnonzero(parts == part), labels[own])
+        for part in (TRAIN, VALIDATION, TEST)
+    )
+    if not (len(train.nodes) and len(validation.nodes)):
+        raise InputError(f"{raw.name}: too few new links come later; pass --split-by random")
+    pairs = pair_graph(known, ends, groups % GROUPS, np.zeros((len(ends), 0), np.float32))
+    counts = np.bincount(parts[labels["kind"] == EDGE], minlength=TEST + 1).tolist()
+    summary = Summary(
+        name=raw.name,
+        nodes=graph.nodes,
+        edges=len(rows),
+        directed=graph.directed,
+        weighted=False,
+        features=graph.width,
+        split=dict(zip(PARTS, counts, strict=False)),
+        classes=CLASSES,
+        class_counts=[sum(counts[:TEST])],
+        columns=sorted(raw.roles, key=lambda column: column.table == "edges"),
+        notes=raw.notes,
+        held_out="the latest" if by_time else "random" if raw.edge_parts is None else "the given",
+    )
+    shown = ends[labels["kind"] <= RANDOM].T
+    return Dataset(
+        Problem(pairs, task, train, validation),
+        test,
+        raw.ids,
+        np.array(PARTS)[parts],
+        CLASSES,
+        encoding.model_copy(update={"pairing": pairing}),
+        summary,
+        drew_split=raw.edge_parts is None,
+        drew_validation=raw.edge_parts is None or not (raw.edge_parts == VALIDATION).any(),
+        is_ordered=by_time,
+        keys=Keys(raw.as_given(shown[0]), targets=raw.as_given(shown[1])),
+    )
+
+
+def with_pair_features(dataset: Dataset, threads: int) -> Dataset:
+    problem, pairs, pairing = dataset.problem, dataset.problem.graph, dataset.encoding.pairing
+    assert isinstance(pairs, PairGraph) and pairing
+    graph = pairing.described(pairs.known, pairs.ends, pairs.groups, threads)
+
+    def completed(part: Labelled) -> Labelled:
+        labels = part.labels.copy()
+        labels["nearness"] = graph.nearness[part.nodes]
+        labels["baseline"] = graph.features[part.nodes, BASELINE]
+        return Labelled(part.nodes, labels)
+
+    pairing = pairing.model_copy(update={"width": graph.width})
+    return replace(
+        dataset,
+        problem=Problem(graph, problem.task, *map(completed, (problem.train, problem.validation))),
+        holdout=completed(dataset.holdout),
+        encoding=dataset.encoding.model_copy(update={"pairing": pairing}),
+    )

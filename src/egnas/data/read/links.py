@@ -1,0 +1,108 @@
+"""What the tables of a search for links have besides: maybe no nodes, and the edges' own split."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from egnas.core.errors import InputError
+from egnas.data.cells import (
+    as_text,
+    distinct,
+    filled,
+    is_missing_word,
+    plain_spelling,
+    quoted,
+    spread,
+)
+from egnas.data.names import LATE_WORDS
+from egnas.data.numbers import read_numbers
+from egnas.data.options import DataOptions
+from egnas.data.raw import Layout, RawGraph
+from egnas.data.read import time_columns, times
+from egnas.data.read.edge_columns import EdgeColumns
+from egnas.data.read.edges import holds_numbers
+from egnas.data.read.supervision import choose_split_columns, read_parts
+from egnas.data.summary import ColumnRole
+from egnas.data.table import NODE, Table
+
+EDGES = "edges"
+COUNTS_EDGES = "counts the node's edges"
+# Of the nodes on an edge, the share whose degree such a column holds.
+COUNTED_SHARE = 0.9
+
+
+def sources_as_nodes(edges: Table, column: str) -> Table:
+    """The targets that these lack are added later, unless they prove to be another kind of node."""
+    text, codes = distinct(plain_spelling(as_text(edges[column])))
+    named = np.flatnonzero(spread(filled(text) & ~is_missing_word(text), codes, False))
+    if not len(named):
+        raise InputError(f"{edges.name} has no rows of edges; save or export it again")
+    own = edges.only([column]).take(named[np.sort(np.unique(codes[named], return_index=True)[1])])
+    originals = {NODE: own.originals[column]} if column in own.originals else {}
+    name = f"the column {quoted(column)}"
+    return replace(own, name=name, columns={NODE: own[column]}, originals=originals, notes=[])
+
+
+def add_edge_roles(
+    raw: RawGraph,
+    edges: Table,
+    roles: EdgeColumns,
+    unused: list[str],
+    options: DataOptions,
+    layout: Layout | None,
+) -> None:
+    """Give `raw` the times and the split of these complete `edges`, and drop those of weight 0."""
+    clock, split = times.TimeReader(layout, False, raw.drift), []
+    if layout:
+        column = layout.edge_time and edges.require(layout.edge_time, "the edges' time in training")
+    else:
+        split = choose_split_columns(edges, options, {*edges.names} - {*unused})
+        time_columns.check_named(options, {EDGES: edges})
+        free = [name for name in unused if name not in split]
+        column = time_columns.event_time(EDGES, edges, free, options, None, LATE_WORDS)
+        column = column or next((n for n in free if time_columns.holds_steps(edges, n)), None)
+    raw.edge_parts = read_parts(edges, split) if split else None
+    if column:
+        raw.edge_times = clock.of_rows(EDGES, edges, column, [])
+        if blank := int(np.isnan(raw.edge_times).sum()):
+            raw.notes.append(f"{blank:,} edge(s) have no time, and count as the earliest.")
+    if roles.weight:
+        raw.weights = (read_numbers(edges, roles.weight) != 0).astype(np.float32)
+    found = {column: ("time", ""), roles.weight: ("weight", "0 is no edge; others count alike")}
+    found |= dict.fromkeys(split, ("split", ""))
+    raw.roles = [
+        ColumnRole(e.name, EDGES, *found[e.name]) if e.table == EDGES and e.name in found else e
+        for e in raw.roles
+    ]
+    raw.layout = raw.layout.model_copy(update={"edge_time": column, "clocks": clock.clocks})
+
+
+def leave_out_degrees(raw: RawGraph) -> None:
+    """Such a column still counts an edge that is hidden, and so gives it away."""
+    if not raw.tables:
+        return
+    nodes, ends = raw.tables[0].table, np.column_stack([raw.senders, raw.receivers])
+    lists = ends, np.unique(np.sort(ends).astype(np.int64) @ [1 << 32, 1]).view("<i4")
+    counted = (*lists[0].T, *(each.ravel() for each in lists))
+    degrees = [np.bincount(each, minlength=len(raw.ids))[: len(nodes)] for each in counted]
+    for name in nodes.names:
+        values = _numbers(nodes, name)
+        varied = (each for each in degrees if len(np.unique(each[each > 0])) > 2)
+        if values is not None and any(
+            np.mean((values == each)[each > 0]) >= COUNTED_SHARE
+            and (values == each)[each > np.median(each[each > 0])].any()
+            for each in varied
+        ):
+            raw.tables[0] = replace(raw.tables[0], table=raw.tables[0].table.without([name]))
+            raw.roles.append(ColumnRole(name, "nodes", "unused", COUNTS_EDGES))
+            raw.notes.append(
+                f"The column {quoted(name)} {COUNTS_EDGES}, the held-out ones too, so it is left "
+                "out. --keep-leaks keeps it."
+            )
+
+
+def _numbers(nodes: Table, name: str) -> np.ndarray | None:
+    try:
+        return read_numbers(nodes, name) if holds_numbers(nodes[name]) else None
+    except InputError:
+        return None

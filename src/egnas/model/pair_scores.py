@@ -1,0 +1,83 @@
+"""Scoring any pairs of a graph with a model for links."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from egnas.core.graph import Floats, Graph
+from egnas.core.pairs import GROUPS
+from egnas.core.structure import hashed
+from egnas.core.task import Task
+from egnas.data.links.pairing import Describer, Pairing, distinct_edges, pair_graph
+from egnas.data.raw import RawGraph
+from egnas.estimators import predict
+from egnas.executors.machine import default_threads
+from egnas.model.ensemble import Ensemble, Member
+
+# The score of a node with itself, and of two kinds of node that no edge joins.
+NEVER = -100
+CHUNK = 20_000
+T, U = TypeVar("T"), TypeVar("U")
+
+
+def on_threads(work: Callable[[T], U], parts: Iterable[T]) -> Iterable[U]:
+    """The first part goes alone, as it makes what the others share."""
+    parts = [*parts]
+    yield from map(work, parts[:1])
+    pool = ThreadPoolExecutor(default_threads())
+    try:
+        yield from pool.map(work, parts[1:])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class PairScorer:
+    """A score depends on the graph and the pair, and not on which other pairs are asked about."""
+
+    def __init__(
+        self,
+        members: list[Member],
+        ensemble: Ensemble,
+        task: Task,
+        pairing: Pairing,
+        raw: RawGraph,
+        graph: Graph,
+    ) -> None:
+        self._members, self._ensemble, self._task, self._pairing = members, ensemble, task, pairing
+        rows, hidden = distinct_edges(raw, graph), np.diag(np.arange(GROUPS) > 0)
+        draws = hashed(graph.keys[raw.senders[rows]] ^ graph.keys[raw.receivers[rows]])
+        self.known = pairing.known(
+            raw, graph, rows, (1 + draws % (GROUPS - 1)).astype("i1"), hidden
+        )
+        self._content = pairing.content(self.known)
+
+    def scores(self, ends: np.ndarray) -> Floats:
+        """A pair that is an edge already is scored with its group of edges hidden."""
+        scores = np.full(len(ends), NEVER, np.float32)
+        groups = np.where(self.known.can_link(ends), self.known.group_of(ends).clip(0), -1)
+        for group in np.unique(groups[groups >= 0]).tolist():
+            rows = np.flatnonzero(groups == group)
+            rows = rows[np.argsort(ends[rows, 0], kind="stable")]
+            _, score = self.view(group, np.unique(ends[rows]))
+            chunks = np.array_split(ends[rows], -(-len(rows) // CHUNK))
+            scores[rows] = np.concatenate([*on_threads(score, chunks)])
+        return scores
+
+    def view(self, group: int, asked: np.ndarray) -> tuple[Describer, Callable[..., Floats]]:
+        """The graph without a group, and what scores pairs of the `asked` nodes on it."""
+        known = replace(self.known, embeddings={})
+        describer = Describer(self._pairing, known, self._content, known.hidden[group], asked)
+
+        def score(ends: np.ndarray) -> Floats:
+            pairs = pair_graph(known, ends, np.full(len(ends), group), describer.features(ends))
+            logits = self._ensemble.logits(
+                lambda at: predict(
+                    self._members[at].genome, self._members[at].weights, pairs, self._task
+                )
+            )
+            return logits[:, 0] + pairs.nearness
+
+        return describer, score
