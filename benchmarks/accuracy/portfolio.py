@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.accuracy import links
 from benchmarks.accuracy.jobs import JOBS, rows_of
 from egnas.core.calibration import fitted_scale
 from egnas.core.job import HELD_OUT, Job
 from egnas.core.space import TABLE_SPACES, Space
 from egnas.data import DataOptions, load
+from egnas.data.links.loading import with_pair_features
 from egnas.estimators import Trainer, profile_of
 
 SEED = 100
@@ -39,15 +41,29 @@ LIKELY = {
 }
 
 
-def drawn_genomes(count):
+# Pairs have no edges and no known labels around them.
+OF_PAIRS = {"hops": [0], "label_hops": [1], "direction": ["given"]}
+OF_PAIRS |= {gene: [False] for gene in ("extremes", "contrasts", "structural", "positional")}
+OF_PAIRS |= {"label_input": [False], "residuals": [False]}
+# With their graphs.
+NODE_JOBS = {name: job.graph for name, job in JOBS.items()}
+LINK_JOBS = {name: name for name in ("usair", "yeast", "power", "pb", "cora", "citeseer")}
+
+
+def drawn_genomes(count, for_links):
     random = np.random.default_rng(0)
     for turn in range(count):
         narrowed = {gene: values for gene, values in LIKELY.items() if random.random() < 0.85}
         space = Space.of_table([*TABLE_SPACES][turn % 2])
-        yield space.with_choices({**narrowed, "direction": ["both"]}).sample(random)
+        narrowed = OF_PAIRS if for_links else {**narrowed, "direction": ["both"]}
+        yield space.with_choices(narrowed).sample(random)
 
 
 def problem_of(name, data, seed=SEED, folds=4):
+    if name in LINK_JOBS:
+        given = {**links.JOBS[name](data, 0).data, "task": "links"}
+        dataset = load(given.pop("graph", None), DataOptions(**given), seed)
+        return with_pair_features(dataset, 1).problem.in_folds(folds if name == "usair" else 1)
     tables = rows_of(JOBS[name], seed, data).tables()
     return load(options=DataOptions(**tables, label="label"), seed=seed).problem.in_folds(folds)
 
@@ -114,15 +130,15 @@ def choose(columns, size):
     return chosen
 
 
-def print_check(columns, size):
+def print_check(columns, graphs, size):
     """Each graph's jobs, with a portfolio that was chosen without that graph."""
     random, count = np.random.default_rng(0), len(next(iter(columns.values())).logits)
     print(
         "| Left out | Chosen without it | Chosen with it | Drawn at random |\n" + "|---" * 4 + "|"
     )
     with_all = choose([*columns.values()], size)
-    for graph in dict.fromkeys(job.graph for job in JOBS.values()):
-        own = [each for name, each in columns.items() if JOBS[name].graph == graph]
+    for graph in dict.fromkeys(graphs.values()):
+        own = [each for name, each in columns.items() if graphs[name] == graph]
         others = choose([each for each in columns.values() if each not in own], size)
         drawn = [random.permutation(count)[:size] for _ in range(20)]
         losses = (
@@ -137,23 +153,25 @@ def print_check(columns, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds heterophily, regression and tables")
+    parser.add_argument("--links", action="store_true", help="the portfolio for links")
     parser.add_argument("--genomes", type=int, default=60)
     parser.add_argument("--size", type=int, default=10)
     parser.add_argument("--results", type=Path, default=Path("runs/portfolio"))
     parser.add_argument("--out", type=Path, help="where the portfolio goes, as JSON")
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
-    genomes = [*drawn_genomes(arguments.genomes)]
+    genomes = [*drawn_genomes(arguments.genomes, arguments.links)]
+    jobs = LINK_JOBS if arguments.links else NODE_JOBS
     with ProcessPoolExecutor() as pool:
         work = partial(column, genomes=genomes, data=arguments.data, folder=arguments.results)
-        columns = dict(zip(JOBS, pool.map(work, JOBS), strict=True))
+        columns = dict(zip(jobs, pool.map(work, jobs), strict=True))
     lines = [
         json.dumps(genomes[at].to_dict()) for at in choose([*columns.values()], arguments.size)
     ]
     if arguments.out:
         arguments.out.write_text("[\n" + ",\n".join(lines) + "\n]\n")
     print(*lines, sep="\n")
-    print_check(columns, 4)
+    print_check(columns, jobs, 4)
 
 
 if __name__ == "__main__":

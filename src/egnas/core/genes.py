@@ -84,6 +84,7 @@ _RULES = {
     "extremes": _SWITCH,
     "contrasts": _SWITCH,
     "label_hops": _count(1, 64),
+    "edge_history": _count(0, 4),
     "residuals": _SWITCH,
     "linear": _one_of(*LINEAR_USES),
     "leaves": _count(2, 1024),

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.core.genome import NO_TYPES, Genome, TypedNetwork
+from egnas.core.incidence import Incidence
 from egnas.core.structure import hashed, structure_features
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -35,6 +36,8 @@ class Graph:
     earlier: sparse.csr_array | None = None
     # This graph, followed by a node for each row of another table that a node hears.
     typed: "Graph | None" = None
+    # Where the first nodes stand for the edges of another graph.
+    incidence: Incidence | None = None
 
     @classmethod
     def from_edges(

@@ -9,7 +9,7 @@ import numpy as np
 
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats
-from egnas.core.problem import Labelled
+from egnas.core.problem import Labelled, Problem
 
 # Named as in the plain model's `state_dict`, such as "layers.0.weight".
 Weights: TypeAlias = dict[str, Floats]
@@ -87,6 +87,8 @@ class Job:
     blend: int | None = None
     # Learn from these labels and the validation labels too.
     refit: Labelled | None = None
+    # For a refit: what stands in for the search's problem.
+    problem: Problem | None = None
 
     @property
     def donor_ids(self) -> set[int]:

@@ -22,6 +22,8 @@ GROUPS = 10
 # The non-edges that are drawn for each edge: anywhere, and by a walk of two or of three steps.
 RANDOM_DRAWS, WALKED_DRAWS = 2, 0.5
 NO_KIND = -1
+# The group of a pair whose features come from another deal of the edges. Networks pass it over.
+OTHER_DEAL = -1
 MOST_ROUNDS = 30
 
 
@@ -52,8 +54,10 @@ class KnownEdges:
         return self.ends[~hidden[self.groups]]
 
     def graph_without(self, hidden: np.ndarray) -> Graph:
-        nodes, edges = self.nodes, self.visible(hidden).T
-        return replace(nodes, adjacency=adjacency_of(nodes.nodes, *edges, None, nodes.directed))
+        nodes, (senders, receivers) = self.nodes, self.visible(hidden).T
+        return replace(
+            nodes, adjacency=adjacency_of(nodes.nodes, senders, receivers, None, nodes.directed)
+        )
 
     def group_of(self, pairs: np.ndarray) -> np.ndarray:
         """That of the first edge between the two nodes, in either direction, or else -1."""

@@ -64,6 +64,7 @@ class Profile:
     folds: int = 1
     # Where nodes have times: how many edges bring them earlier labels.
     earlier_edges: int | None = None
+    has_edge_labels: bool = False
     # That of `Graph.typed`.
     typed: Self | None = None
     # For links: how many pairs are examples, and the profile of the graph that networks read.
@@ -82,6 +83,7 @@ class Profile:
         profile = cls(
             earlier_edges=None if graph.earlier is None else graph.earlier.nnz,
             typed=cls.of(typed, count_parameters, pass_cost) if typed else None,
+            has_edge_labels=graph.incidence is not None,
             features=graph.width,
             outputs=problem.task.outputs,
             count_parameters=count_parameters,

@@ -22,6 +22,7 @@ class TableGenome(Genome):
     label_hops: int = 1
     residuals: bool = False
     linear: str = "none"
+    edge_history: int = 0
 
     def __post_init__(self) -> None:
         for field in fields(Genome):

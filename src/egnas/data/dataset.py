@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from egnas.core.errors import InputError
+from egnas.core.pairs import KnownEdges
 from egnas.core.problem import Labelled, Problem
 from egnas.data.encoding import Encoding
 from egnas.data.raw import Keys
@@ -32,6 +33,8 @@ class Dataset:
     keys: Keys
     # Until the search for aggregates has run, what it needs.
     pending: Search | None = None
+    # For links: the test edges with the others, if a refit should deal them all anew.
+    all_edges: KnownEdges | None = None
 
     def with_aggregates(self, seed: int, deadline: float | None, threads: int) -> tuple[Self, int]:
         """With the features that are found in other tables, and how many were tried."""

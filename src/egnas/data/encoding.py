@@ -154,7 +154,12 @@ class Encoding(Stored):
             features = stored_by_density(side_by_side(blocks or [features], len(raw.ids)))
             blocks.clear()
         return Graph(
-            features, adjacency, self.directed, id_hashes(raw.ids), not self.has_own_features
+            features,
+            adjacency,
+            self.directed,
+            id_hashes(raw.ids),
+            not self.has_own_features,
+            incidence=raw.incidence,
         )
 
 
@@ -190,7 +195,7 @@ def fit_encoding(
         matrix, structure = MatrixEncoder.fit(raw), None
         leaks, mean_weight, adjacency, notes = of_edges.result()
     raw.notes += notes
-    is_relational = raw.layout.has_tables or raw.layout.is_timed
+    is_relational = raw.layout.is_relational
     # For links, what comes from the structure must come from the graph without the hidden edges.
     if not (columns or matrix or is_relational or raw.layout.has_links):
         structure = StructureEncoder.fit(adjacency)

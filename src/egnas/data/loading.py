@@ -77,7 +77,7 @@ def _load(source: object, options: DataOptions, seed: int, earlier: Encoding | N
         if features[0] != features[1] or earlier.leaks != encoding.leaks:
             raw.notes.append("The run keeps the columns and edges that it began with.")
         encoding, graph = earlier, earlier.apply(raw)
-    if encoding.leaks == EdgeLeaks() and not raw.layout.has_tables:
+    if encoding.leaks == EdgeLeaks() and not (raw.layout.has_tables or raw.incidence):
         _check_reach(graph, known.nodes, raw.name)
     examples = len(raw.keys.ids)
     tables = [*dict.fromkeys([TABLE_ORDER[0], raw.layout.entity, *TABLE_ORDER, *raw.layout.tables])]

@@ -62,6 +62,11 @@ class DataOptions:
     # A pretrained sentence encoder: its name at Hugging Face, or its folder.
     text_model: str | None = None
 
+    @property
+    def asks_about_edges(self) -> bool:
+        """Then the nodes have no label, and need no table."""
+        return self.task == LINKS or self.edge_label is not None
+
     def __post_init__(self) -> None:
         for name in ("ignore", "edge_filter", "event_time"):
             value = getattr(self, name)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from scipy import sparse
 
+from egnas.core.incidence import Incidence
 from egnas.data.cells import TEXT, Cells, as_integers
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
@@ -88,6 +89,11 @@ class Layout(Stored):
     has_edge_labels: bool = False
     # Set for one prediction: whether the model has a use for the labels.
     wants_labels: bool = Field(default=False, exclude=True)
+
+    @property
+    def is_relational(self) -> bool:
+        """Whether the examples' features may all come from the rows around them."""
+        return self.has_tables or self.is_timed or self.has_edge_labels
 
     def without_tables(self) -> Self:
         """For a model that takes nothing from the edges' columns."""
@@ -210,6 +216,7 @@ class RawGraph:
     database: RawDatabase | None = None
     # None: every node is an example.
     examples: Keys | None = None
+    incidence: Incidence | None = None
     layout: Layout = field(default_factory=Layout)
     roles: list[ColumnRole] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

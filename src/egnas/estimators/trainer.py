@@ -46,14 +46,15 @@ class Trainer:
         deadline: float | None = None,
     ) -> Steps[tuple[Result, Weights | None]]:
         """`train`, in steps that can take turns with those of other jobs."""
-        fitter, problem = self._fitter(estimator_of(job.genome).fitter), self.problem
+        make, problem = estimator_of(job.genome).fitter, job.problem or self.problem
+        fitter = make(problem.graph, "cpu") if job.problem else self._fitter(make)
         try:
             fitter.warm_up(job.genome)
         except UnavailableError as error:
             return Result(job.id, "failed", error=f"{UNAVAILABLE}: {error}"), None
         started, donors = time.perf_counter(), donors or {}
         if job.refit:
-            fits = min(problem.folds, REFITS.get(job.genome.estimator, problem.folds))
+            fits = min(self.problem.folds, REFITS.get(job.genome.estimator, self.problem.folds))
             growth, problem = (
                 problem.label_growth(job.refit),
                 problem.with_all_labels(job.refit, fits),

@@ -47,13 +47,15 @@ def answers(
     # One thread each, so that every machine size rounds alike.
     with threadpool_limits(1, "blas"):
         if options.get("top") is None:
-            names = {name: options.get(name) for name in ("source", "target", "encoding")}
+            names: dict[str, Any] = {
+                name: options.get(name) for name in ("source", "target", "encoding")
+            }
             ends, keys = read_pairs(options["pairs"], raw, DataOptions(**names))
             return keyed_table(keys, {"score": scorer.scores(ends)})
         kinds, kind = scorer.known.kinds, raw.layout.other_kind
         if lacking := int((kinds == NO_KIND).sum()):
             note(f"{lacking:,} node(s) are of no known kind, and are left out.")
-        is_source = scorer.known.allowed.any(axis=1)[kinds] & (kinds != NO_KIND)
+        is_source = np.isin(kinds, np.flatnonzero(scorer.known.allowed.sum(axis=1)))
         if kind:
             # The two kinds' ids look alike, so each keeps to its own column.
             is_source &= (np.arange(len(kinds)) < raw.listed) == bool(kind[0])

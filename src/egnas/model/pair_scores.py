@@ -9,9 +9,9 @@ import numpy as np
 
 from egnas.core.graph import Floats, Graph
 from egnas.core.pairs import GROUPS
-from egnas.core.structure import hashed
 from egnas.core.task import Task
 from egnas.data.links.pairing import Describer, Pairing, distinct_edges, pair_graph
+from egnas.data.links.splits import edge_draws
 from egnas.data.raw import RawGraph
 from egnas.estimators import predict
 from egnas.executors.machine import default_threads
@@ -20,10 +20,10 @@ from egnas.model.ensemble import Ensemble, Member
 # The score of a node with itself, and of two kinds of node that no edge joins.
 NEVER = -100
 CHUNK = 20_000
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
 
 
-def on_threads(work: Callable[[T], U], parts: Iterable[T]) -> Iterable[U]:
+def on_threads(work: Callable[[np.ndarray], T], parts: Iterable[np.ndarray]) -> Iterable[T]:
     """The first part goes alone, as it makes what the others share."""
     parts = [*parts]
     yield from map(work, parts[:1])
@@ -48,7 +48,7 @@ class PairScorer:
     ) -> None:
         self._members, self._ensemble, self._task, self._pairing = members, ensemble, task, pairing
         rows, hidden = distinct_edges(raw, graph), np.diag(np.arange(GROUPS) > 0)
-        draws = hashed(graph.keys[raw.senders[rows]] ^ graph.keys[raw.receivers[rows]])
+        draws = edge_draws(graph, np.column_stack([raw.senders[rows], raw.receivers[rows]]), 0)
         self.known = pairing.known(
             raw, graph, rows, (1 + draws % (GROUPS - 1)).astype("i1"), hidden
         )

@@ -1,7 +1,7 @@
 """Each node's likeliest new partners, without scoring every pair.
 
-Cheap guides name candidates, and the model scores them. Then it scores the nodes that lie next to
-the best so far, for as long as that finds better ones.
+Cheap guides name candidates, and the model scores them. A guide that finds good ones names more,
+and the nodes that lie next to the best so far are candidates too.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,15 +12,16 @@ from scipy import sparse
 
 from egnas.core.graph import Floats
 from egnas.core.pairs import NO_KIND
+from egnas.data.links.paths import LARGE_COMPONENT
 from egnas.model.pair_scores import CHUNK, PairScorer, on_threads
 
 MOST_TOP = 1000
 # A guide names so many candidates, or as many as are asked for.
-GUIDED, ROUNDS = 20, 3
+GUIDED, ROUNDS = 20, 6
 # Nearest vectors are looked for in parts of the graph, of at most so many nodes.
 PART = 2500
-# So many scores against random nodes tell which nodes are likely partners of anyone.
-PROBES = 3
+# The degrees at which another sort of node begins, and how many nodes stand for a sort.
+DEGREES, PROBES = (1, 2, 4, 16), 3
 
 
 class Scored(NamedTuple):
@@ -63,62 +64,78 @@ class _Search:
     def __init__(self, scorer: PairScorer, count: int) -> None:
         self._known = known = scorer.known
         self._count, self.width = count, max(count, GUIDED)
-        describer, self._score = scorer.view(0, everyone := np.arange(known.nodes.nodes))
+        describer, self._score = scorer.view(0, np.arange(known.nodes.nodes))
         paths, self._none = describer.paths, np.zeros(len(known.hidden), bool)
-        self._edges = paths.walked.matrix
+        self._edges, self._page_ranks = paths.walked.matrix, paths.page_ranks.matrix
         self._step = sparse.csr_array(self._edges / paths.degrees.clip(1)[:, None])
-        self._alike = [_nearest(*paths.factors, 2 * self.width)]
+        factors = paths.factors
+        if known.is_ordered and not known.nodes.directed:
+            factors = np.hstack(factors), np.hstack(factors[::-1])
+        self._alike = [_nearest(*factors, 2 * self.width)]
         for vectors in describer.likeness.smoothed[:3] if describer.likeness else ():
             unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-            self._alike.append(_nearest(unit, unit, 2 * self.width))
-        self._page_ranks = paths.page_ranks.matrix
-        self._popular = self._likely_for_anyone(everyone)
+            self._alike.append(_nearest(unit, unit, self.width))
+        # Where nothing is near, nodes of one sort have the same partners.
+        is_small = np.bincount(paths.components)[paths.components] < LARGE_COMPONENT
+        sorts = np.digitize(paths.degrees, DEGREES) + (len(DEGREES) + 1) * (
+            2 * known.kinds + is_small
+        )
+        self._sorts = np.unique(sorts, return_inverse=True)[1]
+        rows = [self._likely_for(self._sorts == sort) for sort in range(self._sorts.max() + 1)]
+        self._popular = sparse.vstack(rows, format="csr")
 
     def best(self, sources: np.ndarray) -> Scored:
         tried, best = np.zeros(0, np.int64), Scored(np.zeros((0, 2), np.int32), np.zeros(0, "f4"))
-        guides, fresh = self._guides(sources), best
-        for _ in range(1 + ROUNDS):
-            named = [self._new(sources, each, tried) for each in guides]
-            keys = np.unique(np.concatenate(named))
-            if not len(keys):
+        offers = [self._offers(sources, guide) for guide in self._guides(sources)]
+        for _ in range(ROUNDS):
+            offers = [each[~_are_in(each, tried)] for each in offers]
+            named = [each[ranks_within(each >> 32) < self.width] for each in offers]
+            if not len(keys := np.unique(np.concatenate(named))):
                 break
             ends, tried = _ends(keys), np.sort(np.append(tried, keys))
             best = Scored.joined(best, Scored(ends, self._score(ends))).best(self._count)
-            fresh = best.ends[_are_in(_keys(best.ends), keys)]
-            leads = _rows(sources.searchsorted(fresh[:, 0]), fresh[:, 1], len(sources), self._edges)
-            guides = (leads @ each for each in (self._page_ranks, *self._alike[1:2]))
+            fresh = np.sort((own := _keys(best.ends))[_are_in(own, keys)])
+            # A guide goes on for the sources that it has just found a partner for.
+            served = (np.unique(each[_are_in(each, fresh)] >> 32) for each in named)
+            offers = [e[_are_in(e >> 32, theirs)] for e, theirs in zip(offers, served, strict=True)]
+            rows, leads = sources.searchsorted(fresh >> 32), _ends(fresh)[:, 1]
+            shape = len(sources), self._edges.shape[1]
+            leading = sparse.csr_array((np.ones(len(rows), "f4"), (rows, leads)), shape)
+            offers += [
+                self._offers(sources, leading @ e) for e in (self._page_ranks, *self._alike[1:2])
+            ]
         return best
 
     def _guides(self, sources: np.ndarray) -> Iterator[sparse.csr_array]:
+        """A row for each source, with higher values for its likelier partners."""
         two_steps = self._edges[sources] @ self._step
         yield from (two_steps, _largest(two_steps, 4 * self.width) @ self._step)
         yield from (each[sources] for each in (self._page_ranks, *self._alike))
-        yield self._popular[self._known.kinds[sources]]
+        yield self._popular[self._sorts[sources]]
 
-    def _new(self, sources: np.ndarray, guide: sparse.csr_array, tried: np.ndarray) -> np.ndarray:
-        """The keys of each source's best candidates by the guide, among those left."""
+    def _offers(self, sources: np.ndarray, guide: sparse.csr_array) -> np.ndarray:
+        """The keys of each source's new pairs, the guide's likeliest first."""
         listed = guide.tocoo()
         ends = np.column_stack([sources[listed.row], listed.col])
-        is_new = self._known.is_new(ends, self._none) & ~_are_in(_keys(ends), tried)
-        is_new &= self._known.kinds[listed.col] != NO_KIND
-        return _keys(Scored(ends[is_new], listed.data[is_new]).best(self.width).ends)
+        is_new = self._known.is_new(ends, self._none) & (self._known.kinds[listed.col] != NO_KIND)
+        return _keys(Scored(ends[is_new], listed.data[is_new]).best(ROUNDS * self.width).ends)
 
-    def _likely_for_anyone(self, everyone: np.ndarray) -> sparse.csr_array:
-        """A row for each kind of source. It holds enough nodes to fill any source's places."""
-        known, random, rows = self._known, np.random.default_rng(0), []
-        for kind, allowed in enumerate(known.allowed):
-            targets = everyone[allowed[known.kinds] & (known.kinds != NO_KIND)]
-            own, means = everyone[known.kinds == kind], np.zeros(len(targets))
-            own = own[np.argsort(known.nodes.keys[own])]
-            for probe in random.choice(own, PROBES) if len(targets) and len(own) else ():
-                ends = np.column_stack([np.full(len(targets), probe), targets])
-                chunks = np.array_split(ends, -(-len(ends) // CHUNK))
-                scores = np.concatenate([*on_threads(self._score, chunks)])
-                means = scores if not means.any() else np.minimum(means, scores)
-            best = targets[np.argsort(-means, kind="stable")[: 10 * self.width]]
-            row = 1 / np.arange(1.0, len(best) + 1), best, [0, len(best)]
-            rows.append(sparse.csr_array(row, (1, len(everyone))))
-        return sparse.vstack(rows, format="csr")
+    def _likely_for(self, is_alike: np.ndarray) -> sparse.csr_array:
+        """The partners that suit some of these nodes, wherever those lie."""
+        known, own = self._known, np.flatnonzero(is_alike)
+        kind, probes = known.kinds[own[0]], own[np.argsort(known.nodes.keys[own])[:PROBES]]
+        targets = np.flatnonzero(known.allowed[kind, known.kinds] & (known.kinds != NO_KIND))
+        lowest = np.full(len(targets), np.inf)
+        for probe in probes if len(targets) and kind != NO_KIND else ():
+            ends = np.column_stack([np.full(len(targets), probe), targets])
+            chunks = np.array_split(ends, -(-len(ends) // CHUNK))
+            lowest = np.minimum(lowest, np.concatenate([*on_threads(self._score, chunks)]))
+            kept = np.argsort(-lowest, kind="stable")[: 100 * self.width]
+            targets, lowest = targets[kept], lowest[kept]
+        best = targets[: 2 * ROUNDS * self.width]
+        return sparse.csr_array(
+            (1 / np.arange(1, len(best) + 1), best, [0, len(best)]), (1, len(is_alike))
+        )
 
 
 def _keys(ends: np.ndarray) -> np.ndarray:
@@ -131,12 +148,6 @@ def _ends(keys: np.ndarray) -> np.ndarray:
 
 def _are_in(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     return np.append(ordered, -1)[ordered.searchsorted(keys)] == keys
-
-
-def _rows(
-    rows: np.ndarray, columns: np.ndarray, count: int, like: sparse.csr_array
-) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), "f4"), (rows, columns)), (count, like.shape[1]))
 
 
 def _largest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 CLOSING_SHARE = 0.03
 MIN_CLOSING_SECONDS = 1.0
 MAX_CLOSING_SHARE = 0.3
-REFIT_SHARE = 0.15
+# For links, a refit may first make new examples, and more of them.
+REFIT_SHARE, REDEALING_SHARE = 0.15, 0.3
 # A job that is this long past the deadline is in a very long epoch, and is given up.
 GRACE_SECONDS = 1.5
 # After an interrupt, the model is made of the finalists that can be run in this time.
@@ -24,6 +25,7 @@ class Budget:
     # What scoring and writing are expected to take, where that is known.
     closing_seconds: float = 0.0
     refits: bool = False
+    refit_share: float = REFIT_SHARE
     interrupted: bool = False
     converged: bool = False
     # The seconds of its earlier parts, if it had any trial.
@@ -66,10 +68,10 @@ class Budget:
         if self.seconds is None or self.resumed:
             return None
         due = self.started + self.seconds - max(seconds_after, MIN_CLOSING_SECONDS)
-        return max(due, time.monotonic() + REFIT_SHARE * self.seconds / 3)
+        return max(due, time.monotonic() + self.refit_share * self.seconds / 3)
 
     def _closing(self) -> float:
         seconds = self.seconds or 0
         wanted = max(CLOSING_SHARE * min(seconds, 300), MIN_CLOSING_SECONDS, self.closing_seconds)
-        refitting = self.refits * REFIT_SHARE * max(seconds - (self.resumed_at or 0), 0)
+        refitting = self.refits * self.refit_share * max(seconds - (self.resumed_at or 0), 0)
         return min(wanted, MAX_CLOSING_SHARE * seconds) + refitting

@@ -20,7 +20,7 @@ from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
-from egnas.pipeline.budget import REFIT_SHARE, Budget
+from egnas.pipeline.budget import Budget
 from egnas.pipeline.dispatcher import Dispatcher
 from egnas.pipeline.finalists import Delivered, Finalist, choose_ensembles
 from egnas.pipeline.leaderboard import FINALISTS, Leaderboard
@@ -84,7 +84,7 @@ class Delivery:
         # For running the members once. Before and after a refit, they run twice.
         self._seconds = self._seconds_left()
         if refits and budget.seconds:
-            spare = (self._seconds - REFIT_SHARE * budget.seconds) / 2
+            spare = (self._seconds - budget.refit_share * budget.seconds) / 2
             self._seconds = max(spare, FINALISTS_SHARE * budget.seconds)
         with threadpool_limits(1, "blas"):
             self._choice = choose_ensembles(self._finalists, settings, self._can_run)
@@ -95,7 +95,7 @@ class Delivery:
         after = self._seconds_to_run(self._choice.members) + _writing_seconds(self._profile)
         dispatcher.deadline = self._budget.refit_deadline(after)
         self._members = refitted(
-            self._choice, dataset, dispatcher, store, self._limits, self._budget
+            self._choice, dataset, dispatcher, store, self._limits, self._budget, self._settings
         )
         self._learnt = dataset.problem.with_all_labels(learnable_holdout(dataset), 1).train
 

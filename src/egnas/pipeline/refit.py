@@ -7,12 +7,15 @@ from dataclasses import replace
 from egnas.core.job import Job, for_more_labels
 from egnas.core.problem import Labelled
 from egnas.data import Dataset
+from egnas.data.links.loading import dealt_anew
+from egnas.executors.machine import default_threads
 from egnas.model.ensemble import Member
 from egnas.pipeline.budget import GRACE_SECONDS, Budget
 from egnas.pipeline.dispatcher import Dispatcher
 from egnas.pipeline.finalists import Choice, Delivered
 from egnas.pipeline.limits import ModelLimits
 from egnas.pipeline.loop import POLL_SECONDS
+from egnas.pipeline.settings import Settings
 from egnas.store.weights import WeightStore
 from egnas.strategies.base import Trial
 from egnas.tasks.links import CANDIDATE
@@ -23,6 +26,8 @@ FIRST_ID = 10**9
 TABLE_EPOCHS = 1.2
 # A network goes on from its weights, gently, as no validation node is left to stop it.
 NETWORK_EPOCHS, NETWORK_RATE, FEWEST_EPOCHS = 0.5, 0.5, 20
+# Training on a deal of the edges takes about ten times as long as making it.
+DEALING_SHARE = 0.05
 
 
 def learnable_holdout(dataset: Dataset) -> Labelled:
@@ -40,6 +45,7 @@ def refitted(
     store: WeightStore,
     limits: ModelLimits,
     budget: Budget,
+    settings: Settings,
 ) -> list[Delivered]:
     """The members as they are delivered. One that the time did not allow keeps its fits."""
     problem, more = dataset.problem, learnable_holdout(dataset)
@@ -52,7 +58,11 @@ def refitted(
     }
     # The first ensemble's go first, the heaviest first.
     order = sorted(range(len(members)), key=lambda at: [-e.weights[at] for e in choice.ensembles])
-    jobs = [_job(choice.members[at].trial, more) for at in order]
+    now, due = time.monotonic(), dispatcher.deadline
+    due = due and now + DEALING_SHARE * (due - now)
+    anew = dealt_anew(dataset, settings.seed, default_threads(settings.workers), due)
+    more = more.part(slice(0)) if anew else more
+    jobs = [replace(_job(choice.members[at].trial, more), problem=anew) for at in order]
     for trial in _in_time(jobs, dispatcher, budget):
         old = members[trial.id - FIRST_ID]
         # Half of a table's rounds are no model, but a network that stops early only moves less.

@@ -45,9 +45,10 @@ class Family:
         if own.earlier_edges is not None or own.linked:
             idle |= {"hops": [0], "label_hops": [1, 2]}
             idle |= {gene: [False] for gene in _NEED_EDGES}
-            idle |= (
-                {} if profile.earlier_edges and not space.blank.layers else {"label_input": [False]}
-            )
+            hears = (own.earlier_edges or own.has_edge_labels) and not space.blank.layers
+            idle |= {} if hears else {"label_input": [False]}
+        if own.has_edge_labels:
+            idle |= {"edge_history": [1 if own.earlier_edges is None else 4]}
         if not profile.has_classes:
             idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
         self.space = space.with_choices(

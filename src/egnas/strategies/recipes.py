@@ -77,8 +77,9 @@ def pair_recipes(profile: Profile) -> Iterator[Recipe]:
     """Graph autoencoders, and the same with a head that reads the pair's features."""
     noise = 0.5 if profile.entries and profile.entries >= FEW_VALUES else 0.0
     linear = _layer("gcn", 64, noise, activation="linear"), _last("gcn", 0.2, self_weight=True)
-    deep = _layer("gcn", 64, noise, self_weight=True), _last("gcn", 0.2, self_weight=True)
-    yield Recipe(PairNetwork(linear, 0.01, 1e-5, scaling="rows"), True)
+    deep = _layer("gcn", 64, max(noise, 0.3), self_weight=True), _last("gcn", 0.2, self_weight=True)
+    yield Recipe(PairNetwork(linear, 0.01, 1e-5, scaling="rows"), False)
+    yield Recipe(PairNetwork(deep, 0.01, 1e-5, head="perceptron"), True)
     yield Recipe(PairNetwork(deep, 0.01, 2e-4, head="perceptron", pair_features=True), True)
 
 

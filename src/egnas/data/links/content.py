@@ -62,7 +62,8 @@ class Likeness:
             yield from (x.cosines(y, first, second) for x in rows for y in rows)
         yield from (*own[first].T, *own[second].T, *abs(own[first] - own[second]).T)
         # What a node's partners are like says more of its taste than its own columns do.
-        yield from sum(abs(own[a] - self._own_around[b]) for a, b in _both_ways(first, second)).T
+        around = self._own_around
+        yield from (abs(own[first] - around[second]) + abs(own[second] - around[first])).T
 
 
 def _both_ways(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,11 +1,12 @@
 """From a graph's edges to a problem about pairs, and a holdout that no search sees."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 
 from egnas.core.errors import InputError
-from egnas.core.pairs import GROUPS, PairGraph
+from egnas.core.pairs import GROUPS, OTHER_DEAL, PairGraph
 from egnas.core.problem import Labelled, Problem
 from egnas.data.dataset import Dataset
 from egnas.data.encoding import Encoding, fit_encoding
@@ -13,7 +14,14 @@ from egnas.data.links.examples import draw_examples
 from egnas.data.links.kinds import Kinds
 from egnas.data.links.pairing import Pairing, distinct_edges, pair_graph
 from egnas.data.links.paths import BASELINE
-from egnas.data.links.splits import TEST_GROUP, VALIDATION_GROUP, goes_by_time, split_edges
+from egnas.data.links.splits import (
+    TEST_GROUP,
+    VALIDATION_GROUP,
+    dealt,
+    edge_draws,
+    goes_by_time,
+    split_edges,
+)
 from egnas.data.options import DataOptions
 from egnas.data.raw import PARTS, TEST, TRAIN, VALIDATION, Keys, RawGraph
 from egnas.data.read.links import leave_out_degrees
@@ -22,6 +30,8 @@ from egnas.tasks import Links
 from egnas.tasks.links import EDGE, RANDOM
 
 CLASSES = ["linked"]
+# A refit deals the edges anew unless the test took less than this share, and up to so many in all.
+MISSED_SHARE, DEALT_EDGES, MOST_DEALS = 0.05, 25_000, 3
 
 
 def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding | None) -> Dataset:
@@ -84,6 +94,7 @@ def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding
         drew_validation=raw.edge_parts is None or not (raw.edge_parts == VALIDATION).any(),
         is_ordered=by_time,
         keys=Keys(raw.as_given(shown[0]), targets=raw.as_given(shown[1])),
+        all_edges=whole if np.mean(~is_known) >= MISSED_SHARE and not by_time else None,
     )
 
 
@@ -91,17 +102,43 @@ def with_pair_features(dataset: Dataset, threads: int) -> Dataset:
     problem, pairs, pairing = dataset.problem, dataset.problem.graph, dataset.encoding.pairing
     assert isinstance(pairs, PairGraph) and pairing
     graph = pairing.described(pairs.known, pairs.ends, pairs.groups, threads)
-
-    def completed(part: Labelled) -> Labelled:
-        labels = part.labels.copy()
-        labels["nearness"] = graph.nearness[part.nodes]
-        labels["baseline"] = graph.features[part.nodes, BASELINE]
-        return Labelled(part.nodes, labels)
-
-    pairing = pairing.model_copy(update={"width": graph.width})
-    return replace(
-        dataset,
-        problem=Problem(graph, problem.task, *map(completed, (problem.train, problem.validation))),
-        holdout=completed(dataset.holdout),
-        encoding=dataset.encoding.model_copy(update={"pairing": pairing}),
+    train, validation, test = (
+        _completed(each, graph) for each in (problem.train, problem.validation, dataset.holdout)
     )
+    pairing = pairing.model_copy(update={"width": graph.width})
+    encoding = dataset.encoding.model_copy(update={"pairing": pairing})
+    problem = Problem(graph, problem.task, train, validation)
+    return replace(dataset, problem=problem, holdout=test, encoding=encoding)
+
+
+def dealt_anew(dataset: Dataset, seed: int, threads: int, due: float | None) -> Problem | None:
+    """For a refit: examples on a graph that has the test edges too, as the user's will.
+
+    A small graph is dealt several times, which shows each edge in other surroundings. No deal
+    but the first begins after it is `due`.
+    """
+    if not (edges := dataset.all_edges) or not (pairing := dataset.encoding.pairing):
+        return None
+    graphs, labels, rows = [], [], np.arange(len(edges.ends))
+    for deal in range(np.clip(DEALT_EDGES // len(rows), 1, MOST_DEALS)):
+        split = dealt(edge_draws(edges.nodes, edges.ends, seed + deal + 1), np.arange(1, GROUPS))
+        known = replace(edges, groups=split.groups, hidden=split.hidden)
+        ends, groups, own = draw_examples(known, known, rows, split, seed + deal + 1)
+        graphs.append(pairing.described(known, ends, groups, threads))
+        labels.append(own)
+        if due is not None and time.monotonic() >= due:
+            break
+    groups = np.concatenate([each.groups for each in graphs])
+    groups[graphs[0].nodes :] = OTHER_DEAL
+    ends, features = np.vstack([e.ends for e in graphs]), np.vstack([e.features for e in graphs])
+    graph = pair_graph(graphs[0].known, ends, groups, features)
+    every = _completed(Labelled(np.arange(graph.nodes), np.concatenate(labels)), graph)
+    is_held = groups == VALIDATION_GROUP
+    return Problem(graph, dataset.problem.task, every.part(~is_held), every.part(is_held))
+
+
+def _completed(part: Labelled, graph: PairGraph) -> Labelled:
+    labels = part.labels.copy()
+    labels["nearness"] = graph.nearness[part.nodes]
+    labels["baseline"] = graph.features[part.nodes, BASELINE]
+    return Labelled(part.nodes, labels)

@@ -14,12 +14,9 @@ from egnas.core.graph import Floats, Graph
 from egnas.core.pairs import KnownEdges, PairGraph
 from egnas.data.links.content import Content, Likeness
 from egnas.data.links.kinds import Kinds
-from egnas.data.links.paths import Paths
+from egnas.data.links.paths import DETAILS, Paths
 from egnas.data.raw import RawGraph, Stored
 
-# Vectors are half as long on a graph of more nodes than this, and a quarter for the features.
-LARGE = 100_000
-MOST_RANK, MOST_DIMENSIONS = 64, 128
 # So many of the nodes' fullest columns are given as they are.
 MOST_OWN, FULL = 24, 0.05
 # Sparse features are compared exactly if those of all neighbourhoods have no more values.
@@ -41,8 +38,7 @@ def distinct_edges(raw: RawGraph, graph: Graph) -> np.ndarray:
 class Pairing(Stored):
     kinds: Kinds
     is_timed: bool
-    rank: int = Field(ge=1, le=MOST_RANK)
-    dimensions: int = Field(ge=1, le=MOST_DIMENSIONS)
+    detail: int = Field(ge=0, lt=len(DETAILS))
     is_exact: bool
     own: tuple[NonNegativeInt, ...]
     # The number of a pair's features, once they have been made.
@@ -50,15 +46,14 @@ class Pairing(Stored):
 
     @classmethod
     def fit(cls, graph: Graph, kinds: Kinds, is_timed: bool) -> Self:
-        x, is_large = graph.features, graph.nodes > LARGE
+        x, detail = graph.features, sum(graph.nodes > each.nodes for each in DETAILS)
         shares = np.asarray((x != 0).mean(axis=0))
-        is_wordy = sparse.issparse(x) and graph.width > MOST_DIMENSIONS
+        is_wordy = sparse.issparse(x) and graph.width > DETAILS[detail].dimensions
         fullest = np.argsort(-shares, kind="stable")[:MOST_OWN]
         return cls(
             kinds=kinds,
             is_timed=is_timed,
-            rank=MOST_RANK >> is_large,
-            dimensions=MOST_DIMENSIONS >> 2 * is_large,
+            detail=detail,
             is_exact=is_wordy and x.size * graph.adjacency.nnz / graph.nodes <= MOST_VALUES,
             own=tuple(sorted(fullest[shares[fullest] >= (0.5 if is_wordy else FULL)].tolist())),
         )
@@ -76,7 +71,9 @@ class Pairing(Stored):
     def content(self, known: KnownEdges) -> Content | None:
         if not known.nodes.width:
             return None
-        return Content.of(known.nodes.features, self.dimensions, self.is_exact, self.own)
+        return Content.of(
+            known.nodes.features, DETAILS[self.detail].dimensions, self.is_exact, self.own
+        )
 
     def described(
         self, known: KnownEdges, ends: np.ndarray, groups: np.ndarray, threads: int
@@ -110,7 +107,9 @@ class Describer:
         asked: np.ndarray,
     ) -> None:
         self._known, self._width, edges = known, pairing.width, known.visible(hidden)
-        self.paths = Paths(known, edges, pairing.rank, pairing.is_timed, asked.astype(np.uint32))
+        self.paths = Paths(
+            known, edges, DETAILS[pairing.detail], pairing.is_timed, asked.astype(np.uint32)
+        )
         self.likeness = content and Likeness(content, self.paths.walked.matrix)
 
     def features(self, ends: np.ndarray) -> Floats:

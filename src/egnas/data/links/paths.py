@@ -1,6 +1,8 @@
 """The features of pairs that come from the edges alone."""
 
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,14 +15,35 @@ from egnas.data.links.vectors import Rows, low_rank, products, signs
 
 # Walks follow a sample of a hub's edges, about so many, which bounds the work for a pair.
 MOST_EDGES = 512
-# Personalised PageRank: how often a walk restarts, where it stops, and the nodes that are kept.
-TELEPORT, LEAST_MASS, RANKED_NODES = 0.15, 1e-3, 64
+# Personalised PageRank: how often a walk restarts.
+TELEPORT = 0.15
+# A larger component is as good as the whole graph, whose size would only drift.
+LARGE_COMPONENT = 100
 SEARCHED_EDGES = 2000
 RANKS = (4, 12, 32)
 # The latest shares of the edges that count as recent.
 RECENT = (0.25, 0.05)
 # Where `Paths.columns` has the score of the baseline.
 BASELINE = 1
+
+
+class Detail(NamedTuple):
+    # For graphs of up to so many nodes.
+    nodes: float
+    # The length of a node's low-rank factors, and of its features' principal components.
+    rank: int
+    dimensions: int
+    # Where personalised PageRank stops, and the nodes that it keeps.
+    least_mass: float
+    ranked_nodes: int
+
+
+# A model names one by its position.
+DETAILS = (
+    Detail(6000, 64, 128, 1e-4, 160),
+    Detail(100_000, 64, 128, 1e-3, 64),
+    Detail(math.inf, 32, 32, 2e-3, 32),
+)
 
 
 def joined(nodes: int, edges: np.ndarray, both_ways: bool = True) -> sparse.csr_array:
@@ -41,7 +64,12 @@ class Paths:
     """What all pairs on one graph have in common."""
 
     def __init__(
-        self, known: KnownEdges, edges: np.ndarray, rank: int, is_timed: bool, asked: np.ndarray
+        self,
+        known: KnownEdges,
+        edges: np.ndarray,
+        detail: Detail,
+        is_timed: bool,
+        asked: np.ndarray,
     ) -> None:
         """Only pairs of the `asked` nodes can be described."""
         from scipy.sparse.csgraph import connected_components
@@ -52,9 +80,9 @@ class Paths:
         self.walked = Rows(self.whole if len(walked) == len(edges) else joined(nodes, walked))
         own = np.diff(self.walked.starts).clip(1).astype(np.float32)
         self._scales = np.column_stack([own, 1 / own, 1 / np.log(own.clip(2)), own**-0.5])
-        self._components = connected_components(self.whole, directed=False)[1]
-        self.page_ranks = self._page_ranks(asked)
-        self.factors = self._factors(edges, rank)
+        self.components = connected_components(self.whole, directed=False)[1]
+        self.page_ranks = self._page_ranks(asked, detail)
+        self.factors = self._factors(edges, detail.rank)
         measures, self._steps = [*self._measures()], list[tuple[Rows, Rows]]()
         if known.nodes.directed:
             measures += [np.log1p(np.bincount(end, minlength=nodes)) for end in edges.T]
@@ -90,7 +118,7 @@ class Paths:
             yield 2 * sums[kernels.TRIANGLES] / (degree * (degree - 1)).clip(1)
             yield from np.log1p([sums[kernels.SQUARES] / degree, sums[kernels.TWO_HOPS]])
         yield from (*self._by_node[first].T, *self._by_node[second].T)
-        yield self._components[first] == self._components[second]
+        yield self.components[first] == self.components[second]
         yield np.log(self._distances(first, second, common, three))
         yield _log(self.page_ranks.dots(self.page_ranks, first, second), 1e-6)
         yield _log(self.page_ranks.cosines(self.page_ranks, first, second), 1e-4)
@@ -111,19 +139,21 @@ class Paths:
         self, first: np.ndarray, second: np.ndarray, two: Floats, three: Floats
     ) -> Floats:
         steps = np.select([two > 0, three > 0], [2, 3], kernels.APART).astype(np.float32)
-        rest = (steps > 3) & (self._components[first] == self._components[second])
+        rest = (steps > 3) & (self.components[first] == self.components[second])
         scratch = np.zeros(len(self.degrees), np.uint32), np.empty(2 * SEARCHED_EDGES + 2, "u4")
         graph, found = (self.walked.starts, self.walked.columns), steps[rest]
         kernels.distances(*graph, first[rest], second[rest], SEARCHED_EDGES, *scratch, found)
         steps[rest] = found
         return steps
 
-    def _page_ranks(self, sources: np.ndarray) -> Rows:
-        nodes, room = len(self.degrees), len(sources) * RANKED_NODES
+    def _page_ranks(self, sources: np.ndarray, detail: Detail) -> Rows:
+        nodes, room = len(self.degrees), len(sources) * detail.ranked_nodes
         scratch = np.zeros((nodes, 3), np.float32), np.empty(nodes + 1, np.uint32)
         ends, found = np.zeros(len(sources) + 1, np.uint32), np.empty(room, np.uint32)
         graph, values = (self.walked.starts, self.walked.columns), np.empty(room, np.float32)
-        kernels.page_ranks(*graph, sources, TELEPORT, LEAST_MASS, *scratch, ends, found, values)
+        kernels.page_ranks(
+            *graph, sources, TELEPORT, detail.least_mass, *scratch, ends, found, values
+        )
         starts = ends[np.searchsorted(sources, np.arange(nodes + 1))]
         return Rows(sparse.csr_array((values[: ends[-1]], found[: ends[-1]], starts), (nodes,) * 2))
 
@@ -146,7 +176,7 @@ class Paths:
         own, *_, lowest, highest, pull = structure.measures(looped)
         yield from (own, around, graph @ around / degrees.clip(1), lowest, highest, pull)
         yield from (np.log1p(graph @ (degrees == each).astype(np.float32)) for each in (1, 2))
-        yield np.log(np.bincount(self._components))[self._components]
+        yield np.log(np.bincount(self.components).clip(max=LARGE_COMPONENT))[self.components]
 
 
 def _ages(nodes: int, edges: np.ndarray) -> Iterator[np.ndarray]:

@@ -14,8 +14,8 @@ from egnas.data.raw import TEST, TRAIN, UNLABELLED, VALIDATION, RawGraph
 
 # Until the test edges are taken away, they have a group of their own.
 VALIDATION_GROUP, TEST_GROUP = 1, GROUPS
-# So many edges of a group are examples.
-MOST_IN_A_GROUP = 3000
+# So many edges of a group are examples, and of a part that the user gave.
+MOST_IN_A_GROUP, MOST_GIVEN = 3000, 30_000
 FEWEST_EDGES = 2 * GROUPS
 # The edges that are always known, and those to train on, validate on and test on.
 FEWEST_TIMES = 4
@@ -63,33 +63,60 @@ def split_edges(
             f"{raw.name}: {len(keys)} distinct edge(s) are too few to learn links from; it takes "
             f"{FEWEST_EDGES}"
         )
-    draws = hashed(np.bitwise_xor(*graph.keys[ends[first].T]) + hashed(np.array([seed])))
-    each, hidden = np.arange(GROUPS), np.zeros((GROUPS, GROUPS), bool)
+    draws = edge_draws(graph, ends, seed)
     if by_time:
         assert raw.edge_times is not None
-        periods = np.unique(_periods(raw.edge_times[rows]), return_inverse=True)[1]
-        groups = np.where(periods == periods.max(), TEST_GROUP, periods.max() - periods)
-        groups[periods == 0] = 0
-        hidden[1:, 1:] = each[1:, None] >= each[1:]
-        may_be_asked = groups == groups[first][link_of]
-    else:
-        parts = _parts_of_links(raw, keys)
-        groups, may_be_asked = _dealt(draws, parts, raw.name)[link_of], np.ones(len(rows), bool)
-        # Where the groups are small beside the graph, several are hidden at once, to save time.
-        views = np.ceil(GROUPS * np.mean((groups > 0) & (groups < TEST_GROUP)) - 1e-9)
-        hidden[1:, 1:] = each[1:, None] % views == each[1:] % views
-        if parts is not None and (parts == VALIDATION).any():
-            hidden[VALIDATION_GROUP], hidden[1:, VALIDATION_GROUP] = False, True
-    is_example = np.zeros(len(rows), bool)
+        return _by_time(raw.edge_times[rows], first[link_of], draws)
+    if raw.edge_parts is None:
+        return dealt(draws, np.arange(1, TEST_GROUP + 1))
+    return _as_given(_parts_of_links(raw, keys)[link_of], draws, raw.name)
+
+
+def edge_draws(graph: Graph, ends: np.ndarray, seed: int) -> np.ndarray:
+    """A random number for each edge, which its reverse has too."""
+    return hashed(np.bitwise_xor(*graph.keys[ends.T]) + hashed(np.array([seed])))
+
+
+def dealt(
+    draws: np.ndarray, turns: np.ndarray, is_free: np.ndarray | slice = np.s_[:]
+) -> EdgeSplit:
+    """The free edges go to these groups in turn, until those are full."""
+    ranks = np.unique(draws[is_free], return_inverse=True)[1]
+    groups, hidden = np.zeros(len(draws), np.int8), np.zeros((GROUPS, GROUPS), bool)
+    groups[is_free] = turns[ranks % len(turns)] * (ranks < len(turns) * MOST_IN_A_GROUP)
+    # Where the groups are small beside the graph, several are hidden at once, to save time.
+    views = np.ceil((GROUPS - 1) * np.mean(groups[is_free] > 0))
+    hidden[1:, 1:] = np.equal.outer(*[np.arange(1, GROUPS) % views] * 2)
+    return EdgeSplit(groups, groups > 0, hidden, is_ordered=False)
+
+
+def _as_given(parts: np.ndarray, draws: np.ndarray, name: str) -> EdgeSplit:
+    if (parts == TRAIN).sum() < FEWEST_EDGES:
+        raise InputError(f"{name}: it takes {FEWEST_EDGES} edges in 'train' to learn links")
+    validates = bool((parts == VALIDATION).any())
+    groups, _, hidden, _ = dealt(draws, np.arange(1 + validates, GROUPS), parts == TRAIN)
+    groups[parts == VALIDATION], groups[parts == TEST] = VALIDATION_GROUP, TEST_GROUP
+    if validates:
+        hidden[VALIDATION_GROUP], hidden[1:, VALIDATION_GROUP] = False, True
+    return EdgeSplit(groups, _first_of_each(groups, draws, MOST_GIVEN), hidden, validates)
+
+
+def _by_time(times: np.ndarray, earliest: np.ndarray, draws: np.ndarray) -> EdgeSplit:
+    """The later a group, the lower its number. `earliest` is the first edge of each one's link."""
+    periods = np.unique(_periods(times), return_inverse=True)[1]
+    groups = np.where(periods == periods.max(), TEST_GROUP, periods.max() - periods) * (periods > 0)
+    hidden = np.tri(GROUPS, dtype=bool) & (np.arange(GROUPS) > 0)
+    # The answer to an earlier edge is no example, as that edge is there to be seen.
+    is_example = _first_of_each(groups * (groups == groups[earliest]), draws, MOST_IN_A_GROUP)
+    return EdgeSplit(groups.astype(np.int8), is_example, hidden, is_ordered=True)
+
+
+def _first_of_each(groups: np.ndarray, draws: np.ndarray, most: int) -> np.ndarray:
+    is_example = np.zeros(len(groups), bool)
     for group in range(1, TEST_GROUP + 1):
-        own = np.flatnonzero((groups == group) & may_be_asked)
-        most = MOST_IN_A_GROUP * (GROUPS if raw.edge_parts is not None and group in _HELD else 1)
-        is_example[own[np.argsort(draws[link_of[own]], kind="stable")[:most]]] = True
-    is_ordered = by_time or bool(hidden[1:, VALIDATION_GROUP].all() and not hidden[1, 2:].any())
-    return EdgeSplit(groups.astype(np.int8), is_example, hidden, is_ordered)
-
-
-_HELD = (VALIDATION_GROUP, TEST_GROUP)
+        own = np.flatnonzero(groups == group)
+        is_example[own[np.argsort(draws[own], kind="stable")[:most]]] = True
+    return is_example
 
 
 def _periods(times: np.ndarray) -> np.ndarray:
@@ -99,26 +126,12 @@ def _periods(times: np.ndarray) -> np.ndarray:
     return tenths.clip(2) if len(np.unique(tenths.clip(2))) >= FEWEST_TIMES else tenths
 
 
-def _parts_of_links(raw: RawGraph, keys: np.ndarray) -> np.ndarray | None:
+def _parts_of_links(raw: RawGraph, keys: np.ndarray) -> np.ndarray:
     """A link that is listed in several parts is in the most held out of them."""
-    if raw.edge_parts is None:
-        return None
+    assert raw.edge_parts is not None
     listed = pair_keys(np.column_stack([raw.senders, raw.receivers]))
     rows = np.flatnonzero(np.isin(listed, keys) & (raw.edge_parts != UNLABELLED))
     np.maximum.at(
         parts := np.full(len(keys), -1), keys.searchsorted(listed[rows]), raw.edge_parts[rows]
     )
     return parts
-
-
-def _dealt(draws: np.ndarray, parts: np.ndarray | None, name: str) -> np.ndarray:
-    groups, turns = np.zeros(len(draws), int), np.arange(1, TEST_GROUP + 1)
-    free = np.argsort(draws, kind="stable")
-    if parts is not None:
-        groups[parts == VALIDATION], groups[parts == TEST] = _HELD
-        free, turns = free[parts[free] == TRAIN], turns[int((parts == VALIDATION).any()) : -1]
-        if len(free) < FEWEST_EDGES:
-            raise InputError(f"{name}: it takes {FEWEST_EDGES} edges in 'train' to learn links")
-    free = free[: len(turns) * MOST_IN_A_GROUP]
-    groups[free] = np.resize(turns, len(free))
-    return groups

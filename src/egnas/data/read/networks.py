@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from egnas.core.errors import InputError
-from egnas.data.options import LINKS, DataOptions
+from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.formats.network import Network
 from egnas.data.read.tables import join_tables, with_ids
@@ -19,7 +19,7 @@ def read_network(network: Network, options: DataOptions, layout: Layout | None) 
     nodes, edges = network
     if not len(nodes):
         raise InputError(f"{nodes.name} has no nodes")
-    if layout is None and options.task != LINKS and {*nodes.names} <= {NODE, "name"}:
+    if layout is None and not options.asks_about_edges and {*nodes.names} <= {NODE, "name"}:
         raise InputError(
             f"{nodes.name} holds no labels; give it as --edges, and a table as --nodes"
         )

@@ -8,7 +8,7 @@ from egnas.core.errors import InputError
 from egnas.data.cells import distinct, filled, quoted, spread
 from egnas.data.features.encoders import category_keys
 from egnas.data.names import folded
-from egnas.data.options import LINKS, ORDERS, DataOptions
+from egnas.data.options import ORDERS, DataOptions
 from egnas.data.raw import UNLABELLED, Layout, RawGraph
 from egnas.data.read.supervision import (
     choose_label,
@@ -79,11 +79,15 @@ def supervise(
         raw.groups[node_of_row] = spread(distinct(category_keys(text))[1], codes, -1)
 
 
+def without_labels(nodes: Table, options: DataOptions, ignored: list[str]) -> NodeColumns:
+    """For training, where the examples are pairs."""
+    id_column = None if options.id is None else nodes.require(options.id, "--id")
+    splits = [name for name in nodes.names if name != id_column and is_split(nodes, name)]
+    return NodeColumns(id_column, [], [], ignored + splits)
+
+
 def for_training(nodes: Table, options: DataOptions, ignored: list[str]) -> NodeColumns:
     id_column = None if options.id is None else nodes.require(options.id, "--id")
-    if options.task == LINKS:
-        splits = [n for n in nodes.names if n != id_column and is_split(nodes, n)]
-        return NodeColumns(id_column, [], [], ignored + splits)
     named = {*ignored, *filter(None, [id_column, nodes.find(options.label)])}
     split = choose_split_columns(nodes, options, named)
     # The splits that were not chosen say nothing about a node either.
@@ -134,7 +138,7 @@ def _remembered_id(nodes: Table, options: DataOptions, layout: Layout) -> str | 
 
 def named_as_in_training(nodes: Table, layout: Layout) -> Table:
     """Without a header, columns are known by their order, and the label may have been left out."""
-    if nodes.has_header or layout.ragged or not layout.node_columns:
+    if nodes.has_header or layout.ragged or layout.node_columns in ((), (NODE,)):
         return nodes
     unlabelled = [name for name in layout.node_columns if name not in layout.labels]
     for names in (layout.node_columns, unlabelled):

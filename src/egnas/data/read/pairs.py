@@ -25,13 +25,9 @@ def read_pairs(source: object, raw: RawGraph, options: DataOptions) -> tuple[np.
     expected = Expected("pairs", (*trained, options.source, options.target), nodes.has_id)
     table = replace(read_table(source, expected, options.encoding), ignorable=False)
     raw.notes += table.notes
-    names = [None, None]
-    for given in ((options.source, options.target), trained):
-        if all(names := [None if key is None else table.find(key) for key in given]) and (
-            table.has_header or given is not trained
-        ):
-            break
-        names = [None, None]
+    # The names of the edges' columns are a hint; a table of pairs may have others.
+    hints = (options.source, options.target), *[trained] * table.has_header
+    names = next((each for each in hints if all(map(table.find, each))), (None, None))
     if not len(table):
         raise InputError(f"{table.name} has no rows of pairs; save or export it again")
     columns = choose_endpoints(table, nodes, DataOptions(source=names[0], target=names[1]), ())

@@ -34,14 +34,21 @@ NOT_FOR_ARRAYS: tuple[str, ...] = (
     "target",
     "split_column",
 )
-NOT_FOR_ARRAYS += ("event_time", "as_of")
+NOT_FOR_ARRAYS += ("event_time", "as_of", "edge_label")
 NOT_FOR_DATABASES = (*NOT_FOR_NETWORKS, "features", "weight", "edge_filter", "bipartite")
-NOT_FOR_LINKS = ("tables", "label", "edge_label", "as_of", "multi_label", "positive", "unlabelled")
+NOT_FOR_LINKS = ("tables", "label", "as_of", "multi_label", "positive", "unlabelled")
+NOT_FOR_EDGE_LABELS = ("tables", "label", "features", "as_of", "weight")
 NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "edge_filter")
 
 
 def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
     """With the `layout` of a trained model, labels are read only if it wants them."""
+    if layout.has_edge_labels if layout else options.edge_label is not None:
+        _refuse(options, NOT_FOR_EDGE_LABELS, "--edge-label")
+        if options.task == LINKS:
+            raise InputError("give either --edge-label, for the edges' labels, or --task links")
+    elif options.edge_label is not None:
+        raise InputError("the model does not predict labels of edges; leave out --edge-label")
     if not (layout.has_links if layout else options.task == LINKS):
         return _read(graph, options, layout)
     _refuse(options, NOT_FOR_LINKS, "--task links")

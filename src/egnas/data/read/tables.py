@@ -14,8 +14,9 @@ from egnas.data.names import is_as_of_name, position
 from egnas.data.options import LINKS, DataOptions
 from egnas.data.raw import Described, Layout, RawGraph
 from egnas.data.read import node_columns
+from egnas.data.read.database.edge_labels import as_examples
 from egnas.data.read.database.of_edges import Timing, add_database
-from egnas.data.read.edge_columns import choose_edge_columns
+from egnas.data.read.edge_columns import EdgeColumns, choose_edge_columns
 from egnas.data.read.edge_tables import direction_column, of_neo4j, one_edge_a_row
 from egnas.data.read.edges import Links, apply_filter, filter_conditions, link, read_weights
 from egnas.data.read.feature_files import add_features, has_feature_table
@@ -33,10 +34,10 @@ from egnas.data.table import INDEX, NODE, Table
 
 
 def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
-    known = layout or Layout(has_links=options.task == LINKS)
-    if known.has_links and options.edges is None:
-        raise InputError("links are predicted from the known ones; give them with --edges")
-    if layout is None and not known.has_links and (options.nodes is None or options.edges is None):
+    known, of_pairs = layout or Layout(), _is_about_edges(options, layout)
+    if of_pairs and options.edges is None:
+        raise InputError("the predictions are about edges; give the known ones with --edges")
+    if layout is None and not of_pairs and (options.nodes is None or options.edges is None):
         raise InputError(
             "give both --nodes, a table with the labels, and --edges, a table with the endpoints"
         )
@@ -61,16 +62,30 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
     if options.edges is not None:
         edges = _read_edges(options, known, IdCandidates(nodes, nodes.find(options.id), ()))
     name = Path(nodes.name).name if isinstance(options.nodes, str | Path) else "graph"
-    if known.has_links and options.nodes is None:
+    if of_pairs and options.nodes is None:
         return _from_edges_alone(edges, IdCandidates(nodes, None, ()), options, layout)
     return join_tables(name, nodes, edges, options, layout)
+
+
+def _is_about_edges(options: DataOptions, layout: Layout | None) -> bool:
+    return layout.has_links or layout.has_edge_labels if layout else options.asks_about_edges
+
+
+def _edge_columns(
+    edges: Table, ids: IdCandidates, options: DataOptions, ignored: list[str], layout: Layout | None
+) -> EdgeColumns:
+    """A label is neither an endpoint nor the weight."""
+    label = (
+        [] if options.edge_label is None else [edges.require(options.edge_label, "--edge-label")]
+    )
+    return choose_edge_columns(edges, ids, options, ignored + label, layout)
 
 
 def _from_edges_alone(
     edges: Table, ids: IdCandidates, options: DataOptions, layout: Layout | None
 ) -> RawGraph:
     ignored = [*filter(None, map(edges.find, options.ignore))]
-    ends = choose_edge_columns(edges, ids, options, ignored, layout).endpoints
+    ends = _edge_columns(edges, ids, options, ignored, layout).endpoints
     if not (ends and len(edges)):
         raise InputError(f"{edges.name} has no rows of edges; save or export it again")
     filtered = apply_filter(edges, options.edge_filter, must_match=layout is None)
@@ -79,7 +94,7 @@ def _from_edges_alone(
     named = replace(options, id=NODE, source=ends[0], target=ends[1])
     raw = join_tables("graph", sources_as_nodes(filtered, listed), edges, named, layout)
     raw.name = Path(edges.name).name if isinstance(options.edges, str | Path) else raw.name
-    raw.roles = [each for each in raw.roles if each.table != "nodes"]
+    raw.roles = [each for each in raw.roles if each.name != NODE]
     return raw
 
 
@@ -97,7 +112,12 @@ def _read_edges(options: DataOptions, layout: Layout, ids: IdCandidates) -> Tabl
             )
     keys = (options.source, options.target, options.weight, *(layout.endpoints or ()))
     keys += (*filter_conditions(options.edge_filter), *options.event_time)
-    expected = Expected("edges", keys, ids.has_id if len(ids.nodes) else None)
+    exact = tuple(
+        key
+        for key in (options.edge_label, *layout.labels * layout.has_edge_labels)
+        if key is not None
+    )
+    expected = Expected("edges", keys + exact, ids.has_id if len(ids.nodes) else None, exact=exact)
     return one_edge_a_row(read_table(options.edges, expected, options.encoding), ids)
 
 
@@ -120,14 +140,17 @@ def join_tables(
     nodes, edges = (replace(table, ignorable=layout is None) for table in (nodes, edges))
     notes = [*nodes.notes, *edges.notes]
     ignored_nodes, ignored_edges = _ignored(nodes, edges, options) if layout is None else ([], [])
+    of_pairs = _is_about_edges(options, layout)
     if layout is None:
-        roles = node_columns.for_training(nodes, options, ignored_nodes)
+        choose = node_columns.without_labels if of_pairs else node_columns.for_training
+        roles = choose(nodes, options, ignored_nodes)
     else:
-        roles = node_columns.for_prediction(nodes, options, layout)
+        own = layout.model_copy(update={"wants_labels": False}) if of_pairs else layout
+        roles = node_columns.for_prediction(nodes, options, own)
     may_repeat = bool(options.as_of or any(map(is_as_of_name, nodes.names)))
     candidates = IdCandidates(nodes, roles.id, roles.taken, may_repeat)
     edges = apply_filter(edges, options.edge_filter, must_match=layout is None)
-    edge_roles = choose_edge_columns(edges, candidates, options, ignored_edges, layout)
+    edge_roles = _edge_columns(edges, candidates, options, ignored_edges, layout)
     id_column = roles.id
     if layout is None or (id_column is None and layout.first_row is None):
         id_column = choose_id(candidates, edges, edge_roles.endpoints)
@@ -135,12 +158,12 @@ def join_tables(
     free = [name for name in nodes.names if name not in {*roles.taken, id_column}]
     has_links = layout.has_links if layout else options.task == LINKS
     timing = (
-        Timing(None, None) if has_links else Timing.of(nodes, free, edges, unused, options, layout)
+        Timing(None, None) if of_pairs else Timing.of(nodes, free, edges, unused, options, layout)
     )
     labels = roles.labels_after(id_column, nodes, timing.column)
 
     rows, node_of_row, first_row = nodes, np.arange(len(nodes)), None
-    ends, kind = edge_roles.endpoints, layout.other_kind if layout else None
+    ends, kind, as_given = edge_roles.endpoints, layout.other_kind if layout else None, edges
     if id_column is None:
         if (
             ends
@@ -178,19 +201,19 @@ def join_tables(
         nodes,
         index,
         links._replace(added=links.added[:0])
-        if kind or (has_links and nodes.names == [NODE])
+        if kind or (of_pairs and nodes.names == [NODE])
         else links,
     )
 
     raw = RawGraph(
         name, ids, links.senders, links.receivers, notes=notes, unlisted=len(links.added)
     )
-    direction = direction_column(edges)
+    direction = direction_column(edges) if has_links or not of_pairs else None
     carried = [*edge_roles.filtered, *unused, *filter(None, [edge_roles.weight])]
     raw.edge_table = edges.only(carried if {*carried} - {edge_roles.weight} or timing.as_of else [])
     if raw.edge_table.names and not links.complete.all():
         raw.edge_table = raw.edge_table.take(np.flatnonzero(links.complete))
-    if edge_roles.weight and not (timing.as_of or has_links):
+    if edge_roles.weight and not (timing.as_of or of_pairs):
         raw.weights = read_weights(edges, edge_roles.weight, notes)[links.complete]
     is_symmetric, edge_rows = False, np.flatnonzero(links.complete) if has_links else np.arange(0)
     if direction and (direction == DIRECTION or layout is None or layout.direction):
@@ -224,6 +247,15 @@ def join_tables(
     if has_links:
         add_edge_roles(
             raw, edges.without(ends or ()).take(edge_rows), edge_roles, unused, options, layout
+        )
+        return raw
+    if of_pairs:
+        if not (ends and len(edges)):
+            raise InputError(f"{edges.name} has no rows of edges; save or export it again")
+        raw.layout = raw.layout.model_copy(update={"has_edge_labels": True})
+        everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
+        as_examples(
+            raw, as_given, ends, links.complete, everyone.cells, options, layout and raw.layout
         )
         return raw
     if layout.tables if layout else timing.as_of or {*unused, *edge_roles.filtered} - {direction}:

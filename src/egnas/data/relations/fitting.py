@@ -82,7 +82,7 @@ def fit_relations(
     always = [Member(each, views.values(each), np.zeros(2)) for each in _always(genes)]
     shares |= {e.aggregate: 0 for e in lasting.among(always) or always if e.aggregate not in shares}
     # A plain graph does without, and then needs no edge column to predict.
-    if not (evolution.pays or raw.layout.has_tables or database.is_timed):
+    if not (evolution.pays or raw.layout.is_relational):
         return Relations(), evolution.tried
     features = tuple(_features(shares, views))
     messages = tuple(_messages(features, genes, guard.allows, len(database.rows)))

@@ -8,12 +8,13 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from egnas.backends.cpu.inputs import ReceptiveField
+from egnas.backends.cpu.inputs import ReceptiveField, SparseFeatures
 from egnas.backends.cpu.kernels.adam import Step
 from egnas.backends.cpu.kernels.denormals import FlushedDenormals
 from egnas.backends.cpu.pool import Pool
 from egnas.backends.cpu.tape import Tape, Value
 from egnas.backends.operators import Shapes
+from egnas.core import structure
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
@@ -21,7 +22,7 @@ from egnas.core.job import Job, Weights, fits_of, part_of
 from egnas.core.memory import CACHED_GRAPH_BYTES
 from egnas.core.noise import Noise
 from egnas.core.pair_genome import NO_PAIRS, PairNetwork, with_pair_head
-from egnas.core.pairs import GROUPS, RANDOM_DRAWS, KnownEdges, PairGraph
+from egnas.core.pairs import GROUPS, OTHER_DEAL, RANDOM_DRAWS, KnownEdges, PairGraph
 from egnas.core.problem import Problem
 from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.steps import Steps
@@ -54,7 +55,7 @@ class Fields:
         size = known.nodes.nbytes + 16 * len(known.ends) + 700 * known.nodes.nodes
         self._known = known
         self._cached = lru_cache(KEPT_FIELDS if size <= CACHED_GRAPH_BYTES else 0)(self._field)
-        self._features: dict[View, object] = {}
+        self._features: dict[View, np.ndarray | SparseFeatures] = {}
 
     def of(self, view: View, depth: int, hidden: np.ndarray) -> ReceptiveField:
         return self._cached(view, depth, hidden.tobytes())
@@ -65,7 +66,7 @@ class Fields:
         if view.structural or view.positional:
             return field
         self._features = {view: self._features.get(view, field.features)}
-        return replace(field, features=self._features[view])  # type: ignore[arg-type]
+        return replace(field, features=self._features[view])
 
 
 class Batches:
@@ -75,9 +76,10 @@ class Batches:
         self.graph = graph = _paired(problem.graph)
         train, hidden = problem.train, graph.known.hidden
         own, held = (np.unique(graph.groups[e.nodes]) for e in (train, problem.validation))
+        own = own[own != OTHER_DEAL]
         # In a refit, the validation groups are training groups too.
         self._unseen = np.isin(np.arange(GROUPS), np.setdiff1d(held, own))
-        self.validation = fields.of(view, depth, hidden[held].any(axis=0))
+        self.validation = fields.of(view, depth, np.logical_or.reduce(hidden[held]))
         turns = [np.roll(own, -at)[:STEP_GROUPS] for at in range(len(own))]
         masks = [hidden[turn].any(axis=0) | self._unseen for turn in turns]
         built = {each.tobytes(): each for each in masks}
@@ -86,12 +88,12 @@ class Batches:
         self._parts = [train.part(np.isin(graph.groups[train.nodes], turn)) for turn in turns]
         self._task = problem.task
 
-    def examples(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, Floats]:
+    def examples(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, np.ndarray]:
         """The graph, the pairs' rows and their targets."""
         part = self._parts[turn := noise.epoch % len(self._parts)]
         return self._fields[turn], part.nodes, self._task.targets(part.labels)
 
-    def drawn(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, Floats]:
+    def drawn(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, np.ndarray]:
         """With new non-edges, and the pairs' ends in place of their rows."""
         field, rows, targets = self.examples(noise)
         edges, random = self.graph.ends[rows[targets[:, 0]]], np.random.default_rng(noise)
@@ -188,8 +190,7 @@ class PairTrainer(HostBackend):
     ) -> Genome:
         depth, view = len(job.genome.layers) - 2, View.for_genome(job.genome, {})
         batches, graph = Batches(problem, self._fields, view, depth), self._graph
-        features = batches.validation.features
-        width = getattr(features, "matrix", features).shape[1]
+        width = graph.known.nodes.width + structure.WIDTH * view.positional
         supernet = Supernet(depth, width, PairNetwork.embedding, np.random.default_rng(seed))
         held, pool = problem.validation, Pool()
 

@@ -2,7 +2,8 @@
 
 from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.table_genome import Perceptron, TableGenome, Trees
-from egnas.estimators.table.columns import KEPT_BYTES, blocks_of, doublings
+from egnas.estimators.table.columns import KEPT_BYTES, blocks_of
+from egnas.estimators.table.table import label_columns
 from egnas.estimators.table.trees import BINS, ROUNDS_PER_EPOCH
 
 # The epochs that a fit usually takes, over which the work of making its table is spread.
@@ -60,5 +61,5 @@ def _learnt(outputs: int) -> int:
 
 
 def _width(genome: TableGenome, features: int, outputs: int) -> int:
-    around = (1 + _learnt(outputs) * (1 + genome.residuals)) * len(doublings(genome.label_hops))
-    return sum(each.width for each in blocks_of(genome, features)) + around * genome.label_input
+    free = sum(each.width for each in blocks_of(genome, features))
+    return free + label_columns(genome, _learnt(outputs))

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from egnas.backends.operators import Shapes
+from egnas.core.errors import InputError
 from egnas.core.graph import Floats
 from egnas.core.job import Weights
 from egnas.core.problem import Problem
 from egnas.core.table_genome import TableGenome
 from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
-from egnas.estimators.table import labels, linear
+from egnas.estimators.table import history, labels, linear
 from egnas.estimators.table.columns import GraphColumns, basis_shapes, blocks_of, doublings
 
 MEANS, LINEAR, UNAIDED = "table.means", "table.linear", "table.unaided"
@@ -35,13 +36,17 @@ def learnt_outputs(task: Task) -> slice:
     return slice(int(task.is_exclusive and task.outputs == 2), None)
 
 
+def label_columns(genome: TableGenome, learnt: int) -> int:
+    spread = (1 + learnt * (1 + genome.residuals)) * len(doublings(genome.label_hops))
+    return genome.label_input * (spread + history.width(genome.edge_history, learnt))
+
+
 def priors(genome: TableGenome, features: int, task: Task) -> tuple[Floats, Floats, Floats]:
     """Those of the three parts' columns."""
     blocks, learnt = [*blocks_of(genome, features)], len(range(task.outputs)[learnt_outputs(task)])
-    around = (1 + learnt * (1 + genome.residuals)) * len(doublings(genome.label_hops))
     return (
         np.repeat([each.prior for each in blocks], [each.width for each in blocks]).astype("f4"),
-        np.full(around * genome.label_input, LABEL_PRIOR, np.float32),
+        np.full(label_columns(genome, learnt), LABEL_PRIOR, np.float32),
         np.ones(task.outputs * (genome.linear != "none"), np.float32),
     )
 
@@ -116,7 +121,15 @@ class Table:
             residuals[known] -= self._marks[known] * expected
             parts.append(self._spread(residuals[:, learnt]))
         around = (labels.means(weight * each, weight * amounts) for each in parts)
-        return np.hstack([self.free, *around, np.log1p(weight * amounts[:, 0])])
+        columns = [self.free, *around, np.log1p(weight * amounts[:, 0])]
+        if windows := self._genome.edge_history:
+            if not (edges := self._columns.graph.incidence):
+                raise InputError("the gene 'edge_history' needs --edge-label")
+            centred = (self._shown - self._marks * weights[MEANS])[:, learnt]
+            columns.append(
+                history.history(edges, self._marks, centred, self._groups, windows, self._nodes)
+            )
+        return np.hstack(columns)
 
     def finished(self, weights: Weights, inputs: Floats, guesses: Floats | None) -> Rows:
         start = means = weights[MEANS]
