@@ -12,7 +12,7 @@ from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.nn.shapes import parameter_shapes
-from egnas.tasks import TASKS, Classes, Numbers, SeveralLabels
+from egnas.tasks import TASKS, Classes, Links, Numbers, SeveralLabels, links
 
 NODES, FEATURES, CLASSES = 60, 21, 3
 TABLE_GENES = {
@@ -22,6 +22,8 @@ TABLE_GENES = {
 
 
 def task_for(labels, classes, metric=None):
+    if labels.dtype == links.LABEL:
+        return Links(1, metric or Links.metric)
     if labels.ndim == 2:
         return SeveralLabels.for_labels(labels, metric)
     if labels.dtype.kind == "f":
@@ -34,8 +36,13 @@ LABELS = {
     "classification": lambda random, nodes, classes: random.integers(classes, size=nodes),
     "several labels": lambda random, nodes, classes: random.random((nodes, classes)) < 0.4,
     "regression": lambda random, nodes, classes: random.lognormal(0, classes - 1.8, nodes),
+    "links": lambda random, nodes, _: np.array(
+        [(kind, 0, random.random(), links.NO_RANKING) for kind in random.integers(3, size=nodes)],
+        links.LABEL,
+    ),
 }
 METRICS = [(name, metric) for name, task in TASKS.items() for metric in task.metrics]
+METRICS += [("links", "hits@5")]
 
 
 def problem_for(name, metric=None):

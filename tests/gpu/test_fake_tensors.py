@@ -74,7 +74,11 @@ def test_nor_do_the_wide_genes(monkeypatch, multi_label):
 
 @pytest.mark.parametrize(
     ("name", "metric"),
-    [(name, metric) for name, metric in METRICS if TASKS[name].metrics[metric].on_device],
+    [
+        (name, metric)
+        for name, metric in METRICS
+        if name != "links" and TASKS[name].metrics[metric].on_device
+    ],
 )
 def test_nor_does_any_metric(monkeypatch, name, metric):
     check_epochs(monkeypatch, problem_for(name, metric), job(SELF_TAUGHT))

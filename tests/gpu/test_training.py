@@ -132,7 +132,8 @@ def test_numbers_train_as_on_the_cpu(device, name, metric):
     assert_alike(*(Trainer(problem, each).train(JOBS[name], 7) for each in (device, "cpu")))
 
 
-@pytest.mark.parametrize(("name", "metric"), METRICS)
+# Links are trained on the CPU.
+@pytest.mark.parametrize(("name", "metric"), [each for each in METRICS if each[0] != "links"])
 @given(st.integers(0, 999), st.integers(2, 4), st.integers(1, 12))
 def test_scores_and_losses_with_ties_and_absent_classes(device, name, metric, seed, classes, nodes):
     random, place = np.random.default_rng(seed), "cpu" if device == "interpreter" else device

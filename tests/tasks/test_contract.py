@@ -56,7 +56,9 @@ def test_a_task_is_plain_json_and_scores_the_truth_above_noise(name, metric):
     assert sign * task.score(truth, labels) > sign * task.score(noise, labels)
     low, high = task.interval(noise, labels)
     assert low < task.score(noise, labels) < high
-    assert {len(column) for column in task.columns(noise, [*"abc"]).values()} == {300}
+    assert {len(column) for column in task.columns(noise, [*"abc"][: task.outputs]).values()} == {
+        300
+    }
     stored = json.dumps([asdict(task), task.details(noise, labels)], allow_nan=False)
     assert type(task)(**json.loads(stored)[0]).score(noise, labels) == task.score(noise, labels)
 

@@ -47,8 +47,10 @@ class Family:
             idle |= {gene: [False] for gene in _NEED_EDGES}
             hears = (own.earlier_edges or own.has_edge_labels) and not space.blank.layers
             idle |= {} if hears else {"label_input": [False]}
-        if own.has_edge_labels:
-            idle |= {"edge_history": [1 if own.earlier_edges is None else 4]}
+        if own.has_edge_labels and own.earlier_edges is not None:
+            idle |= {"edge_history": [4], "label_hops": [1], "residuals": [False]}
+        elif own.has_edge_labels:
+            idle |= {"edge_history": [1]}
         if not profile.has_classes:
             idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
         self.space = space.with_choices(

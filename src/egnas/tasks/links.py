@@ -21,6 +21,7 @@ EDGE, RANDOM, FURTHER, CANDIDATE = range(4)
 LABEL = np.dtype([("kind", "i4"), ("nearness", "f4"), ("baseline", "f4"), ("ranking", "i4")])
 NO_RANKING = -1
 RANKED_HITS = 10
+SUREST = 100
 
 
 class _LinkMetrics(Metrics):
@@ -78,6 +79,12 @@ class Links(SeveralLabels):
         counted = labels["kind"] <= RANDOM
         return super().interval(expected[counted], labels[counted])
 
+    def calibrate(
+        self, train_labels: np.ndarray, logits: Floats, labels: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """None: a factor would blend a lone network with the nearness, and change its ranking."""
+        return 1.0, np.zeros(1)
+
     def best_offsets(
         self, expected: Floats, labels: np.ndarray, searched: np.ndarray | None = None
     ) -> np.ndarray:
@@ -112,7 +119,8 @@ class Links(SeveralLabels):
 
 def link_scores(expected: Floats, labels: np.ndarray) -> np.ndarray:
     """The logarithm of the odds of an edge, where the non-edges are all random."""
-    return special.logit(expected[:, 0].clip(1e-30, 1 - 2**-24)) + labels["nearness"]
+    # Where the probability rounds to 0 or 1 they tie, and are not ranked by the nearness alone.
+    return (special.logit(expected[:, 0]) + labels["nearness"]).clip(-SUREST, SUREST)
 
 
 def _ranks(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

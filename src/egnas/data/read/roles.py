@@ -20,6 +20,7 @@ from egnas.data.cells import (
     quoted,
     sample,
 )
+from egnas.data.dates import holds_dates
 from egnas.data.names import (
     COUNTER_NAMES,
     ENDPOINT_NAMES,
@@ -40,6 +41,7 @@ from egnas.data.table import INDEX, Table
 RIVAL_SHARE = 0.5
 CLOSE_RIVAL_SHARE = 0.9
 SAMPLED_ROWS = 2000
+SHARED_IDS = 0.2
 ROW_ID_NAMES = COUNTER_NAMES | {"id", "edge"}
 
 
@@ -156,10 +158,9 @@ def _matching_pair(
     named = [pair for pair in named if given in (None, *pair)]
     if not len(edges):
         return list(named[0]) if named else free[:2]
-    if not (len(ids.nodes) or named or edges.has_header or given):
-        # With no ids to go by, an edge list starts with its endpoints, unless it numbers its rows.
-        return free[counts_rows(edges[free[0]]) :][:2]
     values = {name: _values(edges[name]) for name in free}
+    if not (len(ids.nodes) or named) and len(pair := _without_nodes(edges, values, given)) == 2:
+        return pair
     shares = {name: ids.best_share(values[name]) for name in free}
     floor = RIVAL_SHARE * sorted(shares.values())[-2]
     rivals = [name for name in free if name == given or shares[name] >= max(floor, 1e-9)]
@@ -185,6 +186,27 @@ def _matching_pair(
             "endpoints; name them with --source and --target"
         )
     return rivals
+
+
+def _without_nodes(edges: Table, values: dict[str, Cells], given: str | None) -> list[str]:
+    """With no ids to go by, the endpoints are the only two columns of ids, or the first two."""
+    names = [
+        name
+        for name, own in values.items()
+        if name == given
+        or not (
+            counts_rows(edges[name])
+            or holds_dates(name, own, 0.5)
+            or matches(plain_spelling(own), r"-?[0-9]*[.,][0-9]+([eE].*)?|-[0-9]+").any()
+        )
+    ]
+    # The first two do if the list has no header, or if they name the same nodes.
+    if names[2:] and given in (None, *names[:2]):
+        first, second = (values[name] for name in names[:2])
+        shared = pc.is_in(first, second).true_count
+        if not edges.has_header or shared >= SHARED_IDS * max(len(first), len(second)):
+            return names[:2]
+    return names
 
 
 def counts_rows(cells: Cells) -> bool:

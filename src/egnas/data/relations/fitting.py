@@ -90,6 +90,8 @@ def fit_relations(
     fields += [(each.path, field) for each in messages for field in each.fields]
     used = {source_of(database, *each) for each in fields}
     filled = np.size(problem.graph.features) / problem.graph.nodes + len(features)
+    # Edges hear the labels at their ends through `Graph.incidence`.
+    hears_labels = database.is_timed and not raw.incidence
     relations = Relations(
         columns={
             title: tuple(e.encoder for name, e in table.columns.items() if (title, name) in used)
@@ -98,7 +100,7 @@ def fit_relations(
         most_rows=each,
         features=features,
         messages=messages,
-        neighbours=_neighbours(views, paths, problem) if database.is_timed else (),
+        neighbours=_neighbours(views, paths, problem) if hears_labels else (),
         is_dense=filled > SPARSE_DENSITY * (problem.graph.width + len(features))
         if database.is_timed
         else None,

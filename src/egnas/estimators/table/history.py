@@ -12,6 +12,10 @@ from egnas.estimators.table.columns import on_grid
 WINDOWS = (2**31, 4, 1, 16)
 
 
+# Training rows that stand for stale ones see no label from their own part of so many.
+STALE_PARTS = 4
+
+
 def width(windows: int, learnt: int) -> int:
     return WAYS * (2 + windows * learnt) * bool(windows)
 
@@ -45,6 +49,22 @@ def history(
         columns += [each[:, 1:] / (each[:, :1] + 1) for each in sums]
     # Further nodes stand for the edges' ends, and are no examples.
     return np.hstack(columns, dtype=np.float32) * (rows < count)[:, None]
+
+
+def stale_rows(
+    edges: Incidence, marks: Floats, groups: np.ndarray, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some of the labelled `rows`, and for them which labels are old enough to be seen.
+
+    The latest edges often have no labels yet. A model that had only ever seen fresh ones would
+    trust the old ones too much.
+    """
+    if edges.as_of is None or edges.known_at is None:
+        return
+    is_stale, times = (marks[rows, 0] > 0) & (groups[rows] % 2 == 0), edges.as_of[rows]
+    cuts = np.quantile(edges.as_of[marks[:, 0] > 0], np.arange(STALE_PARTS) / STALE_PARTS)
+    for part, cut in enumerate(cuts, start=1):
+        yield is_stale & (cuts.searchsorted(times, "right") == part), edges.known_at[:, None] < cut
 
 
 def _earlier(

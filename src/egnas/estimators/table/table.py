@@ -77,7 +77,7 @@ def fit_table(
     }
     if genome.label_input and genome.residuals:
         weights[UNAIDED], _ = linear.fit_ridge(table.free[train], targets, free)
-    inputs, guesses = table.inputs(weights), None
+    inputs, guesses = table.inputs(weights, trains=True), None
     if genome.linear != "none":
         weights[LINEAR], crossed = linear.fit_ridge(
             inputs[train], targets, np.append(free, around), known.groups[problem.train.nodes]
@@ -109,7 +109,7 @@ class Table:
         guesses = linear.answers(weights[LINEAR], inputs) if LINEAR in weights else None
         return self.finished(weights, inputs, guesses)
 
-    def inputs(self, weights: Weights) -> Floats:
+    def inputs(self, weights: Weights, trains: bool = False) -> Floats:
         if not self._genome.label_input:
             return self.free
         learnt, weight = learnt_outputs(self._task), weights[LABEL_WEIGHT]
@@ -122,14 +122,24 @@ class Table:
             parts.append(self._spread(residuals[:, learnt]))
         around = (labels.means(weight * each, weight * amounts) for each in parts)
         columns = [self.free, *around, np.log1p(weight * amounts[:, 0])]
-        if windows := self._genome.edge_history:
-            if not (edges := self._columns.graph.incidence):
-                raise InputError("the gene 'edge_history' needs --edge-label")
-            centred = (self._shown - self._marks * weights[MEANS])[:, learnt]
-            columns.append(
-                history.history(edges, self._marks, centred, self._groups, windows, self._nodes)
-            )
-        return np.hstack(columns)
+        return np.hstack(
+            columns + [self._history(weights, trains)] if self._genome.edge_history else columns
+        )
+
+    def _history(self, weights: Weights, trains: bool) -> Floats:
+        if not (edges := self._columns.graph.incidence):
+            raise InputError("the gene 'edge_history' needs --edge-label")
+        marks, groups, rows, windows = (
+            self._marks,
+            self._groups,
+            self._nodes,
+            self._genome.edge_history,
+        )
+        centred = (self._shown - marks * weights[MEANS])[:, learnt_outputs(self._task)]
+        found = history.history(edges, marks, centred, groups, windows, rows)
+        for own, is_old in history.stale_rows(edges, marks, groups, rows) if trains else ():
+            found[own] = history.history(edges, marks * is_old, centred, groups, windows, rows[own])
+        return found
 
     def finished(self, weights: Weights, inputs: Floats, guesses: Floats | None) -> Rows:
         start = means = weights[MEANS]
