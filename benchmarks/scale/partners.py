@@ -1,4 +1,4 @@
-"""`predict --top 10`: how many of the exact top ten it finds, and how its time grows with the graph.
+"""`predict --top 10`: how many of the exact top ten it finds, and how its time grows.
 
 One model, searched on the smallest graph, answers for all. A graph has small communities within
 larger ones, some hubs, five edges a node, and ids in no order.

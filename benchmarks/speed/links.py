@@ -56,7 +56,7 @@ class StockEncoder(nn.Module):
 
 
 class SparseEncoder(nn.Module):
-    """The fastest that we could write. It does not even check its random pairs against the edges."""
+    """The fastest that we could write. Its random pairs are not checked against the edges."""
 
     def __init__(self, graphs, weights):
         super().__init__()

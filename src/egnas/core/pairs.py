@@ -79,21 +79,23 @@ class KnownEdges:
 
     def oriented(self, pairs: np.ndarray) -> np.ndarray:
         """Without directions, the end of the lower kind comes first."""
-        first, second = self.kinds[pairs.T]
-        turns = (first > second) & (self.is_ordered and not self.nodes.directed)
-        return np.where(turns[:, None], pairs[:, ::-1], pairs)
+        if self.nodes.directed or not self.is_ordered:
+            return pairs
+        return np.where(np.greater(*self.kinds[pairs.T])[:, None], pairs[:, ::-1], pairs)
 
     def non_edges(self, count: int, unseen: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Every pair of fitting kinds is as likely. Edges of the `unseen` groups count as none."""
         (members, starts), found = self._by_kind, np.zeros((0, 2), np.int32)
-        odds = (self.room / self.room.sum()).ravel()
+        shares, sizes = np.cumsum(self.room / self.room.sum()), np.diff(starts)
         for turn in range(MOST_ROUNDS):
+            draws = random.random(((count - len(found) + 8) * (turn**3 + 11) // 10, 3))
+            kinds = np.column_stack(
+                divmod(shares[:-1].searchsorted(draws[:, 0], "right"), len(sizes))
+            )
+            drawn = members[starts[kinds] + (draws[:, 1:] * sizes[kinds]).astype(int)]
+            found = np.vstack([found, drawn[self.is_new(drawn, unseen)]])
             if len(found) >= count:
                 return self.oriented(found[:count])
-            draws = (count - len(found) + 8) * (turn**2 + 5) // 4
-            kinds = np.column_stack(divmod(random.choice(len(odds), draws, p=odds), len(self.room)))
-            drawn = members[random.integers(starts[kinds], starts[kinds + 1])]
-            found = np.vstack([found, drawn[self.is_new(drawn, unseen)]])
         raise InputError("nearly all pairs of nodes are linked, so no link is left to predict")
 
     def is_new(self, pairs: np.ndarray, unseen: np.ndarray) -> np.ndarray:

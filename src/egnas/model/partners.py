@@ -34,14 +34,19 @@ class Scored(NamedTuple):
 
     def best(self, count: int) -> "Scored":
         """For each source, best first."""
-        order = np.lexsort((-self.scores, self.ends[:, 0]))
+        # One sort of 64-bit keys. A float's bits rise with it, once those of negative ones are flipped.
+        bits = (-self.scores).astype(np.float32).view(np.int32).astype(np.int64)
+        order = np.argsort(
+            (self.ends[:, 0].astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF))
+        )
         order = order[ranks_within(self.ends[order, 0]) < count]
         return Scored(self.ends[order], self.scores[order])
 
 
 def ranks_within(sources: np.ndarray) -> np.ndarray:
     """From 0, in a sorted array."""
-    return np.arange(len(sources)) - sources.searchsorted(sources)
+    places = np.arange(len(sources))
+    return places - np.maximum.accumulate(places * (np.diff(sources, prepend=-1) > 0))
 
 
 def likeliest_partners(
@@ -65,7 +70,7 @@ class _Search:
         self._known = known = scorer.known
         self._count, self.width = count, max(count, GUIDED)
         describer, self._score = scorer.view(0, np.arange(known.nodes.nodes))
-        paths, self._none = describer.paths, np.zeros(len(known.hidden), bool)
+        paths, self._whole = describer.paths, describer.paths.whole
         self._edges, self._page_ranks = paths.walked.matrix, paths.page_ranks.matrix
         self._step = sparse.csr_array(self._edges / paths.degrees.clip(1)[:, None])
         factors = paths.factors
@@ -75,6 +80,9 @@ class _Search:
         for vectors in describer.likeness.smoothed[:3] if describer.likeness else ():
             unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
             self._alike.append(_nearest(unit, unit, self.width))
+        self._targets = [
+            np.flatnonzero(np.isin(known.kinds, np.flatnonzero(e))) for e in known.allowed
+        ]
         # Where nothing is near, nodes of one sort have the same partners.
         is_small = np.bincount(paths.components)[paths.components] < LARGE_COMPONENT
         sorts = np.digitize(paths.degrees, DEGREES) + (len(DEGREES) + 1) * (
@@ -85,12 +93,15 @@ class _Search:
         self._popular = sparse.vstack(rows, format="csr")
 
     def best(self, sources: np.ndarray) -> Scored:
-        tried, best = np.zeros(0, np.int64), Scored(np.zeros((0, 2), np.int32), np.zeros(0, "f4"))
+        linked = self._whole[sources].tocoo()
+        tried = np.sort(_keys(np.column_stack([sources[linked.row], linked.col])))
+        best = Scored(np.zeros((0, 2), np.int32), np.zeros(0, "f4"))
         offers = [self._offers(sources, guide) for guide in self._guides(sources)]
         for _ in range(ROUNDS):
             offers = [each[~_are_in(each, tried)] for each in offers]
             named = [each[ranks_within(each >> 32) < self.width] for each in offers]
-            if not len(keys := np.unique(np.concatenate(named))):
+            keys = np.sort(np.concatenate(named))
+            if not len(keys := keys[np.diff(keys, prepend=-1) > 0]):
                 break
             ends, tried = _ends(keys), np.sort(np.append(tried, keys))
             best = Scored.joined(best, Scored(ends, self._score(ends))).best(self._count)
@@ -104,7 +115,17 @@ class _Search:
             offers += [
                 self._offers(sources, leading @ e) for e in (self._page_ranks, *self._alike[1:2])
             ]
-        return best
+        short = sources[
+            np.bincount(sources.searchsorted(best.ends[:, 0]), minlength=len(sources)) < self._count
+        ]
+        return Scored.joined(best, *(self._all_others(each, tried) for each in short))
+
+    def _all_others(self, source: int, tried: np.ndarray) -> Scored:
+        """For a node that is linked to nearly all that the guides name."""
+        targets = self._targets[self._known.kinds[source]]
+        ends = np.column_stack([np.full(len(targets), source), targets]).astype(np.int32)
+        ends = ends[self._known.can_link(ends) & ~_are_in(_keys(ends), tried)]
+        return Scored(ends, self._score(ends) if len(ends) else np.zeros(0, "f4")).best(self._count)
 
     def _guides(self, sources: np.ndarray) -> Iterator[sparse.csr_array]:
         """A row for each source, with higher values for its likelier partners."""
@@ -114,17 +135,17 @@ class _Search:
         yield self._popular[self._sorts[sources]]
 
     def _offers(self, sources: np.ndarray, guide: sparse.csr_array) -> np.ndarray:
-        """The keys of each source's new pairs, the guide's likeliest first."""
+        """The keys of each source's pairs, the guide's likeliest first."""
         listed = guide.tocoo()
         ends = np.column_stack([sources[listed.row], listed.col])
-        is_new = self._known.is_new(ends, self._none) & (self._known.kinds[listed.col] != NO_KIND)
-        return _keys(Scored(ends[is_new], listed.data[is_new]).best(ROUNDS * self.width).ends)
+        fits = self._known.can_link(ends) & (self._known.kinds[listed.col] != NO_KIND)
+        return _keys(Scored(ends[fits], listed.data[fits]).best(len(ends)).ends)
 
     def _likely_for(self, is_alike: np.ndarray) -> sparse.csr_array:
         """The partners that suit some of these nodes, wherever those lie."""
         known, own = self._known, np.flatnonzero(is_alike)
         kind, probes = known.kinds[own[0]], own[np.argsort(known.nodes.keys[own])[:PROBES]]
-        targets = np.flatnonzero(known.allowed[kind, known.kinds] & (known.kinds != NO_KIND))
+        targets = self._targets[kind]
         lowest = np.full(len(targets), np.inf)
         for probe in probes if len(targets) and kind != NO_KIND else ():
             ends = np.column_stack([np.full(len(targets), probe), targets])
@@ -132,7 +153,7 @@ class _Search:
             lowest = np.minimum(lowest, np.concatenate([*on_threads(self._score, chunks)]))
             kept = np.argsort(-lowest, kind="stable")[: 100 * self.width]
             targets, lowest = targets[kept], lowest[kept]
-        best = targets[: 2 * ROUNDS * self.width]
+        best = targets[: ROUNDS * self.width]
         return sparse.csr_array(
             (1 / np.arange(1, len(best) + 1), best, [0, len(best)]), (1, len(is_alike))
         )

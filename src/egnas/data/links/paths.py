@@ -155,7 +155,8 @@ class Paths:
             *graph, sources, TELEPORT, detail.least_mass, *scratch, ends, found, values
         )
         starts = ends[np.searchsorted(sources, np.arange(nodes + 1))]
-        return Rows(sparse.csr_array((values[: ends[-1]], found[: ends[-1]], starts), (nodes,) * 2))
+        rows = values[: ends[-1]], found[: ends[-1]].view(np.int32), starts.view(np.int32)
+        return Rows(sparse.csr_array(rows, (nodes, nodes)))
 
     def _factors(self, edges: np.ndarray, rank: int) -> tuple[Floats, Floats]:
         """Their products are the low-rank adjacency, with the hubs toned down."""

@@ -1,5 +1,7 @@
 """A vector or a sparse row for each node, and how alike those of two nodes are."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -15,12 +17,16 @@ class Rows:
 
     def __init__(self, matrix: sparse.sparray) -> None:
         self.matrix = matrix = sparse.csr_array(matrix)
+        indices = matrix.indptr, matrix.indices
         self.starts, self.columns = (
-            matrix.indptr.astype(np.uint32),
-            matrix.indices.astype(np.uint32),
+            e.astype(np.int32, copy=False).view(np.uint32) for e in indices
         )
-        self.values = matrix.data.astype(np.float32)
-        self.lengths = np.sqrt(matrix.power(2).sum(axis=1), dtype=np.float32).clip(TINY)
+        self.values = matrix.data.astype(np.float32, copy=False)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        rows = np.arange(self.matrix.shape[0], dtype=np.uint32)
+        return np.sqrt(self.dots(self, rows, rows)).clip(TINY)
 
     def dots(self, other: "Rows", first: np.ndarray, second: np.ndarray) -> Floats:
         out, spread = np.empty(len(first), np.float32), np.zeros(self.matrix.shape[1], np.float32)

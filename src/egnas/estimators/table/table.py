@@ -122,9 +122,8 @@ class Table:
             parts.append(self._spread(residuals[:, learnt]))
         around = (labels.means(weight * each, weight * amounts) for each in parts)
         columns = [self.free, *around, np.log1p(weight * amounts[:, 0])]
-        return np.hstack(
-            columns + [self._history(weights, trains)] if self._genome.edge_history else columns
-        )
+        columns += [self._history(weights, trains)] if self._genome.edge_history else []
+        return np.hstack(columns)
 
     def _history(self, weights: Weights, trains: bool) -> Floats:
         if not (edges := self._columns.graph.incidence):
