@@ -113,7 +113,7 @@ def test_numbers_on_edges_come_from_the_columns_of_both_ends(tmp_path):
         **{**QUICK, "trials": 3, "epochs": 30},
     )
     assert run.summary["test"] > 0.9
-    assert len(run.predictions) == len(edges)
+    pd.testing.assert_series_equal(run.predictions["target"], edges["ratee"], check_names=False)
     scored = run.model.predict(nodes=nodes, edges=edges.drop(columns="weight"), quiet=True)
     assert np.corrcoef(scored["prediction"], edges["weight"])[0, 1] > 0.9
 
@@ -122,6 +122,10 @@ def test_numbers_on_edges_come_from_the_columns_of_both_ends(tmp_path):
     ("options", "message"),
     [
         ({"edge_label": "good"}, "no column 'good'"),
+        (
+            {"edges": RATINGS.assign(date=RATINGS["date"].mask(RATINGS.index == 7))},
+            "row 7.*no time",
+        ),
         ({"label": "amount"}, "--label does not apply"),
         (
             {

@@ -17,6 +17,8 @@ from egnas.core.problem import Labelled
 from egnas.data import DataOptions, load
 from egnas.data.links import paths, splits
 from egnas.data.links.loading import dealt_anew
+from egnas.data.read.pairs import read_pairs
+from egnas.data.read.sources import read_graph
 from egnas.tasks.links import CANDIDATE, EDGE, FURTHER, RANDOM
 
 NODES, EDGES = towns()
@@ -197,6 +199,31 @@ def test_non_edges_respect_the_kinds(shown_by):
     assert dataset.holdout.labels["baseline"].any()
 
 
+def test_a_listed_user_without_an_edge_is_a_user():
+    nodes, edges, _ = two_kinds()
+    users = pd.DataFrame({"id": [999, *nodes["id"][nodes["id"] < 1000]]})
+    assert (loaded(nodes=users, edges=edges).problem.graph.known.kinds[: len(users)] == 0).all()
+
+
+def test_a_rating_is_no_time_and_a_tree_gets_a_note():
+    assert loaded(edges=EDGES.assign(label=EDGES.index % 5)).summary.held_out == "random"
+    assert "no cycles" in load(nx.path_graph(60), DataOptions(task="links")).summary.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("graph", "pairs", "expected"),
+    [
+        (viewings(), pd.DataFrame({"Movie": [3], "User": [1]}), [1, "movie_id:3"]),
+        (viewings(), [(1, 3)], [1, "movie_id:3"]),
+        (nx.grid_2d_graph(5, 5), [((0, 1), (2, 3))], [(0, 1), (2, 3)]),
+    ],
+)
+def test_pairs_name_the_nodes_that_were_meant(graph, pairs, expected):
+    edges = graph if isinstance(graph, pd.DataFrame) else None
+    raw = read_graph(graph if edges is None else None, DataOptions(edges=edges, task="links"))
+    assert raw.ids[read_pairs(pairs, raw, None)[0][0]].tolist() == expected
+
+
 def test_communities_are_no_kinds():
     nodes = NODES.assign(side=np.where(NODES["x"] > 0.5, "east", "west"))
     assert loaded(nodes=nodes, edges=EDGES).problem.graph.known.allowed.shape == (1, 1)
@@ -212,7 +239,9 @@ def test_users_and_films_with_the_same_numbers_stay_apart():
 
 def test_a_column_that_counts_the_edges_is_left_out():
     degrees = pd.Series(dict(nx.from_pandas_edgelist(EDGES).degree))
-    nodes = NODES.assign(friends=NODES["id"].map(degrees), rooms=np.resize([3, 4, 5], len(NODES)))
+    nodes = NODES.assign(
+        friends=np.log(NODES["id"].map(degrees)), rooms=np.resize([3, 4, 5], len(NODES))
+    )
     assert [e.name for e in loaded(nodes=nodes, edges=EDGES).encoding.columns] == [
         "x",
         "y",
@@ -256,6 +285,8 @@ def test_whole_graphs_need_no_labels(graph):
         ({"edge_label": "target"}, "either --edge-label"),
         ({"metric": "accuracy"}, "hits@100"),
         ({"metric": "hits@0"}, "unknown metric"),
+        ({"metric": "hits@100"}, "would always be 1"),
+        ({"edges": EDGES.assign(label=EDGES.index % 2)}, "--edge-filter 'label=1'"),
         ({"split_by": "time"}, "--event-time"),
         ({"split_by": "source"}, "random or time"),
         ({"edges": EDGES.assign(date="2024-01-01"), "split_by": "time"}, "too few times"),

@@ -96,7 +96,9 @@ class KnownEdges:
             found = np.vstack([found, drawn[self.is_new(drawn, unseen)]])
             if len(found) >= count:
                 return self.oriented(found[:count])
-        raise InputError("nearly all pairs of nodes are linked, so no link is left to predict")
+        raise InputError(
+            "nearly all pairs of nodes, of the kinds that edges join, are linked already"
+        )
 
     def is_new(self, pairs: np.ndarray, unseen: np.ndarray) -> np.ndarray:
         return self.can_link(pairs) & np.append(unseen, True)[self.group_of(pairs)]

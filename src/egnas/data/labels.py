@@ -20,6 +20,8 @@ from egnas.data.cells import (
     Cells,
     as_integers,
     distinct,
+    filled,
+    is_missing_word,
     matches,
     plain_spelling,
     quoted,
@@ -30,6 +32,7 @@ from egnas.data.cells import (
 )
 from egnas.data.numbers import BOOLEANS
 from egnas.data.raw import TEST, TRAIN, VALIDATION, RawGraph, RawLabels
+from egnas.data.summary import listed
 from egnas.tasks import Numbers
 
 # With more classes than this, of which most have one member, the column holds names or amounts.
@@ -117,6 +120,10 @@ def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
         nodes, values = _split_cells(nodes, values, np.ones(len(nodes), bool))
     text, codes = distinct(values)
     numbers = _class_numbers(tidied(text).to_pylist(), classes)
+    if unknown := text.filter((numbers < 0) & filled(text) & ~is_missing_word(text)).to_pylist():
+        raw.notes.append(
+            f"Labels that are no class of the model are unused: {listed([*map(quoted, unknown)])}."
+        )
     numbers = spread(numbers, codes, -1)
     chosen = (numbers >= 0) & (True if raw.parts is None else raw.parts[nodes] == TRAIN)
     # One value throughout is a placeholder, or a list of one class's members.

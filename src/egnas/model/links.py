@@ -12,7 +12,7 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Floats
 from egnas.core.pairs import NO_KIND
 from egnas.core.problem import Labelled
-from egnas.data import DataOptions, Dataset
+from egnas.data import Dataset
 from egnas.data.raw import Keys, RawGraph
 from egnas.data.read.pairs import read_pairs
 from egnas.model.pair_scores import PairScorer
@@ -47,10 +47,7 @@ def answers(
     # One thread each, so that every machine size rounds alike.
     with threadpool_limits(1, "blas"):
         if options.get("top") is None:
-            names: dict[str, Any] = {
-                name: options.get(name) for name in ("source", "target", "encoding")
-            }
-            ends, keys = read_pairs(options["pairs"], raw, DataOptions(**names))
+            ends, keys = read_pairs(options["pairs"], raw, options.get("encoding"))
             return keyed_table(keys, {"score": scorer.scores(ends)})
         kinds, kind = scorer.known.kinds, raw.layout.other_kind
         if lacking := int((kinds == NO_KIND).sum()):

@@ -34,7 +34,7 @@ class Scored(NamedTuple):
 
     def best(self, count: int) -> "Scored":
         """For each source, best first."""
-        # One sort of 64-bit keys. A float's bits rise with it, once those of negative ones are flipped.
+        # One sort of 64-bit keys. A float's bits rise with it, if a negative one's are flipped.
         bits = (-self.scores).astype(np.float32).view(np.int32).astype(np.int64)
         order = np.argsort(
             (self.ends[:, 0].astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF))

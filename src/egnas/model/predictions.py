@@ -104,7 +104,10 @@ def _exact(values: np.ndarray) -> pd.Series:
     if values.dtype != object:
         return pd.Series(values)
     column = pd.Series(values, dtype=object)
-    return column.infer_objects() if len(set(map(type, values))) == 1 else column
+    kinds = set(map(type, values))
+    if kinds == {int, type(None)} and abs(column.dropna()).max() < 2**63:
+        return column.astype("Int64")
+    return column.infer_objects() if len(kinds) == 1 else column
 
 
 def _with_one_type_per_column(table: pd.DataFrame) -> pd.DataFrame:

@@ -62,8 +62,9 @@ class Kinds(Stored):
         elif self.sides == "ends":
             balance = np.subtract(*(np.bincount(end, minlength=nodes) for end in ends.T))
             kinds = np.where(balance == 0, NO_KIND, balance < 0)
-            if raw.layout.other_kind:
-                kinds[: raw.listed] = 1 - raw.layout.other_kind[0]
+            # A table of users lists no film, so its nodes without an edge are users too.
+            if len(own := np.setdiff1d(kinds[: raw.listed], NO_KIND)) == 1:
+                kinds[: raw.listed] = own
         elif self.sides:
             kinds = _colours(nodes, ends)[0]
         else:

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from egnas.core.errors import InputError
-from egnas.core.pairs import GROUPS, OTHER_DEAL, PairGraph
+from egnas.core.pairs import GROUPS, OTHER_DEAL, KnownEdges, PairGraph
 from egnas.core.problem import Labelled, Problem
 from egnas.data.dataset import Dataset
 from egnas.data.encoding import Encoding, fit_encoding
 from egnas.data.links.examples import draw_examples
 from egnas.data.links.kinds import Kinds
 from egnas.data.links.pairing import Pairing, distinct_edges, pair_graph
-from egnas.data.links.paths import BASELINE
+from egnas.data.links.paths import BASELINE, joined
 from egnas.data.links.splits import (
     TEST_GROUP,
     VALIDATION_GROUP,
@@ -30,6 +30,8 @@ from egnas.tasks import Links
 from egnas.tasks.links import EDGE, RANDOM
 
 CLASSES = ["linked"]
+# For each edge.
+FEW_CYCLES = 0.05
 # A refit deals the edges anew unless the test took less than this share, and up to so many in all.
 MISSED_SHARE, DEALT_EDGES, MOST_DEALS = 0.05, 25_000, 3
 
@@ -67,6 +69,12 @@ def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding
         raise InputError(f"{raw.name}: too few new links come later; pass --split-by random")
     pairs = pair_graph(known, ends, groups % GROUPS, np.zeros((len(ends), 0), np.float32))
     counts = np.bincount(parts[labels["kind"] == EDGE], minlength=TEST + 1).tolist()
+    _check_places(task.metric, min(filter(None, counts[VALIDATION:])))
+    if _is_nearly_a_tree(whole):
+        raw.notes.append(
+            "The graph has next to no cycles, so a hidden edge leaves its ends apart, which gives "
+            "it away. The scores say little about links that would close a cycle."
+        )
     summary = Summary(
         name=raw.name,
         nodes=graph.nodes,
@@ -96,6 +104,24 @@ def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding
         keys=Keys(raw.as_given(shown[0]), targets=raw.as_given(shown[1])),
         all_edges=whole if np.mean(~is_known) >= MISSED_SHARE and not by_time else None,
     )
+
+
+def _check_places(metric: str, non_edges: int) -> None:
+    if int(metric.partition("@")[2] or 0) > non_edges:
+        raise InputError(
+            f"{metric} would always be 1, as the held-out edges are ranked against only "
+            f"{non_edges:,} non-edges; ask for fewer places, or for another --metric"
+        )
+
+
+def _is_nearly_a_tree(edges: KnownEdges) -> bool:
+    from scipy.sparse.csgraph import connected_components
+
+    nodes, count = edges.nodes.nodes, len(edges.ends)
+    if count > 2 * nodes:
+        return False
+    graph = joined(nodes, edges.ends)
+    return graph.nnz // 2 - nodes + connected_components(graph)[0] < FEW_CYCLES * count
 
 
 def with_pair_features(dataset: Dataset, threads: int) -> Dataset:

@@ -102,6 +102,12 @@ def other_kind(
     return None
 
 
+def are_turned(columns: tuple[str, str], ends: tuple[str, str]) -> bool:
+    """Whether two columns name the things of `ends` the other way round."""
+    (first, second), (source, target) = ([*map(_thing, each)] for each in (columns, ends))
+    return bool(first & target or second & source) and not (first & source or second & target)
+
+
 def kind_name(edges: Table, column: str) -> str:
     return re.sub(r"^[(:]|\)$", "", column) if edges.has_header else "other"
 

@@ -14,7 +14,7 @@ from egnas.data.cells import (
     quoted,
     spread,
 )
-from egnas.data.names import LATE_WORDS
+from egnas.data.names import LABEL_NAMES, folded, stem
 from egnas.data.numbers import read_numbers
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph
@@ -26,9 +26,10 @@ from egnas.data.summary import ColumnRole
 from egnas.data.table import NODE, Table
 
 EDGES = "edges"
-COUNTS_EDGES = "counts the node's edges"
-# Of the nodes on an edge, the share whose degree such a column holds.
-COUNTED_SHARE = 0.9
+COUNTS_EDGES = "follows the number of a node's edges"
+# The rank correlation with the degree that such a column has, over at least so many nodes.
+AGREEMENT, FEWEST_NODES = 0.95, 15
+LINK_NAMES = {*LABEL_NAMES, "link", "linked", "exists", "isedge", "islink", "islinked"}
 
 
 def sources_as_nodes(edges: Table, column: str) -> Table:
@@ -57,10 +58,9 @@ def add_edge_roles(
         column = layout.edge_time and edges.require(layout.edge_time, "the edges' time in training")
     else:
         split = choose_split_columns(edges, options, {*edges.names} - {*unused})
-        time_columns.check_named(options, {EDGES: edges})
         free = [name for name in unused if name not in split]
-        column = time_columns.event_time(EDGES, edges, free, options, None, LATE_WORDS)
-        column = column or next((n for n in free if time_columns.holds_steps(edges, n)), None)
+        _check_for_non_edges(edges, free)
+        column = time_columns.edge_time(EDGES, edges, free, options, must_be_sure=False)
     raw.edge_parts = read_parts(edges, split) if split else None
     if column:
         raw.edge_times = clock.of_rows(EDGES, edges, column, [])
@@ -87,18 +87,33 @@ def leave_out_degrees(raw: RawGraph) -> None:
     degrees = [np.bincount(each, minlength=len(raw.ids))[: len(nodes)] for each in counted]
     for name in nodes.names:
         values = _numbers(nodes, name)
-        varied = (each for each in degrees if len(np.unique(each[each > 0])) > 2)
-        if values is not None and any(
-            np.mean((values == each)[each > 0]) >= COUNTED_SHARE
-            and (values == each)[each > np.median(each[each > 0])].any()
-            for each in varied
-        ):
+        if values is not None and any(_rise_together(values, each) for each in degrees):
             raw.tables[0] = replace(raw.tables[0], table=raw.tables[0].table.without([name]))
             raw.roles.append(ColumnRole(name, "nodes", "unused", COUNTS_EDGES))
             raw.notes.append(
                 f"The column {quoted(name)} {COUNTS_EDGES}, the held-out ones too, so it is left "
                 "out. --keep-leaks keeps it."
             )
+
+
+def _rise_together(values: np.ndarray, degrees: np.ndarray) -> bool:
+    from scipy.stats import spearmanr
+
+    rows = np.flatnonzero((degrees > 0) & np.isfinite(values))[:20_000]
+    if len(rows) < FEWEST_NODES or np.ptp(values[rows]) == 0 or len(np.unique(degrees[rows])) < 3:
+        return False
+    return bool(abs(spearmanr(values[rows], degrees[rows]).statistic) >= AGREEMENT)
+
+
+def _check_for_non_edges(edges: Table, free: list[str]) -> None:
+    for name in (name for name in free if stem(name) in LINK_NAMES):
+        values = {folded(each) for each in plain_spelling(distinct(edges[name])[0]).to_pylist()}
+        for no, yes in (("0", "1"), ("false", "true"), ("no", "yes")):
+            if values == {no, yes}:
+                raise InputError(
+                    f"{edges.place(name)} may say that some rows are no edges; pass --edge-filter "
+                    f"{quoted(f'{name}={yes}')} to keep the others, or --ignore {quoted(name)}"
+                )
 
 
 def _numbers(nodes: Table, name: str) -> np.ndarray | None:

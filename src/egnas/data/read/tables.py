@@ -32,6 +32,8 @@ from egnas.data.read.table_sources import read_table
 from egnas.data.summary import ColumnRole
 from egnas.data.table import INDEX, NODE, Table
 
+SKIPPED = "Skipped"
+
 
 def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
     known, of_pairs = layout or Layout(), _is_about_edges(options, layout)
@@ -39,7 +41,8 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
         raise InputError("the predictions are about edges; give the known ones with --edges")
     if layout is None and not of_pairs and (options.nodes is None or options.edges is None):
         raise InputError(
-            "give both --nodes, a table with the labels, and --edges, a table with the endpoints"
+            "give both --nodes, a table with the labels, and --edges, a table with the endpoints; "
+            "the edges alone do for --task links and for --edge-label"
         )
     if options.nodes is None:
         nodes = Table(
@@ -189,10 +192,11 @@ def join_tables(
         if ends and kind:
             edges = replace(edges, columns=with_kind(edges, ends[kind[0]], kind[1]))
             notes.append(
-                f"{edges.place(ends[kind[0]])} names another kind of node than {nodes.name}, so "
-                f"its ids are written as in {quoted(edges[ends[kind[0]]][0])}."
-                + " --no-bipartite keeps them together."
-                * (layout is None)
+                f"{edges.place(ends[kind[0]])} names another kind of node than {nodes.name}"
+                + f", so its ids are written as in {quoted(edges[ends[kind[0]]][0])}"
+                * (not of_pairs)
+                + "."
+                + " --no-bipartite keeps them together." * (layout is None)
             )
         links = _link(edges, ends, index)
         ids = exact_ids(nodes, id_column, links.added)
@@ -254,6 +258,7 @@ def join_tables(
             raise InputError(f"{edges.name} has no rows of edges; save or export it again")
         raw.layout = raw.layout.model_copy(update={"has_edge_labels": True})
         everyone = NodeIndex(pa.concat_arrays([index.text, links.added]))
+        raw.notes = [each.replace(SKIPPED, "No history is read for") for each in raw.notes]
         as_examples(
             raw, as_given, ends, links.complete, everyone.cells, options, layout and raw.layout
         )
@@ -344,7 +349,7 @@ def _link_notes(rows: Table, nodes: Table, index: NodeIndex, links: Links) -> li
     if len(rows) > len(nodes):
         notes.append(f"{len(rows) - len(nodes):,} row(s) of {nodes.name} repeat a node.")
     if skipped := int((~links.complete).sum()):
-        notes.append(f"Skipped {skipped:,} edge row(s) with a missing endpoint.")
+        notes.append(f"{SKIPPED} {skipped:,} edge row(s) with a missing endpoint.")
     if len(links.added):
         notes.append(
             f"{len(links.added):,} endpoint(s) missing from {nodes.name}, such as "

@@ -29,6 +29,7 @@ from egnas.data.names import (
     is_as_of_name,
     is_date_name,
     singular,
+    stem,
     words_of,
 )
 from egnas.data.numbers import is_number
@@ -40,6 +41,8 @@ from egnas.data.table import Table
 
 # A date that more rows lack is that of something that may happen to them later.
 FILLED = 0.9
+# A week or a month may be one of the year.
+COUNTED_TIMES = STEP_NAMES - {"week", "month"}
 
 
 def holds_times(table: Table, column: str) -> bool:
@@ -104,6 +107,18 @@ def event_time(
             "dates; name the one from which on a row is known with --event-time"
         )
     return next(iter(found), None)
+
+
+def edge_time(
+    title: str, edges: Table, free: Collection[str], options: DataOptions, must_be_sure: bool
+) -> str | None:
+    """Where the edges are the examples. If it `must_be_sure`, two columns of dates are an error."""
+    check_named(options, {title: edges})
+    dated = event_time(
+        title, edges, free, options, AsOf(None) if must_be_sure else None, LATE_WORDS
+    )
+    steps = (name for name in free if stem(name) in COUNTED_TIMES and holds_steps(edges, name))
+    return dated or (None if options.as_of == "" else next(steps, None))
 
 
 def is_plain(column: str, title: str) -> bool:

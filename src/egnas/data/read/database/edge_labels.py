@@ -8,9 +8,8 @@ import pyarrow as pa
 from egnas.core.errors import InputError
 from egnas.core.incidence import Incidence
 from egnas.core.structure import hashed
-from egnas.data.cells import Cells, as_text
+from egnas.data.cells import Cells, filled
 from egnas.data.features.structure import id_hashes
-from egnas.data.names import LATE_WORDS
 from egnas.data.options import DataOptions
 from egnas.data.raw import (
     Described,
@@ -23,6 +22,7 @@ from egnas.data.raw import (
     TableSchema,
 )
 from egnas.data.read import node_columns, time_columns, times
+from egnas.data.read.database.linking import NO_IDS
 from egnas.data.read.database.of_edges import EDGES, NODES, without_dates
 from egnas.data.read.database.shared_rows import lay_out
 from egnas.data.read.ids import exact_ids
@@ -46,7 +46,7 @@ def as_examples(
     """`raw` is the graph of the `complete` rows of `edges`, and gets a node for each row."""
     ends = np.full((len(edges), 2), -1, np.int32)
     ends[complete] = np.column_stack([raw.senders, raw.receivers])
-    keys = [exact_ids(edges, column, as_text(ids[:0])) for column in columns]
+    keys = [_ids_or_blanks(edges, column) for column in columns]
     unread = [e for e in raw.roles if e.table == EDGES and e.role in ("ignored", "filter", *ENDS)]
     rest = edges.without([*columns, INDEX, *(e.name for e in unread if e.role == "filter")])
     if layout:
@@ -60,11 +60,8 @@ def as_examples(
         unread = [each for each in unread if each.name != label]
         ignored = [each.name for each in unread]
         roles = node_columns.for_training(edges, replace(options, id=None, label=label), ignored)
-        time_columns.check_named(options, {EDGES: edges})
         free = [name for name in rest.names if name not in roles.taken]
-        time = time_columns.event_time(
-            EDGES, edges, free, options, times.AsOf(None, None, True), LATE_WORDS
-        )
+        time = time_columns.edge_time(EDGES, edges, free, options, must_be_sure=True)
     labels, clock = roles.labels or [], times.TimeReader(layout, bool(time), raw.drift)
     role_of = roles.by_column(None, labels, time) | {each.name: each.role for each in unread}
     own, nodes = rest.without(role_of), raw.tables[0].table
@@ -81,6 +78,11 @@ def as_examples(
     ]
     written = None
     if time:
+        if not (has_time := filled(edges[time])).all():
+            raise InputError(
+                f"{edges.place(time, has_time.argmin())}: the edge has no time, so it is unclear "
+                "what came before it; fill it in, or delete the row"
+            )
         raw.database.as_of, written = clock.of_examples(edges, times.AsOf(time))
         tables[EDGES].times = clock.of_rows(EDGES, edges, time, raw.notes)
         raw.ids, raw.unlisted, raw.senders, raw.receivers = pairs, 0, rows[:0], rows[:0]
@@ -109,6 +111,16 @@ def as_examples(
     found |= {"labels": tuple(labels), "split": tuple(roles.split), "clocks": clock.clocks}
     raw.layout = layout or raw.layout.model_copy(update=found)
     node_columns.supervise(raw, edges, rows, roles, labels, options, layout is None)
+
+
+def _ids_or_blanks(edges: Table, column: str) -> np.ndarray:
+    rows = np.flatnonzero(filled(edges[column]))
+    ids = exact_ids(edges.only([column]).take(rows), column, NO_IDS)
+    if len(rows) == len(edges):
+        return ids
+    every = np.full(len(edges), None)
+    every[rows] = ids
+    return every
 
 
 def _pair_ids(ids: np.ndarray, ends: np.ndarray, directed: bool) -> np.ndarray:
