@@ -29,7 +29,9 @@ test: lint test-triton
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # On a GPU if there is one, else in Triton's interpreter.
+# The tests start hundreds of processes, which may not be allowed to write bytecode themselves.
 test-triton: $(READY)
+	$(BIN)/python -m compileall -q src benchmarks
 	$(BIN)/python -c 'import egnas.estimators; egnas.estimators.prepare()'
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
 

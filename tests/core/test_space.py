@@ -50,7 +50,7 @@ def test_writing_a_gene_changes_a_copy_at_that_place_only():
 
 @pytest.mark.parametrize(
     ("choices", "message"),
-    [({"head": [1]}, "unknown gene"), ({"heads": []}, "at least one"), ({"heads": [0]}, "whole")],
+    [({"tail": [1]}, "unknown gene"), ({"heads": []}, "at least one"), ({"heads": [0]}, "whole")],
 )
 def test_bad_choices_are_refused(choices, message):
     with pytest.raises(InputError, match=message):

@@ -10,7 +10,7 @@ from egnas.core.job import Job
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
 from egnas.estimators import Trainer, predict
-from egnas.estimators.network.supernet import Gradients, train_supernet
+from egnas.estimators.network.supernet import Gradients, on_nodes, train_supernet
 from egnas.nn.supernet import Supernet
 from egnas.tasks import Classes
 
@@ -50,7 +50,9 @@ def counting_problem():
 def test_it_finds_a_planted_best_operator(seed, most_nodes):
     offered = ["sage-mean", "gat", "sage-sum", "cos"]
     supernet = Supernet(1, 2, 2, np.random.default_rng(seed), offered)
-    train_supernet(supernet, counting_problem(), 60, seed, lambda: False, most_nodes)
+    train_supernet(
+        supernet, on_nodes(supernet, counting_problem(), most_nodes), 60, seed, lambda: False
+    )
     chosen = supernet.chosen().layers[1]
     assert (chosen.attention, chosen.aggregation) == ("const", "sum")
 

@@ -78,7 +78,6 @@ _TABLE: Choices = {
     "label_hops": (1, 2, 4, 8, 16, 32),
     "residuals": (False, True),
     "linear": genes.LINEAR_USES,
-    "edge_history": (0,),
 }
 # The genes of `_TABLE` are their structure, and the others their hyperparameters.
 TABLE_SPACES: Mapping[str, Choices] = {
@@ -105,7 +104,7 @@ TABLE_SPACES: Mapping[str, Choices] = {
 }
 SPACES = {"paper": PAPER, "wide": WIDE}
 # Held at these values, a gene has no locus. Runs of format 1 lack them, and so cross as they did.
-OPTIONAL_GENES = {"positional": (False,), "alignment": (1.0,), "edge_history": (0,)}
+OPTIONAL_GENES = {"positional": (False,), "alignment": (1.0,)}
 
 _PAPER_LAYER = ("attention", "aggregation", "activation", "heads", "units")
 _OPTIMISER = (Locus("learning_rate"), Locus("weight_decay"))
@@ -238,7 +237,7 @@ def _closest(wanted: Any, values: Sequence[Any]) -> Any:
 def _has_effect(locus: Locus, genome: Genome) -> bool:
     if locus.name in ("sharpening", "alignment"):
         return bool(genome.consistency)
-    if locus.name in ("label_hops", "residuals", "edge_history"):
+    if locus.name in ("label_hops", "residuals"):
         return genome.label_input
     if locus.name == "jumping":
         return len(genome.layers) > 2

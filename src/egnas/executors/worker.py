@@ -8,6 +8,8 @@ import threading
 import traceback
 from collections.abc import Generator
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
@@ -43,6 +45,8 @@ def _answer(
     job: "Job", deadline: float | None, trainer: "Trainer", seed: int, store: "WeightStore | None"
 ) -> Generator[None, None, "Result | Exception"]:
     try:
+        if job.genome.estimator == "trees":
+            _import_lightgbm_alone()
         donors = {donor: store.load(donor) for donor in job.donor_ids} if store else {}
         result, weights = yield from trainer.steps(job, seed, donors, deadline)
         if store and weights is not None:
@@ -51,6 +55,18 @@ def _answer(
         error.add_note(traceback.format_exc())
         return error
     return result
+
+
+@cache
+def _import_lightgbm_alone() -> None:
+    """It takes ten times as long with the optional libraries, for which a worker has no use."""
+    unused = [name for name in ("sklearn", "pandas", "pyarrow") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    # The trainer reports what is wrong.
+    with suppress(OSError):
+        import_module("lightgbm")
+    for name in unused:
+        del sys.modules[name]
 
 
 def _listen(requests: IO[bytes], inbox: SimpleQueue[Any], scratch: str) -> None:

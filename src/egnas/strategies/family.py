@@ -12,7 +12,7 @@ from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
 from egnas.core.space import Space
-from egnas.core.table_genome import Perceptron, Trees, read_genome
+from egnas.core.table_genome import Perceptron, TableGenome, Trees, read_genome
 from egnas.strategies.base import Trial
 from egnas.strategies.recipes import pair_recipes, recipes, typed_recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
@@ -47,10 +47,10 @@ class Family:
             idle |= {gene: [False] for gene in _NEED_EDGES}
             hears = (own.earlier_edges or own.has_edge_labels) and not space.blank.layers
             idle |= {} if hears else {"label_input": [False]}
-        if own.has_edge_labels and own.earlier_edges is not None:
-            idle |= {"edge_history": [4], "label_hops": [1], "residuals": [False]}
-        elif own.has_edge_labels:
-            idle |= {"edge_history": [1]}
+        if own.has_edge_labels and isinstance(space.blank, TableGenome):
+            is_timed = own.earlier_edges is not None
+            idle |= {"label_hops": [1], "residuals": [False]} if is_timed else {}
+            space = replace(space, blank=replace(space.blank, edge_history=4 if is_timed else 1))
         if not profile.has_classes:
             idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
         self.space = space.with_choices(

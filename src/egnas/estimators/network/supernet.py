@@ -40,6 +40,16 @@ def train_supernet(
             return
 
 
+def on_nodes(
+    supernet: Supernet, problem: Problem, most_nodes: int
+) -> Callable[[Noise, bool], float]:
+    """What `train_supernet` collects with, where the labels are those of nodes."""
+    parts = [
+        Gradients(supernet, problem, e, most_nodes) for e in (problem.train, problem.validation)
+    ]
+    return lambda noise, validates: parts[validates].collect(noise)
+
+
 class Gradients:
     """Of the loss on some labelled nodes. On a large graph, each step samples them anew."""
 

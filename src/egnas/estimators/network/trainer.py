@@ -17,7 +17,7 @@ from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network.backends import backend_for, check_extras, warm_up
 from egnas.estimators.network.epochs import Fitted, stopping_before
-from egnas.estimators.network.supernet import Gradients, train_supernet
+from egnas.estimators.network.supernet import on_nodes, train_supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
 from egnas.nn.shapes import first_values, parameter_shapes
 from egnas.nn.supernet import Supernet
@@ -82,12 +82,8 @@ def _chosen_by_supernet(
     supernet = Supernet(
         len(job.genome.layers) - 2, problem.graph.width, problem.task.outputs, random
     )
-    parts = [
-        Gradients(supernet, problem, e, most_nodes) for e in (problem.train, problem.validation)
-    ]
-    train_supernet(
-        supernet, lambda noise, at: parts[at].collect(noise), job.supernet_epochs, seed, should_stop
-    )
+    collect = on_nodes(supernet, problem, most_nodes)
+    train_supernet(supernet, collect, job.supernet_epochs, seed, should_stop)
     return supernet.chosen()
 
 
