@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-scale paper check-faults check-install
+.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -70,6 +70,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.speed.epoch $(if $(GENOMES),--genomes $(GENOMES))
 	$(BIN)/python -m benchmarks.speed.fastest
 	$(BIN)/python -m benchmarks.speed.recipes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))
+	$(BIN)/python -m benchmarks.speed.links
 	$(BIN)/python -m benchmarks.speed.workers
 	$(BIN)/python -m benchmarks.speed.startup
 	$(BIN)/python -m benchmarks.scale.memory
@@ -84,9 +85,13 @@ bench-leads: $(READY)
 bench-relational: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.relational $(DATA)/relational $(PEER)
 
+bench-links: $(READY)
+	$(BIN)/python -m benchmarks.accuracy.links $(DATA) $(PEER)
+
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes
 	$(BIN)/python -m benchmarks.scale.events
+	$(BIN)/python -m benchmarks.scale.partners 5000 10000 100000 1000000 --single
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.paper $(PAPER)

@@ -6,6 +6,7 @@ Run it again to go on where it stopped.
 import runpy
 import tempfile
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -138,17 +139,18 @@ def drugs(data, seed):
 
 
 def traders(ratings, hidden, peer):
-    """Each trader's last ratings, given and received, that were labelled before the time."""
+    """Each trader's earlier ratings, given and received: the labelled ones, and all of them."""
     asked = ratings.assign(date=pd.to_datetime(ratings["timestamp"], unit="s"))
-    known = asked[~hidden].assign(date=asked["date"] + pd.Timedelta(1, "us"))
-    known["given"], known["received"] = (known.groupby(e).cumcount() for e in ("source", "target"))
-    columns = [
-        peer["history"](
-            known.assign(key=known[own]), "key", ["negative", count], asked.assign(key=asked[end])
-        )
-        for end in ("source", "target")
-        for own, count in (("source", "given"), ("target", "received"))
-    ]
+    past = asked.assign(date=asked["date"] + pd.Timedelta(1, "us"))
+    columns = []
+    for own, end in product(("source", "target"), repeat=2):
+        rows = past.assign(key=past[own], count=past.groupby(own).cumcount())
+        rows["gap"] = rows.groupby(own)["timestamp"].diff()
+        rows["age"] = rows["timestamp"] - rows.groupby(own)["timestamp"].transform("min")
+        keys = asked.assign(key=asked[end])
+        # The age of the last label would only drift, as the latest ratings have none.
+        columns.append(peer["history"](rows[~hidden], "key", ["negative"], keys)[:, 1:])
+        columns.append(peer["history"](rows, "key", ["count", "gap", "age"], keys))
     x = np.hstack(columns)
     return peer["bagged"](x[~hidden], ratings["negative"].to_numpy()[~hidden], x[hidden])
 
