@@ -19,6 +19,7 @@ from benchmarks.accuracy.cells import parser_for, run_cells
 from egnas.data.read.planetoid import read_planetoid
 from egnas.tasks.metrics import hits
 
+CITATIONS = ("cora", "citeseer", "pubmed")
 VARIANTS = {"default": {}, "tables": {"genes": {"estimator": ["trees", "perceptron"]}}}
 
 
@@ -71,14 +72,15 @@ def random_graph(data, seed):
     return Job(tables, as_table(pairs), linked, partial(by_hand, edges, 3000, pairs))
 
 
-def citations(name, data, seed):
-    """A fifth of the edges is the test. The search gets the rest, and holds out its own."""
+def citations(name, share, data, seed):
+    """A fifth of the edges is the test. The search gets this share, and holds out its own."""
     import torch
     from torch_geometric.data import Data
 
     raw = read_planetoid(name)
     ends = np.unique(np.sort(np.column_stack([raw.senders, raw.receivers])), axis=0)
     edges, pairs, linked = held_out(ends[ends[:, 0] != ends[:, 1]], 0.2, seed, *[len(raw.ids)] * 2)
+    edges = edges[: round(len(edges) * share / 0.8)]
     graph = Data(torch.tensor(sparse.csr_array(raw.matrix).toarray()), torch.tensor(edges.T))
     return Job({"graph": graph}, as_table(pairs), linked, None, "hits@100")
 
@@ -172,7 +174,8 @@ def negative_ratings(data, seed):
 
 JOBS = {
     **{name: partial(given_split, name) for name in ("usair", "yeast", "power", "pb")},
-    **{name: partial(citations, name) for name in ("cora", "citeseer", "pubmed")},
+    **{name: partial(citations, name, 0.8) for name in CITATIONS},
+    **{f"{name}-70": partial(citations, name, 0.7) for name in CITATIONS},
     "ndfrt": drugs,
     "bitcoin_otc": negative_ratings,
     "random": random_graph,

@@ -30,7 +30,7 @@ from egnas.core.pairs import GROUPS, RANDOM_DRAWS
 from egnas.data import DataOptions, load
 from egnas.data.links.loading import with_pair_features
 from egnas.estimators import Trainer
-from egnas.estimators.network.pairs import STEP_GROUPS
+from egnas.estimators.network.pair_batches import STEP_GROUPS
 
 GENOME = PairNetwork(
     tuple(Layer("gcn", "sum", each, 1, 64, 0.5) for each in ("relu", "linear")), 0.01, 1e-5

@@ -59,7 +59,7 @@ def test_a_pairs_score_owes_nothing_to_the_order_or_the_other_pairs(run):
 
 
 def test_the_top_are_the_best_new_pairs(run, monkeypatch):
-    monkeypatch.setattr(partners, "PART", 30)
+    monkeypatch.setattr(partners, "PART", 60)
     top, every = (run.model.predict(**DATA, **each) for each in ({"top": 5}, {"pairs": NEW}))
     assert [*top] == ["source", "target", "rank", "score"]
     assert top["source"].tolist() == NODES["id"].repeat(5).tolist()

@@ -11,7 +11,8 @@ from egnas.core.noise import Noise
 from egnas.core.pair_genome import PairNetwork
 from egnas.estimators import Trainer, predict
 from egnas.estimators.network.objective import Schedule
-from egnas.estimators.network.pairs import Batches, Fields, PairLearner
+from egnas.estimators.network.pair_batches import Batches, Fields
+from egnas.estimators.network.pairs import PairLearner
 from egnas.nn.features import View
 from egnas.nn.pair_head import FARTHEST, prefix
 from egnas.nn.torch_network import Network

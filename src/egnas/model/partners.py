@@ -19,7 +19,7 @@ MOST_TOP = 1000
 # A guide names so many candidates, or as many as are asked for.
 GUIDED, ROUNDS = 20, 6
 # Nearest vectors are looked for in parts of the graph, of at most so many nodes.
-PART = 2500
+PART = 5000
 # The degrees at which another sort of node begins, and how many nodes stand for a sort.
 DEGREES, PROBES = (1, 2, 4, 16), 3
 
@@ -183,7 +183,7 @@ def _nearest(queries: Floats, items: Floats, count: int) -> sparse.csr_array:
     parts, rows, columns, values = [(np.arange(nodes), np.arange(nodes))], [], [], []
     while parts:
         own, theirs = parts.pop()
-        if len(theirs) > 2 * PART:
+        if len(theirs) > PART:
             # A plane through the origin, so that it parts directions and not lengths.
             axis = np.subtract(*items[random.choice(theirs, 2, replace=False)])
             sides = [_angles(vectors, axis) for vectors in (queries[own], items[theirs])]

@@ -53,6 +53,7 @@ def load_and_prepare(
         # Compiling happens once on a machine, and should not make that one search a worse one.
         budget.started += time.monotonic() - began
     if dataset.encoding.pairing:
+        progress.note(f"Making the features of {dataset.problem.graph.nodes:,} pairs.")
         return with_pair_features(dataset, machine.default_threads(request.settings.workers))
     return (
         _with_aggregates(dataset, request.settings, progress, budget)

@@ -214,12 +214,10 @@ def _apt(spaces: list[Space], profile: Profile) -> list[Space]:
     able = [each for each in spaces if needs.get(each.blank.estimator, True)]
     if not able:
         raise InputError(NO_TYPES if spaces[0].blank.estimator == "typed" else NO_PAIRS)
-    # Examples with times, and pairs, have no edges: a plain network has nothing of its own.
-    has_edges = profile.earlier_edges is None and not profile.linked
-    plain = [each for each in able if each.blank.estimator == "network" and not has_edges]
-    has_pairs = any(each.blank.estimator == "pairs" for each in able)
-    is_wanted = profile.linked and not has_pairs
-    return [each for each in able if is_wanted or each not in plain] or able
+    # Examples with times have no edges, and for links the estimator 'pairs' is the network.
+    if profile.earlier_edges is None and "pairs" not in {each.blank.estimator for each in able}:
+        return able
+    return [each for each in able if each.blank.estimator != "network"] or able
 
 
 def _was_cut_short(trial: Trial) -> bool:

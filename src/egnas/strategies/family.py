@@ -34,28 +34,7 @@ class Family:
         self._settings, self._profile = settings, profile
         self._memory = MemoryPlan(profile, settings.memory_cap)
         self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
-        own = profile.seen_by(space.blank)
-        idle: dict[str, list[Any]] = {} if own.directed else {"direction": ["given"]}
-        if own.is_featureless:
-            idle |= (
-                {"positional": [True], "scaling": ["none"]}
-                if own.pairs
-                else {"positional": [False]}
-            )
-        if own.earlier_edges is not None or own.linked:
-            idle |= {"hops": [0], "label_hops": [1, 2]}
-            idle |= {gene: [False] for gene in _NEED_EDGES}
-            hears = (own.earlier_edges or own.has_edge_labels) and not space.blank.layers
-            idle |= {} if hears else {"label_input": [False]}
-        if own.has_edge_labels and isinstance(space.blank, TableGenome):
-            is_timed = own.earlier_edges is not None
-            idle |= {"label_hops": [1], "residuals": [False]} if is_timed else {}
-            space = replace(space, blank=replace(space.blank, edge_history=4 if is_timed else 1))
-        if not profile.has_classes:
-            idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
-        self.space = space.with_choices(
-            {gene: idle[gene] for gene in idle if gene in space.choices}
-        )
+        self.space = _without_idle_genes(space, profile.seen_by(space.blank))
         self.founders = self._recipes() if space.blank.layers else self._portfolio()
         self.untried = deque(self.founders)
         # Best first.
@@ -108,6 +87,29 @@ class Family:
     def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
         sizes = [*filter(self.is_allowed, map(self.space.nearest, ever_smaller))][:3]
         return next(filter(self.is_affordable, sizes), sizes[-1]) if sizes else None
+
+
+def _without_idle_genes(space: Space, profile: Profile) -> Space:
+    """Genes that could make no difference on this problem are held at one value."""
+    idle: dict[str, list[Any]] = {} if profile.directed else {"direction": ["given"]}
+    is_timed = profile.earlier_edges is not None
+    if profile.is_featureless:
+        # A node's features are its position then, unless that depends on which edges are hidden.
+        idle |= (
+            {"positional": [True], "scaling": ["none"]}
+            if profile.pairs
+            else {"positional": [False]}
+        )
+    if is_timed or profile.linked:
+        idle |= {"hops": [0], "label_hops": [1, 2]} | {gene: [False] for gene in _NEED_EDGES}
+        hears = (profile.earlier_edges or profile.has_edge_labels) and not space.blank.layers
+        idle |= {} if hears else {"label_input": [False]}
+    if profile.has_edge_labels and isinstance(space.blank, TableGenome):
+        idle |= {"label_hops": [1], "residuals": [False]} if is_timed else {}
+        space = replace(space, blank=replace(space.blank, edge_history=4 if is_timed else 1))
+    if not profile.has_classes:
+        idle |= {"class_weights": ["metric"], "sharpening": [0.5], "alignment": [1.0]}
+    return space.with_choices({gene: idle[gene] for gene in idle if gene in space.choices})
 
 
 def _with_fewer_units(genome: Genome) -> Iterator[Genome]:

@@ -7,7 +7,8 @@ from egnas.core.errors import InputError
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph
 from egnas.data.read.formats.network import Network
-from egnas.data.read.tables import join_tables, with_ids
+from egnas.data.read.joining import join_tables
+from egnas.data.read.tables import with_ids
 from egnas.data.table import NODE
 
 # How Gephi draws a node. Its colour often shows the very class that is to be predicted.

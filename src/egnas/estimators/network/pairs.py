@@ -3,12 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
 
-from egnas.backends.cpu.inputs import ReceptiveField, SparseFeatures
 from egnas.backends.cpu.kernels.adam import Step
 from egnas.backends.cpu.kernels.denormals import FlushedDenormals
 from egnas.backends.cpu.pool import Pool
@@ -19,10 +17,9 @@ from egnas.core.errors import InputError
 from egnas.core.genome import Genome
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights, fits_of, part_of
-from egnas.core.memory import CACHED_GRAPH_BYTES
 from egnas.core.noise import Noise
-from egnas.core.pair_genome import NO_PAIRS, PairNetwork, with_pair_head
-from egnas.core.pairs import GROUPS, OTHER_DEAL, RANDOM_DRAWS, KnownEdges, PairGraph
+from egnas.core.pair_genome import PairNetwork, with_pair_head
+from egnas.core.pairs import GROUPS, PairGraph
 from egnas.core.problem import Problem
 from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.steps import Steps
@@ -30,8 +27,8 @@ from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network.backends import check_extras, warm_up
 from egnas.estimators.network.epochs import Fitted, HostBackend, stopping_before
-from egnas.estimators.network.fields import receptive_field
 from egnas.estimators.network.objective import Schedule
+from egnas.estimators.network.pair_batches import STEP_GROUPS, Batches, Fields, paired
 from egnas.estimators.network.supernet import ANY_STEP, train_supernet
 from egnas.estimators.network.trainer import first_weights
 from egnas.estimators.table.linear import standardising
@@ -41,65 +38,8 @@ from egnas.nn.features import View
 from egnas.nn.shapes import count_parameters, parameter_shapes, pass_cost
 from egnas.nn.supernet import Supernet
 
-# A step hides so many groups, and learns from their pairs.
-STEP_GROUPS = 2
-KEPT_FIELDS = 6 * GROUPS
 # For estimates: the pair features that a head reads, and a drawn pair's cost in operations.
 USUAL_FEATURES, PAIR = 90, 8000
-
-
-class Fields:
-    """The whole graph as a network reads it, with some groups hidden."""
-
-    def __init__(self, known: KnownEdges) -> None:
-        size = known.nodes.nbytes + 16 * len(known.ends) + 700 * known.nodes.nodes
-        self._known = known
-        self._cached = lru_cache(KEPT_FIELDS if size <= CACHED_GRAPH_BYTES else 0)(self._field)
-        self._features: dict[View, np.ndarray | SparseFeatures] = {}
-
-    def of(self, view: View, depth: int, hidden: np.ndarray) -> ReceptiveField:
-        return self._cached(view, depth, hidden.tobytes())
-
-    def _field(self, view: View, depth: int, hidden: bytes) -> ReceptiveField:
-        graph = view.of(self._known.graph_without(np.frombuffer(hidden, bool)))
-        field = receptive_field(graph, np.arange(graph.nodes), depth)
-        if view.structural or view.positional:
-            return field
-        self._features = {view: self._features.get(view, field.features)}
-        return replace(field, features=self._features[view])
-
-
-class Batches:
-    """The steps take turns at the training groups. The validation edges stay hidden in all."""
-
-    def __init__(self, problem: Problem, fields: Fields, view: View, depth: int) -> None:
-        self.graph = graph = _paired(problem.graph)
-        train, hidden = problem.train, graph.known.hidden
-        own, held = (np.unique(graph.groups[e.nodes]) for e in (train, problem.validation))
-        own = own[own != OTHER_DEAL]
-        # In a refit, the validation groups are training groups too.
-        self._unseen = np.isin(np.arange(GROUPS), np.setdiff1d(held, own))
-        self.validation = fields.of(view, depth, np.logical_or.reduce(hidden[held]))
-        turns = [np.roll(own, -at)[:STEP_GROUPS] for at in range(len(own))]
-        masks = [hidden[turn].any(axis=0) | self._unseen for turn in turns]
-        built = {each.tobytes(): each for each in masks}
-        field_of = {key: fields.of(view, depth, each) for key, each in built.items()}
-        self._fields = [field_of[each.tobytes()] for each in masks]
-        self._parts = [train.part(np.isin(graph.groups[train.nodes], turn)) for turn in turns]
-        self._task = problem.task
-
-    def examples(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, np.ndarray]:
-        """The graph, the pairs' rows and their targets."""
-        part = self._parts[turn := noise.epoch % len(self._parts)]
-        return self._fields[turn], part.nodes, self._task.targets(part.labels)
-
-    def drawn(self, noise: Noise) -> tuple[ReceptiveField, np.ndarray, np.ndarray]:
-        """With new non-edges, and the pairs' ends in place of their rows."""
-        field, rows, targets = self.examples(noise)
-        edges, random = self.graph.ends[rows[targets[:, 0]]], np.random.default_rng(noise)
-        others = self.graph.known.non_edges(RANDOM_DRAWS * len(edges), self._unseen, random)
-        ends = np.vstack([edges, others])
-        return field, ends, np.arange(len(ends))[:, None] < len(edges)
 
 
 class Network(CpuNetwork):
@@ -149,10 +89,9 @@ class PairLearner:
             return self.network.logits(tape, nodes, rows).data.copy()
 
 
-class PairTrainer(HostBackend):
-    def __init__(self, graph: Graph, device: str) -> None:
-        self._graph, self.warm_up = _paired(graph), warm_up
-        self._fields = Fields(self._graph.known)
+class PairBackend(HostBackend):
+    def __init__(self, fields: Fields) -> None:
+        self._fields = fields
 
     def learner(
         self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
@@ -162,7 +101,13 @@ class PairTrainer(HostBackend):
         assert isinstance(genome, PairNetwork)
         return PairLearner(problem, genome, weights, self._fields)
 
-    def fit(  # type: ignore[override]
+
+class PairTrainer:
+    def __init__(self, graph: Graph, device: str) -> None:
+        self._graph, self.warm_up = paired(graph), warm_up
+        self._fields = Fields(self._graph.known)
+
+    def fit(
         self,
         problem: Problem,
         job: Job,
@@ -180,7 +125,7 @@ class PairTrainer(HostBackend):
         sample = graph.features[problem.train.nodes[:: len(problem.train.nodes) // 10_000 + 1]]
         scales = {pair_head.prefix(genome) + pair_head.SCALES: standardising(sample, 1)}
         weights = first_weights(shapes, nodes, problem.folds, job, seed, donors, scales)
-        fitted = yield from super().fit(problem, job, weights, seed, deadline)
+        fitted = yield from PairBackend(self._fields).fit(problem, job, weights, seed, deadline)
         size = sum(math.prod(shapes[name]) for name in shapes if "scales" not in name)
         return fitted._replace(chosen=chosen and genome, parameters=problem.folds * size)
 
@@ -220,7 +165,7 @@ def predict(
     nodes: np.ndarray | slice,
 ) -> Floats:
     check_extras(genome)
-    graph, rows, fits = _paired(graph), np.arange(graph.nodes)[nodes], fits_of(weights)
+    graph, rows, fits = paired(graph), np.arange(graph.nodes)[nodes], fits_of(weights)
     edges, logits = graph.known, np.zeros((len(rows), 1), np.float32)
     shapes = _shapes(genome, edges.nodes.width, graph.width, edges.is_ordered)
     if any({name: each.shape for name, each in fit.items()} != shapes for fit in fits):
@@ -266,9 +211,3 @@ def cost(
 def _shapes(genome: PairNetwork, features: int, pair_features: int, is_ordered: bool) -> Shapes:
     head = pair_head.head_shapes(genome, pair_features, is_ordered)
     return parameter_shapes(genome, features, genome.embedding) | head
-
-
-def _paired(graph: Graph) -> PairGraph:
-    if not isinstance(graph, PairGraph):
-        raise InputError(NO_PAIRS)
-    return graph
