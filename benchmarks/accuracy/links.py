@@ -65,7 +65,7 @@ def given_split(name, data, seed):
 
 
 def random_graph(data, seed):
-    ends = np.sort(np.random.default_rng(seed).integers(3000, size=(15_000, 2)))
+    ends = np.sort(np.random.default_rng([seed, 1]).integers(3000, size=(15_000, 2)))
     ends = np.unique(ends[ends[:, 0] != ends[:, 1]], axis=0)
     edges, pairs, linked = held_out(ends, 0.2, seed, 3000, 3000)
     tables = {"nodes": pd.DataFrame({"id": range(3000)}), "edges": as_table(edges)}

@@ -10,8 +10,12 @@ from search_cases import journal, without_clock
 
 import egnas
 from egnas.core.incidence import WAYS, Incidence
+from egnas.core.space import Space
 from egnas.data import DataOptions, load
+from egnas.estimators import profile_of
 from egnas.estimators.table.history import WINDOWS, history
+from egnas.strategies.family import Family
+from egnas.strategies.settings import StrategySettings
 
 RATINGS = ratings()
 ASKED = RATINGS.assign(negative=RATINGS["negative"].where(RATINGS.index < 800))
@@ -84,6 +88,13 @@ def test_workers_a_resume_and_the_test_labels_change_no_trial(run, tmp_path):
     )
     egnas.resume(tmp_path, edges=ASKED.assign(negative=flipped), trials=4, quiet=True)
     assert without_clock(journal(tmp_path)) == without_clock(journal(run.folder))
+
+
+def test_the_history_is_read_however_short_the_time():
+    dataset = load(None, DataOptions(edges=RATINGS, edge_label="negative"))
+    profile = profile_of(dataset.with_aggregates(0, 0, 1)[0].problem)
+    family = Family(Space.of_table("trees"), StrategySettings(time=0.001), profile)
+    assert [(each.label_input, each.edge_history) for each in family.founders] == [(True, 4)]
 
 
 def test_without_times_an_edge_listed_both_ways_does_not_tell_its_own_label(tmp_path):

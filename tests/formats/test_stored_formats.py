@@ -2,7 +2,8 @@
 
 Each format has its data, a run of `egnas-10`, and the results of a run of `auto`. Format 1 also has
 a run with its own data, whose model holds labels, and which today's defaults would read otherwise.
-Format 2 also has a run with trees, perceptrons, folds and a refit, and one on several tables.
+Format 2 also has a run with trees, perceptrons, folds and a refit, one on several tables,
+and models for links and for labels on edges, whose features are made anew by the code.
 """
 
 import shutil
@@ -73,6 +74,16 @@ def test_a_run_on_several_tables_predicts_reports_and_goes_on():
     np.testing.assert_allclose(model.predict(**data)["p_1"], stored["p_1"], atol=1e-5)
     assert "orders, " in rewrite_report(Path("2/database")).read_text()
     assert len(egnas.resume("2/database", **data, trials=6, workers=1).trials) == 6
+
+
+@pytest.mark.parametrize("name", ["plain", "directed", "edge-labels"])
+def test_models_about_edges_predict_what_they_did(name):
+    stored = pd.read_csv(f"2/links/{name}.csv")
+    data = {"nodes": "2/links/nodes.csv", "edges": "2/links/edges.csv", "quiet": True}
+    asked = {"pairs": stored[["source", "target"]]} if "score" in stored else {}
+    scored = egnas.load(f"2/links/{name}.egnas").predict(**data, **asked)
+    # Another processor's rounding may tip a few of the trees' thresholds.
+    assert np.quantile(abs(scored.iloc[:, -1] - stored.iloc[:, -1]), 0.8) < 0.01
 
 
 def test_a_run_that_was_killed_before_its_model_goes_on():

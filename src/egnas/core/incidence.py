@@ -45,7 +45,10 @@ class Incidence:
             (pair, (pair, reverse)),
         ):
             order = np.argsort(keys := theirs << 32 | known, kind="stable")
+            keys = keys[order]
             for own in owns:
-                starts, ends = (keys[order].searchsorted(own << 32 | rank) for rank in (0, asked))
-                ways.append(Way(order, starts, np.where(own < 0, starts, ends)))
+                # Searching in order stays in the cache.
+                turn, found = np.argsort(wanted := own << 32 | asked), np.empty((2, len(own)), int)
+                found[:, turn] = keys.searchsorted([wanted[turn] >> 32 << 32, wanted[turn]])
+                ways.append(Way(order, found[0], np.where(own < 0, found[0], found[1])))
         return ways

@@ -80,9 +80,11 @@ class Family:
         stored = portfolio("link_portfolio.json" if self._profile.linked else "portfolio.json")
         own = (each for each in stored if each.estimator == self.space.blank.estimator)
         fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
-        # For links, tables are the cheapest that there is.
-        is_needed = "estimator" in self._settings.genes or bool(self._profile.linked)
-        return [*filter(self.is_affordable, fitted)] or fitted[:is_needed]
+        if self._profile.linked or self._profile.has_edge_labels:
+            # Whatever is cheaper than the first knows next to nothing of an edge.
+            return fitted[:1] + [*filter(self.is_affordable, fitted[1:])]
+        was_asked_for = "estimator" in self._settings.genes
+        return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
 
     def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
         sizes = [*filter(self.is_allowed, map(self.space.nearest, ever_smaller))][:3]

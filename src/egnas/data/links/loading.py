@@ -46,10 +46,10 @@ def load_links(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding
     else:
         unlabelled, unchecked = np.zeros(len(raw.ids), bool), replace(options, keep_leaks=True)
         encoding, graph = fit_encoding(raw, unchecked, task, nobody, unlabelled, CLASSES)
-    if not (by_time := goes_by_time(raw, distinct_edges(raw, graph), options.split_by)):
+    rows = distinct_edges(raw, graph)
+    if not (by_time := goes_by_time(raw, rows, options.split_by)) and raw.edge_times is not None:
         untimed = encoding.layout.model_copy(update={"edge_time": None, "clocks": {}})
         raw.edge_times, encoding = None, encoding.model_copy(update={"layout": untimed})
-    rows = distinct_edges(raw, graph)
     split = split_edges(raw, graph, rows, by_time, seed)
     kinds = Kinds.fit(raw, np.column_stack([raw.senders[rows], raw.receivers[rows]]))
     pairing = encoding.pairing or Pairing.fit(graph, kinds, by_time)

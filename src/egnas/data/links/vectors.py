@@ -63,7 +63,8 @@ def low_rank(matrix: sparse.csr_array | Floats, start: Floats) -> tuple[Floats, 
 
 def _principal(vectors: Floats) -> tuple[Floats, Floats]:
     """From the Gram matrix, which takes a fraction of the time of a QR decomposition."""
-    squares, axes = np.linalg.eigh(np.matmul(vectors.T, vectors, dtype=np.float64))
+    blocks = (each.astype(np.float64) for each in np.array_split(vectors, len(vectors) // 8192 + 1))
+    squares, axes = np.linalg.eigh(sum(each.T @ each for each in blocks))
     return axes[:, ::-1].astype(np.float32), np.sqrt(squares[::-1].clip(0), dtype=np.float32)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from egnas.core.errors import InputError
+from egnas.core.pairs import pair_keys
 from egnas.data.cells import (
-    as_text,
     distinct,
     filled,
     is_missing_word,
@@ -34,11 +34,14 @@ LINK_NAMES = {*LABEL_NAMES, "link", "linked", "exists", "isedge", "islink", "isl
 
 def sources_as_nodes(edges: Table, column: str) -> Table:
     """The targets that these lack are added later, unless they prove to be another kind of node."""
-    text, codes = distinct(plain_spelling(as_text(edges[column])))
-    named = np.flatnonzero(spread(filled(text) & ~is_missing_word(text), codes, False))
-    if not len(named):
+    spelt, codes = distinct(edges[column])
+    text, merged = distinct(plain_spelling(spelt))
+    # Each id's first row. The last place takes the blanks.
+    first, codes = np.zeros(len(text) + 1, int), spread(merged, codes, -1)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    if not len(named := first[:-1][filled(text) & ~is_missing_word(text)]):
         raise InputError(f"{edges.name} has no rows of edges; save or export it again")
-    own = edges.only([column]).take(named[np.sort(np.unique(codes[named], return_index=True)[1])])
+    own = edges.only([column]).take(named)
     originals = {NODE: own.originals[column]} if column in own.originals else {}
     name = f"the column {quoted(column)}"
     return replace(own, name=name, columns={NODE: own[column]}, originals=originals, notes=[])
@@ -79,11 +82,11 @@ def add_edge_roles(
 
 def leave_out_degrees(raw: RawGraph) -> None:
     """Such a column still counts an edge that is hidden, and so gives it away."""
-    if not raw.tables:
+    if not raw.tables or not (nodes := raw.tables[0].table).names:
         return
-    nodes, ends = raw.tables[0].table, np.column_stack([raw.senders, raw.receivers])
-    lists = ends, np.unique(np.sort(ends).astype(np.int64) @ [1 << 32, 1]).view("<i4")
-    counted = (*lists[0].T, *(each.ravel() for each in lists))
+    ends = np.column_stack([raw.senders, raw.receivers])
+    keys = np.sort(pair_keys(ends))
+    counted = *ends.T, ends.ravel(), keys[np.diff(keys, prepend=-1) > 0].view(np.int32)
     degrees = [np.bincount(each, minlength=len(raw.ids))[: len(nodes)] for each in counted]
     for name in nodes.names:
         values = _numbers(nodes, name)

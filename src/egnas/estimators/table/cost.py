@@ -13,6 +13,8 @@ USUAL_EPOCHS = 100
 CELL, WALKED_EDGE, COUNTED, SCANNED, DESCENT, EPOCH = 2500, 60, 120, 300, 400, 1.5e7
 # An edge of a neighbours' column, and a column cubed in a ridge's equations.
 GATHERED, SOLVED = 25, 15
+# An example in the histories of the edges' ends.
+HISTORY = 150_000
 # LightGBM, with the libraries that it imports.
 LIBRARY_BYTES = 120e6
 
@@ -34,6 +36,7 @@ def cost(
     width = _width(genome, profile.features, profile.outputs)
     walks = genome.label_input * (1 + learnt * (1 + genome.residuals)) * genome.label_hops
     table = WALKED_EDGE * walks * whole.edges + CELL * rows * width
+    table += HISTORY * whole.nodes * bool(genome.label_input and genome.edge_history)
     solving = ((genome.linear != "none") + genome.residuals) * (rows + SOLVED * width) * width**2
     if 4 * whole.nodes * width > KEPT_BYTES:
         table += (CELL * whole.nodes + GATHERED * whole.edges) * width // profile.folds

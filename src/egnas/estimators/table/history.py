@@ -71,13 +71,18 @@ def _earlier(
     edges: Incidence, way: Way, values: np.ndarray, windows: int, rows: np.ndarray
 ) -> Iterator[np.ndarray]:
     assert edges.as_of is not None and edges.known_at is not None
-    is_known = values[way.order, 0] > 0
+    is_known = (values[:, 0] > 0)[way.order]
     known, before = way.order[is_known], np.append(0, is_known.cumsum())
-    starts, ends, totals = before[way.starts[rows]], before[way.ends[rows]], _totals(values[known])
+    starts, ends, totals = (
+        before[way.starts[rows]],
+        before[way.ends[rows]],
+        _totals(values.take(known, axis=0)),
+    )
     ages = edges.as_of[rows] - np.append(0, edges.known_at[known])[ends]
     yield np.where(ends > starts, np.log1p(24 * ages.clip(0)), -1)
+    latest = totals.take(ends, axis=0)
     for window in WINDOWS[:windows]:
-        yield totals[ends] - totals[np.maximum(starts, ends - window)]
+        yield latest - totals.take(np.maximum(starts, ends - window), axis=0)
 
 
 def _other_groups(way: Way, values: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
