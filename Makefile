@@ -91,7 +91,8 @@ bench-links: $(READY)
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes
 	$(BIN)/python -m benchmarks.scale.events
-	$(BIN)/python -m benchmarks.scale.partners 5000 10000 100000 1000000 --single
+	$(BIN)/python -m benchmarks.scale.partners 5000
+	$(BIN)/python -m benchmarks.scale.partners 10000 100000 1000000 --small
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.paper $(PAPER)

@@ -47,11 +47,13 @@ def recall(model, graph, top):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[5000, 10_000, 100_000, 1_000_000])
-    parser.add_argument("--single", action="store_true", help="one member, which is quicker")
+    parser.add_argument("sizes", nargs="*", type=int, default=[5000, 50_000])
+    parser.add_argument("--small", action="store_true", help="one perceptron, which is quicker")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
-        options = {"task": "links", "time": 30, "single": arguments.single, "quiet": True}
+        options = {"task": "links", "time": 30, "quiet": True}
+        if arguments.small:
+            options |= {"single": True, "genes": {"estimator": ["perceptron"], "units": [32]}}
         model = egnas.search(**communities(arguments.sizes[0]), **options, out=out).model
     print(f"Members: {', '.join(each.genome.estimator for each in model.members)}", flush=True)
     for nodes in arguments.sizes:

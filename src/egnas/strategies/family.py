@@ -82,7 +82,7 @@ class Family:
         fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
         if self._profile.linked or self._profile.has_edge_labels:
             # Whatever is cheaper than the first knows next to nothing of an edge.
-            return fitted[:1] + [*filter(self.is_affordable, fitted[1:])]
+            return [*fitted[:1], *filter(self.is_affordable, fitted[1:])]
         was_asked_for = "estimator" in self._settings.genes
         return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
 
