@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-scale paper check-faults check-install
+.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -26,7 +26,10 @@ demo: $(READY)
 	$(BIN)/egnas search digits --time 45s
 
 test: lint test-triton
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # On a GPU if there is one, else in Triton's interpreter.
 # The tests start hundreds of processes, which may not be allowed to write bytecode themselves.

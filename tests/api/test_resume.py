@@ -100,6 +100,7 @@ def test_a_torn_line_and_deleted_weights_are_made_up_for(copied):
     assert outcome(copied / "whole") == expected
 
 
+@pytest.mark.slow
 def test_data_from_python_objects_is_asked_for_again(tmp_path):
     data = {"nodes": NODES, "edges": EDGES}
     options = {"label": "topic", "split_column": "part", **QUICK_AUTO}

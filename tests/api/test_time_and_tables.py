@@ -197,7 +197,10 @@ def outcome(folder):
     return without_clock(journal(folder)), files
 
 
-@pytest.mark.parametrize("name", ["ledger", "shop", "plain shop"])
+@pytest.mark.parametrize(
+    "name",
+    ["ledger", *(pytest.param(each, marks=pytest.mark.slow) for each in ("shop", "plain shop"))],
+)
 def test_neither_a_resume_nor_the_workers_change_the_result(runs, name, tmp_path):
     options = {**INPUTS[name], "label": label_of(name), "refit": False, **QUICK, "workers": 2}
     egnas.search(**{**options, "trials": 5}, out=tmp_path)

@@ -97,6 +97,7 @@ def test_two_nodes_give_the_local_results(
     wait_until(lambda: not cluster.head.has_trained())
 
 
+@pytest.mark.slow
 def test_the_executor_follows_the_cluster_as_it_changes(cluster, tmp_path):
     store = WeightStore(tmp_path)
     shutil.copytree(Path(egnas.__file__).parent, tmp_path / "other/egnas")
@@ -138,6 +139,7 @@ def test_a_wrong_address_is_refused(address, message):
         pass
 
 
+@pytest.mark.slow
 def test_a_job_on_a_gpu_takes_a_share_of_the_card_that_ray_chose(cluster, tmp_path):
     """The node only claims its cards, so the job ends by naming the one that it was given."""
     node = cluster.add_node("--num-cpus=6", "--num-gpus=1", CUDA_VISIBLE_DEVICES="97")

@@ -57,6 +57,7 @@ def test_it_neither_contacts_nor_listens_on_anything_but_loopback(finished):
     assert "htons(53)" not in trace
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )

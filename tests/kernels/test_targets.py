@@ -45,7 +45,9 @@ def test_kernels_are_cached_outside_the_package_even_without_a_home(tmp_path, mo
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 instruction sets")
-@pytest.mark.parametrize("features", ["+sse2", "+sse2,+avx,+avx2,+fma"])
+@pytest.mark.parametrize(
+    "features", [pytest.param("+sse2", marks=pytest.mark.slow), "+sse2,+avx,+avx2,+fma"]
+)
 def test_parity_holds_with_narrower_registers(features):
     parity = Path(__file__).parents[1] / "nn" / "test_parity.py"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", parity]
