@@ -45,11 +45,22 @@ class Files(TypedDict, total=False):
     examples: Annotated[
         TableSource | None, Flag("FILE", "With --tables: a row per prediction, with its key.")
     ]
+    molecules: Annotated[TableSource | None, Flag("FILE", "A table with a molecule in each row.")]
+    smiles: Annotated[ColumnKey | None, Flag("COLUMN", "With --molecules: holds the SMILES.")]
+    graphs: Annotated[TableSource | None, Flag("FILE", "A table with a row per whole graph.")]
+    graph_id: Annotated[
+        ColumnKey | None, Flag("COLUMN", "With --graphs: the graph of each node and edge.")
+    ]
     as_of: Annotated[
         ColumnKey | None,
         Flag("COLUMN", "When each prediction is made, or one date for all. '' means no time."),
     ]
-    label: Annotated[ColumnKey | None, Flag("COLUMN", "What to predict, where it is known.")]
+    label: Annotated[
+        ColumnKey | Sequence[ColumnKey] | None,
+        Flag(
+            "COLUMN", "What to predict, where known. Whole graphs may have several.", repeats=True
+        ),
+    ]
     edge_label: Annotated[
         ColumnKey | None, Flag("COLUMN", "What to predict of each edge, in place of --label.")
     ]
@@ -101,7 +112,11 @@ class Meaning(TypedDict, total=False):
     split_column: Annotated[ColumnKey | None, Flag("COLUMN", "Holds train, validation or test.")]
     split_by: Annotated[
         ColumnKey | None,
-        Flag("NAME", "random, time, or a column whose groups stay whole. Default: time, if any."),
+        Flag(
+            "NAME",
+            "random, time, scaffold, or a column whose groups stay whole. Default: time if there "
+            "is one, and scaffold for molecules.",
+        ),
     ]
     entity: Annotated[str | None, Flag("TABLE", "With --tables: what the examples are about.")]
     schema: Annotated[
@@ -115,6 +130,10 @@ class Meaning(TypedDict, total=False):
     ignore: Annotated[
         ColumnKey | Sequence[ColumnKey] | None,
         Flag("COLUMN", "Make no features of it.", repeats=True),
+    ]
+    use: Annotated[
+        ColumnKey | Sequence[ColumnKey] | None,
+        Flag("COLUMN", "With --molecules: learn from this column too.", repeats=True),
     ]
     directed: Annotated[bool | None, Flag(ON, "Keep the edges' direction.")]
     bipartite: Annotated[

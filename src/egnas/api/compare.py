@@ -35,7 +35,7 @@ MAX_SEEDS = 1000
 
 @public(SearchOptions)
 def compare(
-    *graphs: Any,
+    *graph: Any,
     strategies: str | Sequence[str] = "egnas,random",
     seeds: int = 3,
     out: FilePath = "comparison",
@@ -47,7 +47,7 @@ def compare(
     """
     progress = Progress() if options.get("quiet") else PythonProgress()
     return comparison.table(
-        run_comparison(graphs, strategies, seeds, Path(out), dict(options), progress)
+        run_comparison(graph, strategies, seeds, Path(out), dict(options), progress)
     )
 
 

@@ -27,12 +27,11 @@ def predict_to_file(
         _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
     prepare(resolved(options.get("device")), progress.compiling)
-    table = model.predictions(graph, options, progress.note, progress.ranking)
+    parts = model.predictions(graph, options, progress.note, progress.scoring)
     if out:
-        write_table(table, out)
-        progress.note(f"Wrote {len(table):,} predictions to {out}")
+        progress.note(f"Wrote {write_table(parts, out):,} predictions to {out}")
     else:
-        write_text(table, sys.stdout)
+        write_text(parts, sys.stdout)
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:

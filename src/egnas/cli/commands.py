@@ -23,8 +23,8 @@ TAKES_SEARCH_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True
 Graph = Annotated[
     str | None,
     typer.Argument(
-        help="digits, cora, citeseer, pubmed, or a graph's file, such as .graphml, .gexf or .npz. "
-        "Leave it out to give --nodes and --edges.",
+        help="digits, cora, citeseer, pubmed, or a graph's file, such as .graphml, .gexf or .npz, "
+        "or graphs in the TU format. Leave it out to give tables, as --nodes or --molecules.",
         show_default=False,
     ),
 ]

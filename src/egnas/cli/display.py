@@ -15,11 +15,11 @@ from rich.text import Text
 from egnas.core.job import Result
 from egnas.pipeline.progress import PlainProgress, Progress, printable
 from egnas.report import genomes
-from egnas.report.text import OPTIMISTIC, without
+from egnas.report.text import OPTIMISTIC, labels_with_scores, without
 from egnas.store.folder import REPORT
 from egnas.tasks import METRICS
 
-SHOWN_FEATURES = 3
+SHOWN_FEATURES, SHOWN_LABELS = 3, 20
 
 
 class LiveProgress(PlainProgress):
@@ -87,6 +87,10 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         rows.append(
             ("Interval", "90%; it holds {coverage:.1%} of the {on} labels".format(**errors))
         )
+    for name, scores in labels_with_scores(summary)[:SHOWN_LABELS]:
+        own = next(iter(scores.keys() - {"count", "coverage", "rmse", "mae"}))
+        figure = "no labels" if scores[own] is None else f"{own} {_figure(scores[own])}"
+        rows.append((summary["by_label"]["on"].capitalize(), f"{figure} for {name}"))
     rows += [
         ("Fallback", f"{without(each, summary)}: {_score(each)}") for each in summary["fallbacks"]
     ]
@@ -114,6 +118,7 @@ def _makeup(members: list[dict[str, Any]]) -> str:
         "network": "graph network",
         "typed": "typed network",
         "pairs": "graph network",
+        "pooled": "graph network",
         "trees": "tree model",
     }
     counts = Counter(names.get(member["estimator"], member["estimator"]) for member in members)

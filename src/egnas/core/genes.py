@@ -16,8 +16,10 @@ SCALINGS = ("none", "rows", "columns")
 DIRECTIONS = ("given", "reversed", "both")
 MERGES = ("concat", "sum", "mean", "max", "attention", "lstm")
 CLASS_WEIGHTS = ("metric", "equal", "root", "inverse")
-ESTIMATORS = ("trees", "perceptron", "network", "typed", "pairs")
+ESTIMATORS = ("trees", "perceptron", "network", "typed", "pairs", "pooled")
 HEADS = ("dot", "perceptron")
+MESSAGES = ("gin", "directed", "layers")
+POOLINGS = ("sum", "mean", "max", "all")
 LINEAR_USES = ("none", "column", "start")
 
 
@@ -80,6 +82,12 @@ _RULES = {
     "embedding": _count(1, 1024),
     "head": _one_of(*HEADS),
     "pair_features": _SWITCH,
+    "messages": _one_of(*MESSAGES),
+    "virtual_node": _SWITCH,
+    "pooling": _one_of(*POOLINGS),
+    "descriptors": _SWITCH,
+    "batch": _count(1, 4096),
+    "substructures": _count(0, 4096),
     "ranks": _SWITCH,
     "extremes": _SWITCH,
     "contrasts": _SWITCH,

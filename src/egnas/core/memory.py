@@ -43,6 +43,9 @@ class MemoryPlan:
         whole, per_node = self.profile.whole, 200 + 16 * self.profile.outputs
         size, other = self._graph_bytes(whole), self.profile.typed or self.profile.linked
         size += replace(self, profile=other)._graph_bytes(other.whole) if other else 0
+        if sizes := self.profile.pooled:
+            # With the substructures. Wide features are sparse.
+            per_node += int(sizes.nodes * (4 * min(sizes.features, 64) + 80) + 40 * sizes.messages)
         return MAIN_PROCESS + 2 * size + per_node * whole.nodes
 
     @property

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from egnas.core.collection import WholeGraphs, dealt
 from egnas.core.graph import Floats, Graph
 from egnas.core.pairs import PairGraph
 from egnas.core.task import Task
@@ -52,10 +53,14 @@ class Problem:
         if isinstance(graph, PairGraph):
             # A network hides a fold's edges, which it can do only by whole groups.
             turns = np.unique(graph.groups[train.nodes], return_inverse=True)[1]
+        elif isinstance(graph, WholeGraphs):
+            turns = dealt(graph.groups[train.nodes], self.task.strata(train.labels), folds - 1)
         else:
             turns = np.lexsort((graph.keys[train.nodes], self.task.strata(train.labels))).argsort()
-        dealt = (train.part(turns % (folds - 1) == at) for at in range(folds - 1))
-        held = [self.validation, *dealt]
+        held = [
+            self.validation,
+            *(train.part(turns % (folds - 1) == at) for at in range(folds - 1)),
+        ]
         others = (Labelled.joined(held[:at] + held[at + 1 :]) for at in range(1, folds))
         return replace(self, splits=tuple(zip([self.train, *others], held, strict=True)))
 

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from egnas.core import structure
+from egnas.core.collection import Sizes, WholeGraphs
 from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.graph import Graph
 from egnas.core.pair_genome import with_pair_head
 from egnas.core.pairs import PairGraph
+from egnas.core.pooled_genome import with_pooling
 from egnas.core.problem import Problem
 
 # Operations are counted in multiply-adds of a dense product. The other costs are their ratios
@@ -70,6 +72,8 @@ class Profile:
     # For links: how many pairs are examples, and the profile of the graph that networks read.
     pairs: int = 0
     linked: Self | None = None
+    # Where the examples are whole graphs.
+    pooled: Sizes | None = None
 
     @classmethod
     def of(
@@ -83,6 +87,7 @@ class Profile:
         profile = cls(
             earlier_edges=None if graph.earlier is None else graph.earlier.nnz,
             typed=cls.of(typed, count_parameters, pass_cost) if typed else None,
+            pooled=graph.collection.sizes if isinstance(graph, WholeGraphs) else None,
             has_edge_labels=graph.incidence is not None,
             features=graph.width,
             outputs=problem.task.outputs,
@@ -119,6 +124,8 @@ class Profile:
 
     def adapted(self, genome: Genome) -> Genome:
         """What is trained when a strategy asks for `genome`, which need not know the task."""
+        if self.pooled:
+            return with_pooling(genome)
         own = self.linked or self
         return with_pair_head(genome, own.is_featureless) if own.pairs else genome
 

@@ -11,6 +11,7 @@ from egnas.core.errors import InputError
 from egnas.core.genome import TYPED_GENES, Genome, Layer, TypedNetwork
 from egnas.core.loci import Depth, LayerLocus, Locus
 from egnas.core.pair_genome import PAIR_GENES, PairNetwork
+from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.table_genome import GENOMES
 
 Choices = Mapping[str, tuple[Any, ...]]
@@ -66,6 +67,25 @@ _HEAD: Choices = {
     "pair_features": (False, True),
 }
 _PAIRS: Choices = {**WIDE, **{name: (value,) for name, value in PAIR_GENES.items()}, **_HEAD}
+_POOLING: Choices = {
+    "messages": genes.MESSAGES[:2],
+    "virtual_node": (False, True),
+    "embedding": (32, 64, 128, 256),
+    "pooling": genes.POOLINGS,
+    "descriptors": (False, True),
+}
+_POOLED: Choices = {
+    **_POOLING,
+    "depth": (1, 2, 3, 4, 5, 6),
+    "units": (16, 32, 64, 96, 128, 192, 256),
+    "activation": ("relu", "leaky_relu", "elu"),
+    "norm": genes.NORMS[:2],
+    "residual": genes.RESIDUALS,
+    "dropout": (0.0, 0.05, 0.1, 0.2, 0.3, 0.5),
+    "learning_rate": (5e-4, 1e-3, 2e-3, 3e-3, 5e-3, 1e-2),
+    "weight_decay": (0.0, 1e-5, 1e-4, 3e-4, 1e-3),
+    "batch": (16, 32, 64, 128),
+}
 _TABLE: Choices = {
     "direction": genes.DIRECTIONS,
     "ranks": (False, True),
@@ -78,6 +98,7 @@ _TABLE: Choices = {
     "label_hops": (1, 2, 4, 8, 16, 32),
     "residuals": (False, True),
     "linear": genes.LINEAR_USES,
+    "substructures": (0, 128, 256, 512, 1024, 2048, 4096),
 }
 # The genes of `_TABLE` are their structure, and the others their hyperparameters.
 TABLE_SPACES: Mapping[str, Choices] = {
@@ -145,13 +166,23 @@ class Space:
         loci = *wide.structure_loci, *map(Locus, _HEAD)
         return cls(_PAIRS, loci, wide.hyperparameter_loci, PairNetwork(**vars(wide.blank)))
 
+    @classmethod
+    def pooled(cls) -> "Space":
+        dense = Layer("none", "sum", "relu", heads=1, units=16, dropout=0.0)
+        blank = PooledNetwork((dense, replace(dense, attention="const"), dense), 0.01, 0.0)
+        middle = (LayerLocus(name, 1, -1) for name in ("activation", "residual"))
+        layers = Depth(), LayerLocus("units", 0, -1), LayerLocus("norm", 1, None), *middle
+        dropouts = LayerLocus("dropout", 1, -1), LayerLocus("dropout", -1, None)
+        training = *dropouts, *_OPTIMISER, Locus("batch")
+        return cls(_POOLED, (*layers, *map(Locus, _POOLING)), training, blank)
+
     def with_choices(self, choices: Mapping[str, Sequence[Any]]) -> Self:
         """This space, with the given values in place of some genes' own."""
         for name, values in choices.items():
             if name not in self.choices:
                 if name in WIDE:
                     raise InputError(f"the gene '{name}' needs --space wide")
-                if any(name in each for each in ({"estimator"}, _HEAD, *TABLE_SPACES.values())):
+                if name in {"estimator"}.union(_HEAD, _POOLED, *TABLE_SPACES.values()):
                     raise InputError(f"the gene '{name}' needs --strategy auto, without --layers")
                 raise InputError(f"unknown gene {name!r}; the genes are {', '.join(self.choices)}")
             if not values:

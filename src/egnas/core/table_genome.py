@@ -6,6 +6,7 @@ from egnas.core.errors import InputError
 from egnas.core.genes import check_gene
 from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.pair_genome import PairNetwork
+from egnas.core.pooled_genome import PooledNetwork
 
 # The genes of a graph network that mean something for a table too.
 _SHARED = ("learning_rate", "weight_decay", "structural", "positional", "label_input", "direction")
@@ -23,6 +24,7 @@ class TableGenome(Genome):
     residuals: bool = False
     linear: str = "none"
     edge_history: int = 0
+    substructures: int = 0
 
     def __post_init__(self) -> None:
         for field in fields(Genome):
@@ -66,7 +68,8 @@ class Perceptron(TableGenome):
     bins: int = 0
 
 
-GENOMES = {kind.estimator: kind for kind in (Genome, TypedNetwork, PairNetwork, Trees, Perceptron)}
+_KINDS = Genome, TypedNetwork, PairNetwork, PooledNetwork, Trees, Perceptron
+GENOMES = {kind.estimator: kind for kind in _KINDS}
 
 
 def read_genome(genes: object) -> Genome:

@@ -105,6 +105,14 @@ class Task:
         """This task with the weights that a genome's `class_weights` gene names."""
         return self
 
+    def as_if_weighted(self, logits: Floats) -> Floats:
+        """Those of a fit without class weights, shifted to where the weights would lead it."""
+        return logits
+
+    def known(self, labels: np.ndarray) -> np.ndarray | bool:
+        """Nodes × outputs: which targets are labels, and do not merely fill a blank."""
+        return True
+
     def on_kernels(self) -> "Task":
         """An equal task that is quicker in an epoch."""
         return self

@@ -26,9 +26,10 @@ from egnas.data.features.matrix import MatrixEncoder
 from egnas.data.features.sentences import fetch
 from egnas.data.features.structure import StructureEncoder, id_hashes
 from egnas.data.features.vectors import with_vectors_spread
+from egnas.data.graphs.pooling import Pooling
 from egnas.data.links.pairing import Pairing
 from egnas.data.options import DataOptions
-from egnas.data.raw import Layout, RawGraph, Stored
+from egnas.data.raw import Described, Layout, RawGraph, Stored
 from egnas.data.read.sources import read_graph
 from egnas.data.relations.relations import Relations
 
@@ -50,6 +51,7 @@ class Encoding(Stored):
     landmarks: Landmarks | None = None
     relations: Relations | None = None
     pairing: Pairing | None = None
+    pooling: Pooling | None = None
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
@@ -57,11 +59,13 @@ class Encoding(Stored):
             raise ValueError("expected either the graph's own features or structural ones")
         if self.pairing and max(self.pairing.own, default=-1) >= self.width:
             raise ValueError("its pairs read a feature that the nodes lack")
+        if bool(self.pooling) != bool(self.layout.whole):
+            raise ValueError("only whole graphs are pooled")
         return self
 
     @property
     def width(self) -> int:
-        parts = *self.columns, self.matrix, self.structure, self.relations
+        parts = *self.columns, self.matrix, self.structure, self.relations, self.pooling
         return sum(part.width for part in parts if part)
 
     def width_for(self, genome: Genome) -> int:
@@ -74,7 +78,7 @@ class Encoding(Stored):
 
     @property
     def has_own_features(self) -> bool:
-        return bool(self.columns or self.matrix or self.relations)
+        return bool(self.columns or self.matrix or self.relations or self.pooling)
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -103,6 +107,8 @@ class Encoding(Stored):
             graph, options, self.layout.model_copy(update={"wants_labels": wants_labels})
         )
         encoded = self._with_encoder(options.text_model).apply(raw)
+        if self.pooling:
+            return encoded, raw
         linked = linked_share(encoded, raw.listed or len(raw.ids))
         before = self.linked
         if before is None:
@@ -142,7 +148,7 @@ class Encoding(Stored):
         raw.drift += self.matrix.faults(raw) if self.matrix else ()
         if self.relations:
             return self.relations.added_to(graph, raw, self.relations.database(clean))
-        return graph
+        return self.pooling.added_to(graph, raw) if self.pooling else graph
 
     def assemble(self, raw: RawGraph, blocks: list[Block], adjacency: sparse.csr_array) -> Graph:
         """It empties the list of the columns' `blocks`."""
@@ -176,8 +182,20 @@ def fit_encoding(
         fetch(options.text_model)
     names = np.array([str(name).lower() for name in classes])
     spelt = names[known.labels] if task.is_exclusive else None if task.has_classes else known.labels
+    spelt = spelt if known.labels.ndim == 1 else None
     if not task.has_classes:
         known = Labelled(known.nodes, task.strata(known.labels))
+
+    def check_members(described: Described, owners: np.ndarray) -> LeakCheck:
+        """A graph's first node or edge stands for it."""
+        graphs, first = np.unique(owners, return_index=True)
+        rows, kept = (
+            first[graphs.searchsorted(known.nodes).clip(max=len(first) - 1)],
+            np.isin(known.nodes, graphs),
+        )
+        awaits = np.isin(np.arange(len(owners)), first[unlabelled[graphs]])
+        own = Labelled(rows[kept], known.labels[kept])
+        return LeakCheck(described, own, awaits, None if spelt is None else spelt[kept])
 
     def fit_edges(own: RawGraph) -> tuple[EdgeLeaks, float | None, sparse.csr_array, list[str]]:
         leaks = EdgeLeaks() if options.keep_leaks else find_edge_leaks(own, known, unlabelled)
@@ -195,9 +213,11 @@ def fit_encoding(
         matrix, structure = MatrixEncoder.fit(raw), None
         leaks, mean_weight, adjacency, notes = of_edges.result()
     raw.notes += notes
-    is_relational = raw.layout.is_relational
+    is_relational, pooling, finish = raw.layout.is_relational, None, None
+    if raw.layout.whole:
+        pooling, finish = Pooling.fit(raw, options, known, check_members)
     # For links, what comes from the structure must come from the graph without the hidden edges.
-    if not (columns or matrix or is_relational or raw.layout.has_links):
+    if not (columns or matrix or is_relational or raw.layout.has_links or pooling):
         structure = StructureEncoder.fit(adjacency)
         raw.notes.append("The nodes have no features, so theirs come from the graph's structure.")
     encoding = Encoding(
@@ -209,10 +229,13 @@ def fit_encoding(
         structure=structure,
         leaks=leaks,
         relations=Relations() if is_relational else None,
+        pooling=pooling,
     )
     remedy = "leave out columns with --ignore"
     limits.refuse_past(limits.MAX_FEATURES, encoding.width, "features", raw.name, remedy)
     graph = encoding.assemble(raw, blocks, adjacency)
+    if finish:
+        return encoding, finish(graph)
     landmarks = None if raw.layout.is_timed else Landmarks.of(graph)
     seen = {"linked": linked_share(graph, raw.listed), "landmarks": landmarks}
     return encoding.model_copy(update=seen), graph

@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from egnas.core.errors import InputError
 from egnas.options import ColumnKey, FilePath, Label, TableSource
 
 # The options that say where data lies.
-SOURCES = ("nodes", "edges", "features", "tables", "examples", "schema")
+SOURCES = ("nodes", "edges", "features", "tables", "examples", "schema", "molecules", "graphs")
 # What `split_by` takes beside a column.
 RANDOM, TIME = ORDERS = "random", "time"
-_SINGLE: tuple[str, ...] = ("id", "label", "source", "target", "weight", "unlabelled", "positive")
-_SINGLE += ("entity", "as_of", "split_by", "edge_label")
+SCAFFOLD = "scaffold"
+_SINGLE: tuple[str, ...] = ("id", "source", "target", "weight", "unlabelled", "positive")
+_SINGLE += ("entity", "as_of", "split_by", "edge_label", "smiles", "graph_id")
 LINKS = "links"
 
 
@@ -28,13 +31,20 @@ class DataOptions:
     examples: TableSource | None = None
     schema: FilePath | None = None
     entity: str | None = None
+    molecules: TableSource | None = None
+    smiles: ColumnKey | None = None
+    # The molecules' other columns are no features, but for these.
+    use: tuple[ColumnKey, ...] = ()
+    graphs: TableSource | None = None
+    graph_id: ColumnKey | None = None
     # A column, or a date. The empty text means that every edge is known before every label.
     as_of: ColumnKey | None = None
     event_time: tuple[ColumnKey, ...] = ()
-    # "random", "time" or a column.
+    # "random", "time", "scaffold" or a column.
     split_by: ColumnKey | None = None
     id: ColumnKey | None = None
-    label: ColumnKey | None = None
+    # A column, or for whole graphs a tuple of several.
+    label: Any = None
     edge_label: ColumnKey | None = None
     source: ColumnKey | None = None
     target: ColumnKey | None = None
@@ -67,8 +77,20 @@ class DataOptions:
         """Then the nodes have no label, and need no table."""
         return self.task == LINKS or self.edge_label is not None
 
+    @property
+    def labels(self) -> tuple[ColumnKey, ...]:
+        if isinstance(self.label, str) or not isinstance(self.label, Iterable):
+            return () if self.label is None else (self.label,)
+        return tuple(self.label)
+
     def __post_init__(self) -> None:
-        for name in ("ignore", "edge_filter", "event_time"):
+        labels = self.labels
+        if not all(isinstance(key, str | Integral) for key in labels) or hasattr(
+            self.label, "iloc"
+        ):
+            raise InputError(f"--label takes a column's name, not a {type(self.label).__name__}")
+        object.__setattr__(self, "label", labels if labels[1:] else next(iter(labels), None))
+        for name in ("ignore", "edge_filter", "event_time", "use"):
             value = getattr(self, name)
             several = (value,) if isinstance(value, str | int) else tuple(value or ())
             object.__setattr__(self, name, several)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from scipy import sparse
 
+from egnas.chemistry import Molecules
 from egnas.core.incidence import Incidence
 from egnas.data.cells import TEXT, Cells, as_integers
 from egnas.data.summary import ColumnRole
@@ -16,7 +17,7 @@ from egnas.data.table import Table
 PARTS = ("train", "validation", "test", "unlabelled")
 # The last is a fault, unless the node has no label.
 TRAIN, VALIDATION, TEST, UNLABELLED, IN_TWO_PARTS = range(5)
-Origin: TypeAlias = Literal["nodes", "features", "examples", "tables"]
+Origin: TypeAlias = Literal["nodes", "features", "examples", "tables", "graphs", "edges"]
 
 
 class Stored(BaseModel):
@@ -87,6 +88,11 @@ class Layout(Stored):
     edge_time: str | None = None
     # Whether the labels are those of the edge table's rows.
     has_edge_labels: bool = False
+    # Where each example is a whole graph. A molecule's descriptors are RDKit's.
+    whole: Literal["molecules", "graphs"] | None = None
+    graph_id: str | None = None
+    smiles: str | None = None
+    descriptors: tuple[str, ...] = ()
     # Set for one prediction: whether the model has a use for the labels.
     wants_labels: bool = Field(default=False, exclude=True)
 
@@ -179,6 +185,20 @@ class RawDatabase:
         return replace(self, tables=tables)
 
 
+@dataclass
+class RawMembers:
+    """The nodes and edges of whole graphs."""
+
+    # Each node's graph. The edges' sources, above their targets.
+    owners: np.ndarray
+    ends: np.ndarray
+    # The columns that have no role.
+    nodes: Table
+    edges: Table
+    # The node of each row of `nodes`, if not every node has one.
+    listed: np.ndarray | None = None
+
+
 class Keys(NamedTuple):
     """What names the examples, which are a graph's first nodes."""
 
@@ -187,6 +207,9 @@ class Keys(NamedTuple):
     times: np.ndarray | None = None
     # Where the examples are pairs, the `ids` are those of their sources.
     targets: np.ndarray | None = None
+    # Where they are whole graphs: a molecule as it was written, and those that have no nodes.
+    smiles: np.ndarray | None = None
+    is_blank: np.ndarray | None = None
 
 
 @dataclass
@@ -210,6 +233,7 @@ class RawGraph:
     unlisted: int = 0
     # Without parts, a split is drawn.
     labels: RawLabels | None = None
+    label_columns: dict[str, RawLabels] = field(default_factory=dict)
     parts: np.ndarray | None = None
     # Per node: the group that a drawn split keeps on one side.
     groups: np.ndarray | None = None
@@ -217,6 +241,9 @@ class RawGraph:
     # None: every node is an example.
     examples: Keys | None = None
     incidence: Incidence | None = None
+    # Where the nodes stand for whole graphs: one of these two.
+    members: RawMembers | None = None
+    molecules: Molecules | None = None
     layout: Layout = field(default_factory=Layout)
     roles: list[ColumnRole] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

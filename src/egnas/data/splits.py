@@ -1,9 +1,13 @@
 """Which labelled nodes train, validate and test."""
 
+from typing import TypeAlias
+
 import numpy as np
 
+from egnas.core.collection import dealt
 from egnas.core.errors import InputError
 from egnas.data.amounts import Amounts
+from egnas.data.label_columns import LabelColumns
 from egnas.data.labels import Labels
 from egnas.data.names import folded
 from egnas.data.options import ORDERS, RANDOM, TIME
@@ -11,20 +15,24 @@ from egnas.data.raw import IN_TWO_PARTS, TEST, TRAIN, UNLABELLED, VALIDATION, Ra
 
 # The share of each class that goes to validation, and again to test.
 HELD_SHARE = 0.2
+AnyLabels: TypeAlias = Labels | Amounts | LabelColumns
 
 
-def split_order(
-    raw: RawGraph, labels: Labels | Amounts, split_by: object, seed: int
-) -> np.ndarray | None:
+def split_order(raw: RawGraph, labels: AnyLabels, split_by: object, seed: int) -> np.ndarray | None:
     """Per node, a number: equal ones stay on one side, and the highest are held out.
 
     None: each class is drawn at random.
     """
     random, kind = np.random.default_rng(seed), None if split_by is None else folded(split_by)
-    if raw.groups is not None:
-        # A node without a group is one of its own.
-        groups = np.where(raw.groups < 0, len(raw.groups) + np.arange(len(raw.groups)), raw.groups)
-        return random.permutation(2 * len(groups))[groups]
+    if kind == TIME and raw.layout.whole:
+        raise InputError("whole graphs have no times; give the split with --split-column")
+    if (groups := raw.groups) is not None:
+        if not raw.layout.whole:
+            return random.permutation(2 * len(groups))[groups]
+        order = np.zeros(len(groups), int)
+        if (own := labels.is_labelled & (raw.parts is None or raw.parts == TRAIN)).any():
+            order[own] = dealt(groups[own], labels.strata()[own], round(1 / HELD_SHARE), seed)
+        return order
     if kind not in (None, *ORDERS):
         raise InputError(f"--split-by takes {RANDOM} here, as {raw.name} has no columns")
     if raw.as_of is None and kind == TIME:
@@ -43,7 +51,7 @@ def split_order(
 
 def complete_split(
     given: np.ndarray | None,
-    labels: Labels | Amounts,
+    labels: AnyLabels,
     seed: int,
     place: str,
     notes: list[str],

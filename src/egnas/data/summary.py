@@ -6,7 +6,7 @@ from typing import Any
 
 SHOWN_CLASSES = 8
 SHOWN_NAMES = 6
-TABLE_ORDER = ("examples", "nodes", "features", "edges")
+TABLE_ORDER = ("examples", "graphs", "nodes", "features", "edges")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,9 @@ class Summary:
 
     # For links, which edges were held out: "random", "the latest" or "the given".
     held_out: str | None = None
+    # "molecules" or "graphs", if the examples are such. And the label columns, if several.
+    whole: str | None = None
+    labels: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -50,7 +53,10 @@ class Summary:
         by_size = sorted(zip(self.classes, self.class_counts, strict=True), key=lambda c: -c[1])
         classes = listed([f"{name} ({count:,})" for name, count in by_size], SHOWN_CLASSES)
         size = f"{self.nodes:,} nodes, {self.edges:,} {kind} edges"
-        size = size if self.examples is None else f"{self.examples:,} examples"
+        if self.examples is not None:
+            size = f"{self.examples:,} " + (
+                f"{self.whole} with {size}" if self.whole else "examples"
+            )
         lines = [
             f"{self.name}: {size}, {self.features:,} features",
             "Regression: labels from {0:,.11g} to {2:,.11g}, with median {1:,.11g}".format(
@@ -59,6 +65,9 @@ class Summary:
             if self.label_range
             else f"Links: {self.held_out} edges are held out, and told from as many random pairs"
             if self.held_out
+            else f"{len(self.labels):,} labels, each "
+            + (f"a yes or a no: {classes}" if classes else f"a number: {listed(self.labels)}")
+            if self.labels
             else f"{len(self.classes):,} classes: {classes}",
             "Split: " + ", ".join(f"{count:,} {part}" for part, count in self.split.items()),
             *["Tables:"] * bool(self.schema),

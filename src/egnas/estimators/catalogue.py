@@ -10,7 +10,7 @@ from egnas.core.profile import PassCost, Profile, Reach
 from egnas.core.task import Task
 from egnas.estimators.base import Estimator
 from egnas.estimators.known_labels import KnownLabels
-from egnas.estimators.network import pairs, typed
+from egnas.estimators.network import pairs, pooled, typed
 from egnas.estimators.network import trainer as network
 from egnas.estimators.table import cost
 from egnas.estimators.table import trainer as table
@@ -28,6 +28,9 @@ ESTIMATORS = {
     ),
     "pairs": Estimator(
         pairs.PairTrainer, pairs.predict, pairs.is_sound, pairs.parameters, pairs.cost
+    ),
+    "pooled": Estimator(
+        pooled.PooledTrainer, pooled.predict, pooled.is_sound, pooled.parameters, pooled.cost
     ),
     "trees": _ON_A_TABLE,
     "perceptron": _ON_A_TABLE,

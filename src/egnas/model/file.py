@@ -162,7 +162,7 @@ def _contents(description: dict[str, Any], tensors: Weights) -> Contents:
     for each in ensembles:
         sizes = len(each.weights), len(each.bias), len(each.offsets)
         _require(
-            sizes == (len(members), task.outputs, task.outputs if task.has_classes else 3),
+            sizes == (len(members), task.outputs, task.outputs * (1 if task.has_classes else 3)),
             "an ensemble does not fit",
         )
         is_finite = all(map(math.isfinite, (*each.weights, *each.bias, *each.offsets)))

@@ -42,7 +42,7 @@ def answers(
     raw: RawGraph,
     options: dict[str, Any],
     note: Callable[[str], None],
-    tell: Callable[[int, int], None],
+    tell: Callable[[str], None],
 ) -> pd.DataFrame:
     # One thread each, so that every machine size rounds alike.
     with threadpool_limits(1, "blas"):
@@ -56,7 +56,12 @@ def answers(
         if kind:
             # The two kinds' ids look alike, so each keeps to its own column.
             is_source &= (np.arange(len(kinds)) < raw.listed) == bool(kind[0])
-        ends, scores = likeliest_partners(scorer, np.flatnonzero(is_source), options["top"], tell)
+        ends, scores = likeliest_partners(
+            scorer,
+            np.flatnonzero(is_source),
+            options["top"],
+            lambda done, total: tell(f"partners found for {done:,} of {total:,} nodes"),
+        )
     keys = Keys(raw.as_given(ends[:, 0]), targets=raw.as_given(ends[:, 1]))
     return keyed_table(keys, {"rank": 1 + ranks_within(ends[:, 0]), "score": scores})
 

@@ -1,8 +1,9 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
@@ -28,6 +29,7 @@ from egnas.model.ensemble import Ensemble, Member, combined
 from egnas.model.pair_scores import PairScorer
 from egnas.model.predictions import KEY_COLUMNS, prediction_table
 from egnas.model.stored_labels import StoredLabels
+from egnas.model.streaming import scored_molecules
 from egnas.options import Prediction, PredictOptions, public, with_keywords
 from egnas.tasks import SeveralLabels
 
@@ -74,26 +76,42 @@ class Model:
     def predict(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """A row per node: its `id`, the `prediction` and each `p_CLASS`, or `low` and `high`.
 
-        A model for links gives a `score` for each of the `pairs`, or for each node's `top` ones.
+        A model for whole graphs gives a row per graph. One for links gives a `score` for each of
+        the `pairs`, or for each node's `top` ones.
 
         The data is given as to `egnas.search`. Columns keep the roles they had in training.
         Notes on the data, such as skipped rows, go to standard error unless `quiet`. Data that is
         unlike the training data raises `InputError`, unless `anyway`.
         """
-        return self.predictions(graph, dict(options), _show_note)
+        parts = self.predictions(graph, dict(options), _show_note, lambda line: None)
+        return pd.concat(parts, ignore_index=True)
 
     def predictions(
         self,
         graph: Any,
         options: dict[str, Any],
         note: Callable[[str], None],
-        tell: Callable[[int, int], None] = lambda done, total: None,
+        tell: Callable[[str], None],
+    ) -> Iterator[pd.DataFrame]:
+        """`predict` in parts, for a caller that shows the notes and the progress its own way."""
+        links.check_question(options, bool(self.encoding.pairing))
+        data, layout = self._data_options(options), self.encoding.layout
+        prepare(resolved(options.get("device")))
+        if layout.smiles and data.molecules is not None:
+            score = partial(self._scored, graph)
+            return scored_molecules(score, layout, data, options, note, tell)
+        return iter([self._scored(graph, options, note, tell)])
+
+    def _scored(
+        self,
+        graph: Any,
+        options: dict[str, Any],
+        note: Callable[[str], None],
+        tell: Callable[[str], None] = lambda line: None,
     ) -> pd.DataFrame:
-        """`predict`, for a caller that shows the notes and the progress its own way."""
-        links.check_question(options, bool(pairing := self.encoding.pairing))
         encoded, raw, ensemble, known = self._read(graph, options, note)
-        prepare(device := resolved(options.get("device")))
-        if pairing:
+        device = resolved(options.get("device"))
+        if pairing := self.encoding.pairing:
             scorer = PairScorer(self.members, ensemble, self.task, pairing, raw, encoded)
             say = (
                 (lambda line: None) if options.get("quiet") else lambda line: note(f"Note: {line}")
@@ -107,10 +125,13 @@ class Model:
     @public(PredictOptions)
     def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """The probabilities that `predict` gives, indexed by id, with a column for each class."""
-        self._check_for_nodes("predict_proba()")
+        if self.encoding.pairing:
+            self._check_for_nodes("predict_proba()")
         if not self.task.has_classes:
             raise InputError("the model predicts numbers, so it has no probabilities; call predict")
-        table = self.predict(graph, **options).drop(columns="prediction")
+        table = self.predict(graph, **options).drop(
+            columns=["prediction", "smiles"], errors="ignore"
+        )
         table = table.set_index([name for name in KEY_COLUMNS if name in table])
         return table.set_axis(self.classes, axis=1)
 
@@ -150,22 +171,26 @@ class Model:
     def _check_for_nodes(self, call: str) -> None:
         if self.encoding.pairing:
             raise InputError(f"{call} is not for links; call predict with `pairs` or `top`")
+        if self.encoding.pooling:
+            raise InputError(f"{call} is not for whole graphs; call predict")
 
     @property
     def _needs(self) -> set[str]:
         return {need for member in self.members for need in member.genome.needs}
 
-    def _read(self, source: Any, options: dict[str, Any], note: Callable[[str], None]) -> _Input:
-        """The graph, and the best ensemble that it has the inputs for."""
+    def _data_options(self, options: dict[str, Any]) -> DataOptions:
         names = PredictOptions.__annotations__
         for name in options:
             if name not in names:
                 raise InputError(f"unknown option {name!r}; the options are {', '.join(names)}")
-        quiet, anyway = options.get("quiet"), options.get("anyway")
         options = {name: options[name] for name in options.keys() - Prediction.__annotations__}
+        return DataOptions(**{**options, "multi_label": self.task.name == SeveralLabels.name})
+
+    def _read(self, source: Any, options: dict[str, Any], note: Callable[[str], None]) -> _Input:
+        """The graph, and the best ensemble that it has the inputs for."""
+        quiet, anyway = options.get("quiet"), options.get("anyway")
         reads_labels = any(LABELS in each.needs for each in self.ensembles)
-        options = {**options, "multi_label": self.task.name == SeveralLabels.name}
-        graph, raw = self.encoding.encode(source, DataOptions(**options), reads_labels)
+        graph, raw = self.encoding.encode(source, self._data_options(options), reads_labels)
         able = self.ensembles
         by_position = self.encoding.structure is not None
         if (IDS in self._needs or by_position) and not self.encoding.recognises(graph):

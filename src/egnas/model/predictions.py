@@ -1,5 +1,8 @@
 """The table of predictions, and how it is written to a file."""
 
+import gzip
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,8 +17,8 @@ from egnas.data.raw import Keys
 from egnas.store.files import check_replaceable, replacing
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
-KEY_COLUMNS = ("id", "source", "target", "as_of", "split")
-LINK_COLUMNS = (["score"], ["rank", "score"], ["linked", "score"])
+KEY_COLUMNS = ("id", "source", "target", "smiles", "as_of", "split")
+NUMBER_COLUMNS = ("prediction", "low", "high")
 
 
 def prediction_table(
@@ -23,12 +26,17 @@ def prediction_table(
 ) -> pd.DataFrame:
     """`expected` and `split` have a row for each node, and the examples are the first."""
     columns = task.columns(expected[: len(keys.ids)], classes)
-    return keyed_table(keys, columns if split is None else {"split": split, **columns})
+    table = keyed_table(keys, columns if split is None else {"split": split, **columns})
+    if keys.is_blank is not None and keys.is_blank.any():
+        for name in columns:
+            nullable: Any = {"i": "Int64", "b": "boolean"}.get(table[name].dtype.kind)
+            table[name] = table[name].astype(nullable or table[name].dtype).mask(keys.is_blank)
+    return table
 
 
 def keyed_table(keys: Keys, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-    names = "id" if keys.targets is None else "source", "target", "as_of"
-    given = zip(names, (keys.ids, keys.targets, keys.times), strict=True)
+    names = "id" if keys.targets is None else "source", "target", "smiles", "as_of"
+    given = zip(names, (keys.ids, keys.targets, keys.smiles, keys.times), strict=True)
     columns = {name: values for name, values in given if values is not None} | columns
     return pd.DataFrame({name: _exact(each[: len(keys.ids)]) for name, each in columns.items()})
 
@@ -39,12 +47,28 @@ def check_writable(path: Path) -> None:
     check_replaceable(path, _holds_predictions, "a file of egnas's predictions")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    """It returns the number of rows."""
     with replacing(path) as scratch:
-        if separator := _separator(path):
-            write_text(table, scratch, separator, gzip=path.suffix.lower() == ".gz")
-        else:
-            _with_one_type_per_column(table).to_parquet(scratch, index=False)
+        if not (separator := _separator(path)):
+            return _write_parquet(parts, scratch)
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(scratch, "wt", encoding="utf-8", newline="") as stream:
+            return write_text(parts, stream, separator)
+
+
+def _write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    rows, writer = 0, None
+    with ExitStack() as closing:
+        for part in parts:
+            table = pa.Table.from_pandas(_with_one_type_per_column(part), preserve_index=False)
+            writer = writer or closing.enter_context(ParquetWriter(path, table.schema))
+            writer.write_table(table.cast(writer.schema))
+            rows += len(part)
+    return rows
 
 
 def _separator(path: Path) -> str | None:
@@ -63,40 +87,32 @@ def _holds_predictions(path: Path) -> bool:
     names, keys = [str(name) for name in first if name not in KEY_COLUMNS], [*first][:2]
     if keys[0] != "id" and keys != ["source", "target"]:
         return False
-    if names == ["prediction", "low", "high"]:
+    if names and names == [f"{e}{name[10:]}" for name in names[::3] for e in NUMBER_COLUMNS]:
         return True
-    if names in LINK_COLUMNS and keys[0] != "id":
-        # A user's own edges may have these columns too, but not a 32-bit number's every digit.
-        score = str(first["score"][0])
-        return (
-            len(names) > 1
-            or score == "-100.0"
-            or (len(score) > 6 and score == str(np.float32(score)))
-        )
-    said = str(first["prediction"][0]).removeprefix("'")
+    if "score" in names:
+        # Scored pairs look like a user's own edges. Only a run's file has a split beside them.
+        return names == ["linked", "score"] and "split" in first
+    said = str(first["prediction"].astype(object).fillna("")[0]).removeprefix("'")
     classes = {name.removeprefix("p_") for name in names[1:]}
     is_a_class = said in classes or {*said.split("|")} <= {"", *classes}
     is_ours = names[0] == "prediction" and all(n.startswith("p_") for n in names[1:])
     return is_ours and bool(classes) and is_a_class
 
 
-def write_text(
-    table: pd.DataFrame, target: Path | IO[str], separator: str = ",", *, gzip: bool = False
-) -> None:
-    safe, line_end = table.copy(), "\n"
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        cells = (escaped(cell) if isinstance(cell, str) else cell for cell in table[name])
-        safe[name] = pd.Series(cells, table.index, object)
-        # The writer quotes a carriage return only if lines end in one; bare, it starts a row.
-        if any("\r" in value for value in table[name] if isinstance(value, str)):
-            line_end = "\r\n"
-    safe.to_csv(
-        target,
-        sep=separator,
-        index=False,
-        lineterminator=line_end,
-        compression="gzip" if gzip else None,
-    )
+def write_text(parts: Iterable[pd.DataFrame], stream: IO[str], separator: str = ",") -> int:
+    """It returns the number of rows."""
+    rows = 0
+    for at, table in enumerate(parts):
+        safe, line_end = table.copy(), "\n"
+        for name in table.select_dtypes(exclude=["number", "bool"]):
+            cells = (escaped(cell) if isinstance(cell, str) else cell for cell in table[name])
+            safe[name] = pd.Series(cells, table.index, object)
+            # The writer quotes a carriage return only if lines end in one; bare, it starts a row.
+            if any("\r" in value for value in table[name] if isinstance(value, str)):
+                line_end = "\r\n"
+        safe.to_csv(stream, sep=separator, header=not at, index=False, lineterminator=line_end)
+        rows += len(table)
+    return rows
 
 
 def _exact(values: np.ndarray) -> pd.Series:
@@ -107,10 +123,10 @@ def _exact(values: np.ndarray) -> pd.Series:
     kinds = set(map(type, values))
     if kinds == {int, type(None)} and abs(column.dropna()).max() < 2**63:
         return column.astype("Int64")
-    return column.infer_objects() if len(kinds) == 1 else column
+    return column.infer_objects() if len(kinds) == 1 or kinds == {str, type(None)} else column
 
 
 def _with_one_type_per_column(table: pd.DataFrame) -> pd.DataFrame:
     """Parquet holds neither mixed kinds nor integers past 64 bits; as text they stay exact."""
     mixed = [name for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
-    return table.astype(dict.fromkeys(mixed, str))
+    return table.astype(dict.fromkeys(mixed, "string"))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 CLOSING_SHARE = 0.03
 MIN_CLOSING_SECONDS = 1.0
 MAX_CLOSING_SHARE = 0.3
-# For links, a refit may first make new examples, and more of them.
-REFIT_SHARE, REDEALING_SHARE = 0.15, 0.3
+# A refit is long where it makes new examples of links, or its networks learn from whole graphs.
+REFIT_SHARE, LONG_REFIT_SHARE = 0.15, 0.3
 # A job that is this long past the deadline is in a very long epoch, and is given up.
 GRACE_SECONDS = 1.5
 # After an interrupt, the model is made of the finalists that can be run in this time.

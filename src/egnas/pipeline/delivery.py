@@ -52,7 +52,9 @@ def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
     values = nodes * (profile.entries or profile.features / 4)
     one = (edges + values + 10 * nodes) * 5e-8 * profile.folds
     running = max(min(finalists * one, FINALISTS_SHARE * (budget.seconds or 0)), one)
-    baseline = baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    baseline = (
+        0 if profile.pooled else baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
+    )
     return running + _writing_seconds(profile) + min(baseline, _baseline_seconds(budget))
 
 
@@ -128,7 +130,7 @@ class Delivery:
         no_graph = _no_graph_baseline(
             dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
         )
-        write_table(predictions, folder.path / PREDICTIONS)
+        write_table([predictions], folder.path / PREDICTIONS)
         outcome = Outcome(self._choice, self._members, self._top_five(), expected, no_graph)
         folder.write(
             SUMMARY, summary_of(outcome, self._settings, dataset, self._leaderboard, self._budget)
@@ -179,7 +181,12 @@ def _no_graph_baseline(
 ) -> Floats | None:
     needed = baselines.FEWEST_EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
     problem, encoding = dataset.problem, dataset.encoding
-    if not (encoding.columns or encoding.matrix) or encoding.pairing or needed > seconds:
+    if (
+        not (encoding.columns or encoding.matrix)
+        or encoding.pairing
+        or encoding.pooling
+        or needed > seconds
+    ):
         return None
     if encoding.relations:
         own = problem.graph.features[:, : encoding.width - encoding.relations.width]

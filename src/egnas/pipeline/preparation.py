@@ -24,7 +24,7 @@ from egnas.executors.local import LocalExecutor
 from egnas.pipeline.budget import Budget
 from egnas.pipeline.dispatcher import Dispatcher
 from egnas.pipeline.progress import Progress
-from egnas.pipeline.settings import Request, Settings
+from egnas.pipeline.settings import MAX_WORKERS, Request, Settings
 from egnas.store.weights import WeightStore
 
 # Of the time that is left once the data is read.
@@ -44,7 +44,10 @@ def load_and_prepare(
     """Read the data, say what was understood, and get the device ready."""
     if request.settings.executor == "ray" and not find_spec("ray"):
         raise InputError('--executor ray needs Ray; in a clone of egnas, run: pip install ".[ray]"')
-    dataset = load(request.graph, request.data, request.settings.seed, earlier)
+    if request.data.molecules is not None:
+        progress.note("Reading the molecules.")
+    workers = min(request.settings.workers or MAX_WORKERS, machine.default_workers("cpu"))
+    dataset = load(request.graph, request.data, request.settings.seed, earlier, workers)
     for line in dataset.summary.lines():
         progress.note(line)
     began = time.monotonic()

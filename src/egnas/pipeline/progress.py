@@ -40,7 +40,7 @@ class Progress:
 
     def searching(self, status: Status) -> None: ...
 
-    def ranking(self, done: int, total: int) -> None: ...
+    def scoring(self, line: str) -> None: ...
 
 
 class PlainProgress(Progress):
@@ -63,8 +63,8 @@ class PlainProgress(Progress):
         )
         self._searches = True
 
-    def ranking(self, done: int, total: int) -> None:
-        self._now_and_then(f"partners found for {done:,} of {total:,} nodes", is_due=False)
+    def scoring(self, line: str) -> None:
+        self._now_and_then(line, is_due=False)
 
     def _now_and_then(self, line: str, is_due: bool) -> None:
         if is_due or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:

@@ -20,6 +20,7 @@ from egnas.core.extras import require_torch
 from egnas.core.memory import MB
 from egnas.data import DataOptions
 from egnas.data.options import SOURCES
+from egnas.data.read.sources import NAMES
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
@@ -135,7 +136,8 @@ class Request:
     @property
     def graph_name(self) -> str:
         """One that a folder can have."""
-        sources = self.graph, self.data.nodes, self.data.examples, self.data.tables, self.data.edges
+        names = "molecules", "graphs", "nodes", "examples", "tables", "edges"
+        sources = self.graph, *(getattr(self.data, name) for name in names)
         paths = (each for each in sources if isinstance(each, str | PathLike))
         return next((Path(each).name.strip(".") for each in paths), "") or "graph"
 
@@ -190,7 +192,11 @@ def _read_config(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: '{name}' cannot be {value!r}; write it as its option is")
     for name in stored.keys() & PATH_OPTIONS:
         stored[name] = path.parent / stored[name]
-    if "graph" in stored and (path.parent / stored["graph"]).is_file():
+    if (
+        "graph" in stored
+        and (path.parent / stored["graph"]).exists()
+        and stored["graph"].lower() not in NAMES
+    ):
         stored["graph"] = path.parent / stored["graph"]
     return stored
 
@@ -203,7 +209,7 @@ def _suits(name: str, value: object) -> bool:
         return isinstance(value, str | int | float)
     if name == "split":
         return type(value) is int
-    if name in ("ignore", "edge_filter", "event_time") and isinstance(value, list):
+    if name in ("ignore", "edge_filter", "event_time", "label", "use") and isinstance(value, list):
         return all(not isinstance(item, list) and _suits(name, item) for item in value)
     text_only = name in (
         "graph",

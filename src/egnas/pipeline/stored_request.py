@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 from scipy import sparse
 
+from egnas.core.collection import WholeGraphs
 from egnas.core.errors import InputError
 from egnas.core.memory import in_words
 from egnas.core.pairs import PairGraph
@@ -166,6 +167,9 @@ def fingerprint(dataset: Dataset) -> dict[str, str]:
         # The pairs' features follow from the rest, but another machine may round them otherwise.
         graphs, labels = [graph.known.nodes], labels["kind"]
         pairs = [graph.known.ends, graph.ends]
+    if isinstance(graph, WholeGraphs):
+        own = graph.collection
+        pairs = [own.node_starts, own.starts, own.senders, own.kinds, graph.substructures]
     parts = {
         "nodes' ids": [_text(dataset.ids.tolist())],
         "edges": [each.adjacency for each in graphs]

@@ -45,7 +45,7 @@ def _holds(mark: bytes, file: Path) -> bool:
 def write(folder: Path, cells: Cells) -> None:
     check_writable(folder)
     rows = table(cells)
-    write_table(rows, folder / CSV)
+    write_table([rows], folder / CSV)
     graphs = {
         graph: {method: runs for (name, method), runs in cells.items() if name == graph}
         for graph, _ in cells

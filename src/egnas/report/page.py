@@ -30,6 +30,8 @@ def render(summary: Record, trials: list[Record]) -> str:
         metrics=METRICS,
         label_column=_label_column(summary),
         has_links=summary.get("task") == Links.name,
+        noun=(summary["data"].get("whole") or "nodes")[:-1],
+        by_label=text.labels_with_scores(summary),
         is_ensemble=len(run.member_weights) > 1,
         headline=headline(summary),
         gene_scores=gene_scores(run),

@@ -15,6 +15,12 @@ def without(fallback: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
     return " and ".join(LACKING[need] for need in needs if need not in fallback["needs"])
 
 
+def labels_with_scores(summary: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+    """Where there are several label columns."""
+    scores = summary["by_label"]["scores"] if "by_label" in summary else []
+    return [*zip(summary["data"].get("labels", []), scores, strict=True)]
+
+
 def score(number: float | None) -> str:
     if number is None:
         return ABSENT

@@ -13,6 +13,7 @@ from egnas.core.errors import InputError
 from egnas.core.genome import NO_TYPES, Genome
 from egnas.core.job import Job, Result
 from egnas.core.pair_genome import NO_PAIRS
+from egnas.core.pooled_genome import NO_GRAPHS
 from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.strategies import operators
@@ -25,7 +26,7 @@ from egnas.strategies.sharing import SHARING, Donors
 
 # A family counts as at least so much of the blend.
 LEAST_SHARE = 0.04
-PATIENCE = {"network": 60, "typed": 30, "pairs": 60, "perceptron": 40, "trees": 15}
+PATIENCE = {"network": 60, "typed": 30, "pairs": 60, "pooled": 10, "perceptron": 40, "trees": 15}
 # Consistency pays late, and slowly.
 CONSISTENCY_PATIENCE = 150
 # Adam's first steps are as large as its rate, which would knock trained weights about.
@@ -68,7 +69,9 @@ class Auto:
             job = self._job(family, family.untried.popleft())
         job = job or self._fallback(family) or self._child(family)
         # Most stop long before their last epoch.
-        family.jobs[job.id] = min(job.epochs, 150) * self._profile.epoch_seconds(job.genome)
+        family.jobs[job.id] = min(
+            job.epochs, 3 * family.fewest_epochs
+        ) * self._profile.epoch_seconds(job.genome)
         self._awaited[job.id] = job, family, self._blend
         self._tried.add(job.genome)
         self._asked += 1
@@ -210,12 +213,14 @@ class Auto:
 
 
 def _apt(spaces: list[Space], profile: Profile) -> list[Space]:
-    needs = {"typed": profile.typed, "pairs": profile.linked}
+    needs = {"typed": profile.typed, "pairs": profile.linked, "pooled": profile.pooled}
     able = [each for each in spaces if needs.get(each.blank.estimator, True)]
     if not able:
-        raise InputError(NO_TYPES if spaces[0].blank.estimator == "typed" else NO_PAIRS)
-    # Examples with times have no edges, and for links the estimator 'pairs' is the network.
-    if profile.earlier_edges is None and "pairs" not in {each.blank.estimator for each in able}:
+        faults = {"typed": NO_TYPES, "pairs": NO_PAIRS, "pooled": NO_GRAPHS}
+        raise InputError(faults[spaces[0].blank.estimator])
+    # Examples with times have no edges. Links and whole graphs have networks of their own.
+    has_own = any(each.blank.estimator in ("pairs", "pooled") for each in able)
+    if profile.earlier_edges is None and not has_own:
         return able
     return [each for each in able if each.blank.estimator != "network"] or able
 

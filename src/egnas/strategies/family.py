@@ -6,20 +6,23 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.memory import MemoryPlan
+from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.profile import Profile
 from egnas.core.space import Space
 from egnas.core.table_genome import Perceptron, TableGenome, Trees, read_genome
 from egnas.strategies.base import Trial
-from egnas.strategies.recipes import pair_recipes, recipes, typed_recipes
+from egnas.strategies.recipes import pair_recipes, pooled_recipes, recipes, typed_recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 
 SLICES = 12
 # A genome that cannot run so many epochs in a slice is too costly to learn anything from.
 FEWEST_EPOCHS = 50
+# On whole graphs an epoch is many steps, and a few long trainings are worth more than many short.
+POOLED_SLICES, FEWEST_POOLED_EPOCHS = 3, 15
 _NEED_EDGES = ("extremes", "contrasts", "structural", "positional")
 
 
@@ -29,11 +32,26 @@ def portfolio(name: str = "portfolio.json") -> list[Genome]:
     return [*map(read_genome, json.loads(stored))]
 
 
+class Pace(NamedTuple):
+    # The seconds that a job may take.
+    slice: float
+    fewest_epochs: int
+
+    @classmethod
+    def of(cls, settings: StrategySettings, is_pooled: bool) -> Self:
+        slices, epochs = (
+            (POOLED_SLICES, FEWEST_POOLED_EPOCHS) if is_pooled else (SLICES, FEWEST_EPOCHS)
+        )
+        return cls((settings.time or DEFAULT_SECONDS) / slices, epochs)
+
+
 class Family:
     def __init__(self, space: Space, settings: StrategySettings, profile: Profile) -> None:
         self._settings, self._profile = settings, profile
         self._memory = MemoryPlan(profile, settings.memory_cap)
-        self._slice = (settings.time or DEFAULT_SECONDS) / SLICES
+        self._slice, self.fewest_epochs = Pace.of(
+            settings, bool(profile.pooled and space.blank.layers)
+        )
         self.space = _without_idle_genes(space, profile.seen_by(space.blank))
         self.founders = self._recipes() if space.blank.layers else self._portfolio()
         self.untried = deque(self.founders)
@@ -53,11 +71,11 @@ class Family:
     def strain(self, genome: Genome) -> float:
         """How many times over it would use the slice or the latency allowed."""
         profile, cap = self._profile, self._settings.max_latency or math.inf
-        slices = profile.epoch_seconds(genome) * FEWEST_EPOCHS / self._slice
+        slices = profile.epoch_seconds(genome) * self.fewest_epochs / self._slice
         return max(slices, 1000 * profile.inference_seconds(genome) / cap)
 
     def affordable_epochs(self, genome: Genome) -> int:
-        epochs = max(int(self._slice / self._profile.epoch_seconds(genome)), FEWEST_EPOCHS)
+        epochs = max(int(self._slice / self._profile.epoch_seconds(genome)), self.fewest_epochs)
         if isinstance(genome, Trees) and (cap := self._settings.max_parameters):
             # They grow with every epoch.
             return min(epochs, cap // self._profile.parameters(genome))
@@ -68,22 +86,27 @@ class Family:
         costs: dict[Genome, float] = {}
         is_typed, linked = isinstance(self.space.blank, TypedNetwork), self._profile.linked
         others = pair_recipes(linked) if linked else recipes(self._profile)
+        others = pooled_recipes() if isinstance(self.space.blank, PooledNetwork) else others
         for recipe in typed_recipes() if is_typed else others:
             if genome := self._fitted(_with_fewer_units(recipe.genome)):
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
                 costs.setdefault(genome, cost)
         ordered = sorted(costs, key=costs.__getitem__)
-        fewest = self._settings.asks_for_networks if is_typed or linked else 3
+        is_plain = not (is_typed or linked or self._profile.pooled)
+        fewest = 3 if is_plain else self._settings.asks_for_networks
         return [each for i, each in enumerate(ordered) if i < fewest or self.is_affordable(each)]
 
     def _portfolio(self) -> list[Genome]:
-        stored = portfolio("link_portfolio.json" if self._profile.linked else "portfolio.json")
+        kind = "link_" if self._profile.linked else "graph_" if self._profile.pooled else ""
+        stored = portfolio(f"{kind}portfolio.json")
         own = (each for each in stored if each.estimator == self.space.blank.estimator)
         fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
         if self._profile.linked or self._profile.has_edge_labels:
             # Whatever is cheaper than the first knows next to nothing of an edge.
             return [*fitted[:1], *filter(self.is_affordable, fitted[1:])]
-        was_asked_for = "estimator" in self._settings.genes
+        # Without trees, a short search of many whole graphs might have no candidate.
+        is_needed = self._profile.pooled and isinstance(self.space.blank, Trees)
+        was_asked_for = "estimator" in self._settings.genes or bool(is_needed)
         return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
 
     def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
@@ -102,7 +125,8 @@ def _without_idle_genes(space: Space, profile: Profile) -> Space:
             if profile.pairs
             else {"positional": [False]}
         )
-    if is_timed or profile.linked:
+    idle |= {} if profile.pooled else {"substructures": [0]}
+    if is_timed or profile.linked or profile.pooled:
         idle |= {"hops": [0], "label_hops": [1, 2]} | {gene: [False] for gene in _NEED_EDGES}
         hears = (profile.earlier_edges or profile.has_edge_labels) and not space.blank.layers
         idle |= {} if hears else {"label_input": [False]}
@@ -122,7 +146,8 @@ def _with_fewer_units(genome: Genome) -> Iterator[Genome]:
 
 def _with_fewer_columns(genome: Any) -> Iterator[Genome]:
     yield genome
-    yield (genome := replace(genome, extremes=False, contrasts=False, positional=False))
-    yield (genome := replace(genome, hops=1, label_hops=2, residuals=False))
+    genome = replace(genome, extremes=False, contrasts=False, positional=False)
+    yield (genome := replace(genome, substructures=genome.substructures // 4))
+    yield (genome := replace(genome, hops=1, label_hops=2, residuals=False, substructures=0))
     if isinstance(genome, Perceptron):
         yield replace(genome, units=1, depth=0, bins=0)

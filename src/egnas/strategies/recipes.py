@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from egnas.core.genome import Genome, Layer
 from egnas.core.pair_genome import PairNetwork
+from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.profile import Profile
 
 # Below this share of labelled nodes, a network needs strong regularisation to learn at all.
@@ -81,6 +82,20 @@ def pair_recipes(profile: Profile) -> Iterator[Recipe]:
     yield Recipe(PairNetwork(linear, 0.01, 1e-5, scaling="rows"), False)
     yield Recipe(PairNetwork(deep, 0.01, 1e-5, head="perceptron"), True)
     yield Recipe(PairNetwork(deep, 0.01, 2e-4, head="perceptron", pair_features=True), True)
+
+
+def pooled_recipes() -> Iterator[Recipe]:
+    def genome(depth: int, units: int, dropout: float, **genes: Any) -> Recipe:
+        middle = Layer("const", "sum", "relu", 1, units, dropout, "layer", "previous")
+        layers = (
+            _layer("none", units, 0.0),
+            *[middle] * depth,
+            _layer("none", 16, 0.1, norm="layer"),
+        )
+        return Recipe(PooledNetwork(layers, 3e-3, 0.0, **genes), True)
+
+    yield genome(3, 64, 0.1, pooling="all", descriptors=True)
+    yield genome(3, 64, 0.1, messages="directed", pooling="all")
 
 
 def _input_dropout(profile: Profile, few_labels: bool) -> float:

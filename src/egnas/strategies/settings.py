@@ -91,7 +91,8 @@ class StrategySettings(BaseModel):
         if self.space != "wide" or self.layers:
             return [self.search_space()]
         genes, network = {**self.genes}, Space.named(self.space)
-        spaces = [*map(Space.of_table, TABLE_SPACES), network, Space.typed(), Space.pairs()]
+        spaces = [*map(Space.of_table, TABLE_SPACES), network]
+        spaces += [Space.typed(), Space.pairs(), Space.pooled()]
         if (named := genes.pop("estimator", None)) is None:
             spaces = [each for each in spaces if genes.keys() <= each.choices.keys()] or spaces
         else:

@@ -57,6 +57,9 @@ class Labelling(Task):
         power = {"equal": 0, "root": 0.5, "inverse": 1}[class_weights]
         return replace(self, class_weights=tuple((self._rarity(train_labels) ** power).tolist()))
 
+    def as_if_weighted(self, logits: Floats) -> Floats:
+        return logits + np.log(self.class_weights or 1, dtype=np.float32)
+
     def doubted(self, labels: np.ndarray, doubt: float) -> np.ndarray:
         return self.targets(labels) * (1 - doubt) + doubt / (
             self.outputs if self.is_exclusive else 2
@@ -93,13 +96,13 @@ class Labelling(Task):
         evidence = logits - weighted_prior
         # As in Platt's scaling, n right answers are evidence for (n + 1) / (n + 2), not certainty.
         doubt = 2 / (len(labels) + 2)
-        true = self.targets(labels) * (1 - doubt) + doubt * shares
+        true, known = self.targets(labels) * (1 - doubt) + doubt * shares, self.known(labels)
 
         def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
             shift = values[1:]
             totals = self._totals(z := values[0] * evidence + prior + shift)
-            errors = np.exp(z - totals) - true
-            loss = totals.sum() - np.vdot(true, z) + shift @ shift / 2
+            errors = (np.exp(z - totals) - true) * known
+            loss = (totals * known).sum() - np.vdot(true * known, z) + shift @ shift / 2
             return loss, np.append(np.vdot(errors, evidence), errors.sum(axis=0) + shift)
 
         bounds = [(SMALLEST_SCALE, LARGEST_SCALE), *[(None, None)] * self.outputs]
@@ -130,11 +133,11 @@ class Labelling(Task):
             return np.zeros(self.outputs)
         expected, labels = _sample(expected, labels)
         columns, f1 = self.scored_classes(), micro_f1 if self.metric == "micro-f1" else macro_f1
-        true = self.targets(labels)[:, columns]
+        true, known = self.truth(labels)[:, columns], self.known(labels)
 
         def score(offsets: np.ndarray) -> float:
             decided = replace(self, offsets=tuple(offsets)).decide(expected)
-            return f1(true, self.targets(decided)[:, columns], expected)
+            return f1(true, (self.truth(decided) & known)[:, columns], expected)
 
         # F1's best threshold lies between one half and the class's share. One number is searched,
         # as an offset for each class would fit the validation nodes' luck.
@@ -145,18 +148,18 @@ class Labelling(Task):
 
     def details(self, expected: Floats, labels: np.ndarray) -> dict[str, dict[str, Any]]:
         confusion, confidence = self._outcomes(expected, labels)
-        right = self.decide(expected) == labels
+        right, known = self.decide(expected) == labels, self.known(labels)
         bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         calibration = {
-            "stated": expected.sum(axis=0, dtype=np.float64).round(1).tolist(),
-            "real": self.targets(labels).sum(axis=0).tolist(),
+            "stated": (expected * known).sum(axis=0, dtype=np.float64).round(1).tolist(),
+            "real": self.truth(labels).sum(axis=0).tolist(),
             "bins": [
                 {
                     "confidence": float(confidence[inside].mean()),
                     "accuracy": float(right[inside].mean()),
                     "count": int(inside.sum()),
                 }
-                for inside in (bins == position for position in np.unique(bins))
+                for inside in ((bins == at) & known for at in np.unique(bins[(bins >= 0) & known]))
             ],
         }
         return {"confusion": confusion, "calibration": calibration}

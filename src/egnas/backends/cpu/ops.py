@@ -95,9 +95,12 @@ class CpuOps:
         return dense.average_heads(self._tape, as_matrix(self._tape, x), layer.genes.heads)
 
     def activate(self, layer: BuiltLayer, x: Value) -> Value:
-        tape, activation = self._tape, ACTIVATIONS[layer.genes.activation]
-        norm = NORMS[layer.genes.norm]
-        x = norm.fast(tape, as_matrix(tape, x), layer.parameters, activation.kind)
-        if activation.has_kernel:
-            return x
-        return through_torch(tape, lambda values, _: activation.plain(values), [x], {})
+        return activate(self._tape, layer, x)
+
+
+def activate(tape: Tape, layer: BuiltLayer, x: Value) -> Value:
+    activation, norm = ACTIVATIONS[layer.genes.activation], NORMS[layer.genes.norm]
+    x = norm.fast(tape, as_matrix(tape, x), layer.parameters, activation.kind)
+    if activation.has_kernel:
+        return x
+    return through_torch(tape, lambda values, _: activation.plain(values), [x], {})

@@ -68,8 +68,7 @@ class File:
             size = self.path.stat().st_size
             limits.refuse_past(limit, size, "bytes", str(self), TOO_LARGE)
             content = self.path.read_bytes()
-            unpack = next((f for start, f in UNPACKERS.items() if content.startswith(start)), None)
-            if unpack := UNPACKERS_BY_SUFFIX.get(self.path.suffix.lower(), unpack):
+            if unpack := self._unpacker(content):
                 # Counting first keeps a file that is too large out of memory.
                 with unpack(self.path) as stream:
                     size = 0
@@ -82,10 +81,20 @@ class File:
             raise InputError(f"{self} is empty; save or export it again")
         return content
 
-    def as_utf8(self, content: bytes) -> bytes:
-        # ASCII is UTF-8 already, and detection would outlast the parsing of a large file.
+    def opened(self) -> Any:
+        """A stream of its unpacked bytes, without a limit."""
+        with self.path.open("rb") as stream:
+            unpack = self._unpacker(stream.read(8))
+        return unpack(self.path) if unpack else self.path.open("rb")
+
+    def _unpacker(self, head: bytes) -> Callable[[Path], Any] | None:
+        unpack = next((f for start, f in UNPACKERS.items() if head.startswith(start)), None)
+        return UNPACKERS_BY_SUFFIX.get(self.path.suffix.lower(), unpack)
+
+    def encoding_of(self, content: bytes) -> str | None:
+        """None for ASCII, where detection would outlast the parsing of a large file."""
         if not self.encoding and content.isascii() and b"\0" not in content[:100]:
-            return content
+            return None
         import chardet
 
         options: dict[str, Any] = {"max_bytes": len(content), "include_encodings": ENCODINGS}
@@ -96,6 +105,11 @@ class File:
             self.notes.append(
                 f"{self} was read as {encoding}; if that is wrong, name its --encoding."
             )
+        return encoding
+
+    def as_utf8(self, content: bytes) -> bytes:
+        if not (encoding := self.encoding_of(content)):
+            return content
         try:
             return content.decode(encoding).lstrip("\ufeff").encode()
         except (UnicodeError, LookupError) as error:

@@ -25,6 +25,8 @@ from egnas.data.cells import (
 )
 from egnas.data.table import Table
 
+NONE_ADDED = pa.array([], TEXT)
+
 
 class NodeIndex:
     def __init__(self, ids: Cells) -> None:
@@ -130,7 +132,7 @@ def without_repeats(
     return table.take(first), codes
 
 
-def exact_ids(table: Table, column: str, added: Cells) -> np.ndarray:
+def exact_ids(table: Table, column: str, added: Cells = NONE_ADDED) -> np.ndarray:
     """The ids of the table and of the nodes `added` to it, in the type that the user gave them."""
     cells = table[column]
     if not table.typed:

@@ -75,8 +75,10 @@ def supervise(
             raw.notes.append(f"{loose:,} labelled row(s) have no split, and count as unlabelled.")
     if roles.grouping:
         text, codes = distinct(rows[roles.grouping])
-        raw.groups = np.full(len(raw.ids), -1)
-        raw.groups[node_of_row] = spread(distinct(category_keys(text))[1], codes, -1)
+        groups = np.full(len(raw.ids), -1)
+        groups[node_of_row] = spread(distinct(category_keys(text))[1], codes, -1)
+        # A node without a group is one of its own.
+        raw.groups = np.where(groups < 0, len(groups) + np.arange(len(groups)), groups)
 
 
 def without_labels(nodes: Table, options: DataOptions, ignored: list[str]) -> NodeColumns:

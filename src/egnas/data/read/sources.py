@@ -4,6 +4,7 @@ import sys
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from egnas.core.errors import InputError
 from egnas.data.cells import quoted
@@ -15,13 +16,19 @@ from egnas.data.read.digits import read_digits
 from egnas.data.read.files import File
 from egnas.data.read.formats import NETWORK_READERS
 from egnas.data.read.formats.network import from_networkx
+from egnas.data.read.graphs.examples import read_graphs
+from egnas.data.read.graphs.molecules import read_molecules
+from egnas.data.read.graphs.objects import from_data_list, from_networkx_list
+from egnas.data.read.graphs.tables import read_graph_tables
+from egnas.data.read.graphs.tu import indicator_files, read_tu
 from egnas.data.read.networks import read_network
 from egnas.data.read.planetoid import FOLDERS, read_planetoid
 from egnas.data.read.tables import read_tables
 
 NAMES = (*FOLDERS, "digits")
 FORMATS = (
-    f"a file that ends in {', '.join(NETWORK_READERS)} or .npz, --nodes and --edges, or --tables"
+    f"a file that ends in {', '.join(NETWORK_READERS)} or .npz, graphs in the TU format, "
+    "--nodes and --edges, --tables, or --molecules"
 )
 # Options that a kind of input has no use for are refused, so that none is silently dropped.
 NOT_FOR_NETWORKS = ("nodes", "edges", "source", "target", "split")
@@ -39,10 +46,25 @@ NOT_FOR_DATABASES = (*NOT_FOR_NETWORKS, "features", "weight", "edge_filter", "bi
 NOT_FOR_LINKS = ("tables", "label", "as_of", "multi_label", "positive", "unlabelled")
 NOT_FOR_EDGE_LABELS = ("tables", "label", "features", "as_of", "weight")
 NOT_FOR_NAMES = (*NOT_FOR_ARRAYS, "label", "weight", "ignore", "multi_label", "edge_filter")
+NOT_FOR_WHOLE: tuple[str, ...] = ("tables", "examples", "entity", "schema", "features", "split")
+NOT_FOR_WHOLE += ("as_of", "event_time", "edge_label", "weight", "bipartite")
+OF_GRAPH_TABLES = ("graphs", "graph_id", "nodes", "edges", "source", "target", "edge_filter")
+OF_MOLECULES = ("smiles", "use")
 
 
-def read_graph(graph: object, options: DataOptions, layout: Layout | None = None) -> RawGraph:
+def read_graph(
+    graph: object, options: DataOptions, layout: Layout | None = None, workers: int = 1
+) -> RawGraph:
     """With the `layout` of a trained model, labels are read only if it wants them."""
+    whole = _whole_kind(graph, options, layout)
+    if layout and whole != layout.whole:
+        kinds = {"molecules": "--molecules", "graphs": "whole graphs", None: "one graph"}
+        raise InputError(f"the model was trained on {kinds[layout.whole]}; give it the same")
+    if whole:
+        return _read_whole(graph, options, layout, workers)
+    _refuse(options, (*OF_MOLECULES, "graph_id"), "data without --molecules or --graphs")
+    if options.labels[1:]:
+        raise InputError("--label takes one name, unless the examples are molecules or graphs")
     if layout.has_edge_labels if layout else options.edge_label is not None:
         _refuse(options, NOT_FOR_EDGE_LABELS, "--edge-label")
         if options.task == LINKS:
@@ -58,6 +80,52 @@ def read_graph(graph: object, options: DataOptions, layout: Layout | None = None
         each for each in raw.roles if each.role not in ("label", "split") or each.table == "edges"
     ]
     return raw
+
+
+def _whole_kind(graph: object, options: DataOptions, layout: Layout | None) -> str | None:
+    if options.molecules is not None:
+        return "molecules"
+    if graph is None:
+        is_graphs = options.graphs is not None or (layout and layout.whole == "graphs")
+    elif isinstance(graph, str | PathLike):
+        is_graphs = str(graph).lower() not in NAMES and bool(
+            indicator_files(Path(graph).expanduser())
+        )
+    else:
+        is_dataset = _is_instance(graph, "torch_geometric.data", "Dataset")
+        is_graphs = is_dataset or isinstance(graph, list | tuple)
+    return "graphs" if is_graphs or options.graphs is not None else None
+
+
+def _read_whole(graph: Any, options: DataOptions, layout: Layout | None, workers: int) -> RawGraph:
+    _refuse(options, NOT_FOR_WHOLE, "whole graphs")
+    if options.task == LINKS:
+        raise InputError("--task links is for one graph; leave it out")
+    if options.multi_label and options.label is None and layout is None:
+        raise InputError("name the labels of whole graphs with --label, once for each column")
+    if options.molecules is not None:
+        if graph is not None:
+            raise InputError("give either a graph or --molecules, not both")
+        _refuse(options, (*OF_GRAPH_TABLES, "directed"), "--molecules")
+        return read_molecules(options, layout, workers)
+    _refuse(options, OF_MOLECULES, "data without --molecules")
+    if graph is None:
+        return read_graph_tables(options, layout)
+    # A model remembers the filter of its tables.
+    _refuse(options, OF_GRAPH_TABLES[: -1 if layout else None], "graphs that are not tables")
+    if isinstance(graph, str | PathLike):
+        return read_graphs(read_tu(Path(graph).expanduser()), options, layout)
+    graphs = [*graph]
+    for module, kind, reader in (
+        ("networkx", "Graph", from_networkx_list),
+        ("torch_geometric.data", "Data", from_data_list),
+    ):
+        if graphs and all(_is_instance(each, module, kind) for each in graphs):
+            return read_graphs(reader(graphs, options), options, layout)
+    raise InputError(
+        "a list must hold NetworkX graphs or PyG Data objects, all of one kind; SMILES go in a "
+        "DataFrame, as molecules="
+    )
 
 
 def _read(graph: object, options: DataOptions, layout: Layout | None) -> RawGraph:

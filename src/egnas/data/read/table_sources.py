@@ -15,6 +15,8 @@ UNSUPPORTED_SUFFIXES = (".numbers", ".jsonl", ".pkl", ".pickle", ".pt", ".npy", 
 
 
 def read_table(source: object, expected: Expected, encoding: str | None) -> Table:
+    if isinstance(source, Table):
+        return source
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.DataFrame):
         return table_from_frame(source, f"the {expected.role} table")

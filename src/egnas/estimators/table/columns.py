@@ -10,6 +10,8 @@ from egnas.backends.cpu.kernels.tables import extremes
 from egnas.backends.cpu.products import row_by_row
 from egnas.backends.operators import Shapes
 from egnas.core import structure
+from egnas.core.collection import WholeGraphs
+from egnas.core.errors import InputError
 from egnas.core.graph import Features, Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.table_genome import TableGenome
@@ -45,6 +47,7 @@ def blocks_of(genome: TableGenome, features: int) -> Iterator[Block]:
     yield from [Block("contrasts", around, 0.3)] * genome.contrasts
     yield from [Block("structure", 2 * structure.MEASURES, 0.4)] * genome.structural
     yield from [Block("position", structure.WIDTH, 0.3)] * genome.positional
+    yield from [Block("substructures", genome.substructures, 0.3)] * bool(genome.substructures)
 
 
 def basis_shapes(features: int) -> Shapes:
@@ -100,7 +103,14 @@ class GraphColumns:
 
     def table(self, genome: TableGenome, rows: np.ndarray | slice) -> Floats:
         blocks = blocks_of(genome, self.graph.width)
-        return np.hstack([self._block(genome, each.name, each.hops)[rows] for each in blocks])
+        return np.hstack(
+            [
+                self._substructures(each.width, rows)
+                if each.name == "substructures"
+                else self._block(genome, each.name, each.hops)[rows]
+                for each in blocks
+            ]
+        )
 
     def walk(self, direction: str) -> sparse.csr_array:
         """Takes the mean over a node's senders, without the node itself."""
@@ -133,6 +143,13 @@ class GraphColumns:
             }
             self._blocks[key] = makers[name]()
         return self._blocks[key]
+
+    def _substructures(self, width: int, rows: np.ndarray | slice) -> Floats:
+        if not isinstance(self.graph, WholeGraphs):
+            raise InputError("the gene 'substructures' needs whole graphs")
+        counts = self.graph.substructures[rows][:, :width]
+        counts.resize(counts.shape[0], width)
+        return counts.log1p().toarray()
 
     def _own(self, by_ranks: bool) -> Floats:
         values = _projected(self.graph.features, self.basis)

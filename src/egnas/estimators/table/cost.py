@@ -15,6 +15,8 @@ CELL, WALKED_EDGE, COUNTED, SCANNED, DESCENT, EPOCH = 2500, 60, 120, 300, 400, 1
 GATHERED, SOLVED = 25, 15
 # An example in the histories of the edges' ends.
 HISTORY = 150_000
+# What the count of a substructure takes, being mostly 0, beside another column.
+FILLED = 0.15
 # LightGBM, with the libraries that it imports.
 LIBRARY_BYTES = 120e6
 
@@ -35,10 +37,10 @@ def cost(
     rows, whole, learnt = reaches[0].nodes, profile.whole, _learnt(profile.outputs)
     width = _width(genome, profile.features, profile.outputs)
     walks = genome.label_input * (1 + learnt * (1 + genome.residuals)) * genome.label_hops
-    table = WALKED_EDGE * walks * whole.edges + CELL * rows * width
+    table = WALKED_EDGE * walks * whole.edges + CELL * rows * (width - 0.7 * genome.substructures)
     table += HISTORY * whole.nodes * bool(genome.label_input and genome.edge_history)
     solving = ((genome.linear != "none") + genome.residuals) * (rows + SOLVED * width) * width**2
-    if 4 * whole.nodes * width > KEPT_BYTES:
+    if 4 * whole.nodes * (width - genome.substructures) > KEPT_BYTES:
         table += (CELL * whole.nodes + GATHERED * whole.edges) * width // profile.folds
     size = parameters(genome, profile.features, profile.outputs)
     memory = 4 * width * (whole.nodes + 3 * rows) + 128 * whole.nodes + 24 * whole.edges
@@ -46,7 +48,8 @@ def cost(
     if isinstance(genome, Trees):
         trees, leaves = learnt * ROUNDS_PER_EPOCH, min(genome.leaves, rows / genome.smallest_leaf)
         column = COUNTED * rows * genome.row_share + SCANNED * BINS * leaves
-        epoch = trees * (column * width * genome.column_share + DESCENT * rows + EPOCH / 4)
+        counted = width - (1 - FILLED) * genome.substructures
+        epoch = trees * (column * counted * genome.column_share + DESCENT * rows + EPOCH / 4)
         scoring = DESCENT * rows * trees * USUAL_EPOCHS
         memory += int(LIBRARY_BYTES * trains / profile.folds)
     else:

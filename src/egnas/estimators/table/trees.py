@@ -33,6 +33,7 @@ class TreeLearner:
         self._task, self._learnt = problem.task.on_kernels(), learnt_outputs(problem.task)
         self._train, self._validation, self._rounds = train, validation, 0
         self._targets = problem.task.targets(problem.train.labels)[:, self._learnt].astype("f4")
+        self._known = problem.task.known(problem.train.labels)
         settings = {
             "objective": "none",
             "num_class": self._targets.shape[1],
@@ -71,7 +72,7 @@ class TreeLearner:
             return "", 0, False
 
         self._booster.eval_valid(read)
-        return _as_if_weighted(found[0], self._task)
+        return self._task.as_if_weighted(found[0])
 
     def keep(self) -> None:
         self._rounds = self._booster.current_iteration()
@@ -87,7 +88,8 @@ class TreeLearner:
     def _derivatives(self, sums: np.ndarray, _: object) -> tuple[Any, Any]:
         expected = self._task.expected(self._logits(self._train, sums))[:, self._learnt]
         curvature = expected * (1 - expected) if self._task.has_classes else np.ones_like(expected)
-        return (expected - self._targets).reshape(sums.shape), curvature.reshape(sums.shape)
+        slope, curvature = (expected - self._targets) * self._known, curvature * self._known
+        return slope.reshape(sums.shape), curvature.reshape(sums.shape)
 
 
 learner = TreeLearner
@@ -124,12 +126,7 @@ def logits(genome: Trees, weights: Weights, rows: Rows, task: Task) -> Floats:
     links = (weights[name].astype(np.uint32).ravel() for name in (ROOTS, COLUMNS, CHILDREN))
     add_trees(on_grid(rows.table), *links, weights[VALUES].copy(), sums)
     found[:, learnt_outputs(task)] += sums
-    return _as_if_weighted(found, task)
-
-
-def _as_if_weighted(logits: Floats, task: Task) -> Floats:
-    """Trees learn without class weights, whose whole effect at the optimum is this shift."""
-    return logits + np.log(getattr(task, "class_weights", None) or 1, dtype=np.float32)
+    return task.as_if_weighted(found)
 
 
 def shapes(genome: Trees, weights: Weights, features: int, task: Task) -> Shapes:

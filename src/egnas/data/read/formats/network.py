@@ -33,7 +33,7 @@ def network_of(
     )
     keyed = [{NODE: key, **data} for key, data in nodes]
     return Network(
-        _table(name, keyed, [NODE], typed), _table(name, [*records], [SOURCE, TARGET], typed)
+        table_of(name, keyed, [NODE], typed), table_of(name, [*records], [SOURCE, TARGET], typed)
     )
 
 
@@ -50,7 +50,9 @@ def from_networkx(
     )
 
 
-def _table(name: str, rows: list[Attributes], keys: list[str], typed: bool) -> Table:
+def table_of(
+    name: str, rows: list[Attributes], keys: Iterable[str] = (), typed: bool = True
+) -> Table:
     import pandas as pd
 
     names = dict.fromkeys([*keys, *(name for row in rows for name in row)])

@@ -26,10 +26,8 @@ def read(file: File, content: bytes | None, _: object = None) -> Table:
         )
         limits.refuse_past(limits.MAX_FILE_BYTES, size, "bytes when unpacked", str(file), TOO_LARGE)
         stored = parts.to_table() if content is None else parts.read()
-        names = [name.replace("__index_level_0__", INDEX) for name in stored.column_names]
-        columns = plain_columns(
-            dict(zip(unique_names(names, str(file)), stored.columns, strict=True))
-        )
+        names = column_names(stored.column_names, file)
+        columns = plain_columns(dict(zip(names, stored.columns, strict=True)))
     # pandas stores an index that counts evenly only as its start and step.
     indexes = (stored.schema.pandas_metadata or {}).get("index_columns", ()) if content else ()
     for index in indexes:
@@ -37,3 +35,7 @@ def read(file: File, content: bytes | None, _: object = None) -> Table:
             counted = index["start"] + index["step"] * np.arange(rows)
             columns = {str(index["name"] or INDEX): pa.array(counted), **columns}
     return Table(str(file), columns, np.arange(1, rows + 1, dtype=np.int32))
+
+
+def column_names(stored: list[str], file: File) -> list[str]:
+    return unique_names([name.replace("__index_level_0__", INDEX) for name in stored], str(file))

@@ -1,0 +1,1 @@
+"""Readers for which each example is a whole graph."""

@@ -1,0 +1,75 @@
+"""A table a part at a time, so that a file of any length takes bounded memory."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from egnas.data.read.files import File
+from egnas.data.read.formats import TABLE_READERS, delimited, parquet
+from egnas.data.read.formats.header import Expected
+from egnas.data.read.table_sources import read_table
+from egnas.data.table import Table, plain_columns
+
+PART_BYTES, PART_ROWS = 1 << 22, 50_000
+
+
+def table_parts(
+    source: object, expected: Expected, encoding: str | None, rows: int
+) -> Iterator[Table]:
+    """Each has at most so many rows. A workbook is read whole."""
+    for table in _large_parts(source, expected, encoding):
+        for start in range(0, max(len(table), 1), rows):
+            yield table.take(np.arange(start, min(start + rows, len(table))))
+
+
+def _large_parts(source: object, expected: Expected, encoding: str | None) -> Iterator[Table]:
+    head, path = b"", Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    if path and path.is_file():
+        with (file := File(path, encoding)).reading(), file.opened() as stream:
+            head = stream.read(PART_BYTES)
+    reader = TABLE_READERS.get(head[:4])
+    if len(head) < PART_BYTES or reader not in (None, parquet.read):
+        yield read_table(source, expected, encoding)
+        return
+    with file.reading("table"):
+        yield from _of_parquet(file) if reader else _of_text(file, head, expected)
+
+
+def _of_parquet(file: File) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    done = 0
+    with ParquetFile(file.path, buffer_size=PART_BYTES) as stored:
+        for batch in stored.iter_batches(PART_ROWS):
+            names = parquet.column_names(batch.schema.names, file)
+            columns = plain_columns(dict(zip(names, batch.columns, strict=True)))
+            yield Table(str(file), columns, done + 1 + np.arange(len(batch)))
+            done += len(batch)
+
+
+def _of_text(file: File, head: bytes, expected: Expected) -> Iterator[Table]:
+    """A later part is read below the file's first lines, down to its first row of data."""
+    encoding = file.encoding_of(head[: head.rfind(b"\n")]) or "utf-8"
+    top: list[str] = []
+    done = 0
+    with io.TextIOWrapper(file.opened(), encoding, newline="") as text:
+        while lines := text.readlines(PART_BYTES):
+            # A part ends neither within quotes nor on an empty line.
+            quotes = "".join(lines).count('"')
+            while (quotes % 2 or lines[-1].isspace()) and len(lines) < PART_BYTES:
+                if not (line := text.readline()):
+                    break
+                lines.append(line)
+                quotes += line.count('"')
+            own = replace(file, encoding="utf-8")
+            table = delimited.read(own, "".join(top + lines).encode(), expected)
+            if top:
+                table = table.take(np.arange(1, len(table)))
+            # As text, since one part's ids may all be numbers and the next one's not.
+            numbers = table.row_numbers.astype(np.int64) + done - len(top)
+            yield replace(table, row_numbers=numbers, typed=True)
+            top, done = top or lines[: table.row_numbers[0]], done + len(lines)
