@@ -68,7 +68,7 @@ class CountPooledOps:
     ) -> Values:
         self.shapes[f"{layer.place}.{weight}"] = x[1], units
         self.shapes |= {f"{layer.place}.{weight}_bias": (units,)} if ends else {}
-        self.work += (x[0] + ELEMENTWISE_VALUE) * x[1] * units * 0.7
+        self.work += (x[0] + ELEMENTWISE_VALUE) * x[1] * units * 0.85
         return self._made((x[0], units))
 
     def activate(self, layer: BuiltLayer, x: Values) -> Values:

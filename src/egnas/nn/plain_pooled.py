@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 
+from egnas.backends import muon
 from egnas.backends.torch.pooled_ops import PlainPooledOps
 from egnas.core.collection import Collection
 from egnas.core.graph import Floats
@@ -11,7 +12,7 @@ from egnas.core.job import UNTRAINED, Weights
 from egnas.core.noise import Noise
 from egnas.core.pooled_genome import PooledNetwork
 from egnas.nn.forward import built_layers
-from egnas.nn.pooled import embed_nodes, head
+from egnas.nn.pooled import embed_nodes, head, muon_names
 
 
 class PlainPooled:
@@ -21,7 +22,10 @@ class PlainPooled:
             for name, each in weights.items()
         }
         self._genome, self._layers = genome, built_layers(genome, self._tensors)
-        trained = [each for each in self._tensors.values() if each.requires_grad]
+        self._momenta = {n: torch.zeros_like(self._tensors[n]) for n in muon_names(genome, weights)}
+        trained = [
+            e for n, e in self._tensors.items() if e.requires_grad and n not in self._momenta
+        ]
         self._optimiser = torch.optim.Adam(trained, weight_decay=genome.weight_decay)
         self._device = device
 
@@ -42,6 +46,11 @@ class PlainPooled:
         logits.backward(logits.new_tensor(gradient_of(logits.detach().cpu().numpy())))
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.step()
+        with torch.no_grad():
+            for name, momentum in self._momenta.items():
+                own = self._tensors[name]
+                own -= rate * muon.direction(own.grad + self._genome.weight_decay * own, momentum)
+                own.grad = None
 
     def weights(self) -> Weights:
         return {name: each.detach().cpu().numpy() for name, each in self._tensors.items()}

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from egnas.backends import muon
 from egnas.backends.ops import BuiltLayer, Values
 from egnas.backends.pooled_ops import Link, PooledOps
+from egnas.core.job import Weights
 from egnas.core.pooled_genome import PooledNetwork
 
 
@@ -35,6 +37,12 @@ def embed_nodes(ops: PooledOps, genome: PooledNetwork, layers: Sequence[BuiltLay
     if is_directed:
         x = ops.add(last, x, ops.dense(last, nodes, "self_weight", genome.embedding))
     return ops.activate(last, x)
+
+
+def muon_names(genome: PooledNetwork, weights: Weights) -> list[str]:
+    """The tensors that Muon trains. Adam has the others, and all of the paper's layers."""
+    suited = (name for name, each in weights.items() if muon.suits(each.shape))
+    return [name for name in suited if ".head_" not in name and genome.messages != "layers"]
 
 
 def head(

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from egnas.backends import muon
 from egnas.backends.count import CountOps
 from egnas.backends.cpu.inputs import ReceptiveField
 from egnas.backends.cpu.kernels.adam import Step
 from egnas.backends.cpu.kernels.denormals import FlushedDenormals
+from egnas.backends.cpu.parameters import Parameter
 from egnas.backends.cpu.pool import Pool
 from egnas.backends.cpu.pooled_ops import CpuPooledOps
 from egnas.backends.cpu.tape import Tape, Value
@@ -21,7 +24,16 @@ from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.profile import Reach
 from egnas.nn.cpu_network import CpuNetwork
 from egnas.nn.forward import built_layers, forward
-from egnas.nn.pooled import embed_nodes, head
+from egnas.nn.pooled import embed_nodes, head, muon_names
+
+
+class _ByMuon(Parameter):
+    rate = 0.0
+
+    def update(self, gradients: list[Any], step: Step) -> None:
+        (current, new), (gradient,) = self.advance(), gradients
+        direction = muon.direction(gradient + step.weight_decay * current, self.means)
+        np.subtract(current, self.rate * direction, out=new)
 
 
 class CpuPooled:
@@ -33,6 +45,8 @@ class CpuPooled:
     ) -> None:
         """`field_of` lays a batch out for so many hops of the layers that nodes have."""
         self._network, self._genome = CpuNetwork(genome, weights, sparse_input=False), genome
+        self._by_muon = {name: _ByMuon(weights[name]) for name in muon_names(genome, weights)}
+        self._network.parameters |= self._by_muon
         self._layers = built_layers(genome, self._network.parameters)
         self._field_of, self._pool, self._steps = field_of, Pool(), 0
 
@@ -49,6 +63,8 @@ class CpuPooled:
         rate: float,
     ) -> None:
         self._steps += 1
+        for each in self._by_muon.values():
+            each.rate = rate
         tape = Tape(self._pool, Step.number(self._steps, rate, self._genome.weight_decay), noise)
         with FlushedDenormals():
             logits = self._forward(tape, batch, descriptors)

@@ -5,9 +5,11 @@ from collections import deque
 from dataclasses import replace
 
 from egnas.core.job import Job, for_more_labels
+from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.problem import Labelled
 from egnas.data import Dataset
 from egnas.data.links.loading import dealt_anew
+from egnas.estimators.trainer import REFITS
 from egnas.executors.machine import default_threads
 from egnas.model.ensemble import Member
 from egnas.pipeline.budget import GRACE_SECONDS, Budget
@@ -26,6 +28,7 @@ FIRST_ID = 10**9
 TABLE_EPOCHS = 1.2
 # A network goes on from its weights, gently, as no validation node is left to stop it.
 NETWORK_EPOCHS, NETWORK_RATE, FEWEST_EPOCHS = 0.5, 0.5, 20
+FEWEST_POOLED_EPOCHS = 5
 # Training on a deal of the edges takes about ten times as long as making it.
 DEALING_SHARE = 0.05
 
@@ -62,7 +65,11 @@ def refitted(
     due = due and now + DEALING_SHARE * (due - now)
     anew = dealt_anew(dataset, settings.seed, default_threads(settings.workers), due)
     more = more.part(slice(0)) if anew else more
-    jobs = [replace(_job(choice.members[at].trial, more), problem=anew) for at in order]
+    trials = [choice.members[at].trial for at in order]
+    jobs = [replace(_job(trial, more), problem=anew) for trial in trials]
+    if dataset.encoding.pooling and dispatcher.deadline:
+        seconds = dispatcher.executor.workers * (dispatcher.deadline - time.monotonic())
+        jobs = _shortened(jobs, trials, seconds / growth, problem.folds)
     for trial in _in_time(jobs, dispatcher, budget):
         old = members[trial.id - FIRST_ID]
         # Half of a table's rounds are no model, but a network that stops early only moves less.
@@ -75,12 +82,30 @@ def refitted(
     return [*members.values()]
 
 
+def _shortened(jobs: list[Job], trials: list[Trial], seconds: float, folds: int) -> list[Job]:
+    """Networks share what the tables leave of the time, as a few epochs give most of the gain."""
+    needs = {False: 0.0, True: 0.0}
+    for job, trial in zip(jobs, trials, strict=True):
+        fits = min(REFITS.get(job.genome.estimator, folds), folds) / folds
+        needs[bool(job.genome.layers)] += (
+            fits * job.epochs * trial.result.seconds / trial.result.epochs
+        )
+    # The workers do not all end at once.
+    share = min(max(0.85 * seconds - needs[False], seconds / 2) / (needs[True] or 1), 1)
+    return [
+        replace(job, epochs=epochs, settled=epochs) if job.genome.layers else job
+        for job in jobs
+        for epochs in [max(round(share * job.epochs), 1)]
+    ]
+
+
 def _job(trial: Trial, more: Labelled) -> Job:
     genome, epochs = trial.job.genome, trial.result.best_epoch
     if not genome.layers:
         epochs = round(TABLE_EPOCHS * epochs)
         return Job(FIRST_ID + trial.id, genome, epochs, settled=epochs, refit=more)
-    epochs = max(round(NETWORK_EPOCHS * epochs), min(FEWEST_EPOCHS, trial.result.epochs))
+    fewest = FEWEST_POOLED_EPOCHS if isinstance(genome, PooledNetwork) else FEWEST_EPOCHS
+    epochs = max(round(NETWORK_EPOCHS * epochs), min(fewest, trial.result.epochs))
     return Job(
         FIRST_ID + trial.id,
         replace(genome, learning_rate=NETWORK_RATE * genome.learning_rate),

@@ -85,17 +85,19 @@ def pair_recipes(profile: Profile) -> Iterator[Recipe]:
 
 
 def pooled_recipes() -> Iterator[Recipe]:
-    def genome(depth: int, units: int, dropout: float, **genes: Any) -> Recipe:
-        middle = Layer("const", "sum", "relu", 1, units, dropout, "layer", "previous")
-        layers = (
-            _layer("none", units, 0.0),
-            *[middle] * depth,
-            _layer("none", 16, 0.1, norm="layer"),
-        )
-        return Recipe(PooledNetwork(layers, 3e-3, 0.0, **genes), True)
+    """On molecules a shallow network with a wide last layer learns most in a given time."""
 
-    yield genome(3, 64, 0.1, pooling="all", descriptors=True)
-    yield genome(3, 64, 0.1, messages="directed", pooling="all")
+    def recipe(depth: int, units: int, messages: str, **genes: Any) -> Recipe:
+        middle = Layer("const", "sum", "relu", 1, units, 0.1, residual="previous")
+        last = _layer("none", 16, 0.2 if genes.get("descriptors") else 0.1)
+        usual = {"messages": messages, "embedding": 128, "pooling": "all", "batch": 64}
+        layers = _layer("none", units, 0.0), *[middle] * depth, last
+        return Recipe(PooledNetwork(layers, 5e-3, 0.0, **usual | genes), True)
+
+    yield recipe(2, 64, "directed")
+    yield recipe(2, 64, "directed", embedding=256, pooling="sum", descriptors=True)
+    yield recipe(4, 64, "gin", virtual_node=True, descriptors=True)
+    yield recipe(3, 128, "directed", embedding=256, pooling="sum")
 
 
 def _input_dropout(profile: Profile, few_labels: bool) -> float:

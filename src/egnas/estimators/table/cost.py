@@ -16,7 +16,7 @@ GATHERED, SOLVED = 25, 15
 # An example in the histories of the edges' ends.
 HISTORY = 150_000
 # What the count of a substructure takes, being mostly 0, beside another column.
-FILLED = 0.15
+FILLED = 0.6
 # LightGBM, with the libraries that it imports.
 LIBRARY_BYTES = 120e6
 
