@@ -13,6 +13,7 @@ from egnas.core.graph import Graph
 from egnas.core.problem import Labelled, Problem
 from egnas.nn.shapes import parameter_shapes
 from egnas.tasks import TASKS, Classes, Links, Numbers, SeveralLabels, links
+from egnas.tasks.label_columns import NumberColumns, YesOrNoColumns
 
 NODES, FEATURES, CLASSES = 60, 21, 3
 TABLE_GENES = {
@@ -22,6 +23,10 @@ TABLE_GENES = {
 
 
 def task_for(labels, classes, metric=None):
+    if labels.ndim == 2 and labels.dtype == float:
+        return NumberColumns.for_labels(labels, [*"abcde"][: labels.shape[1]], metric)
+    if labels.dtype == np.int8:
+        return YesOrNoColumns.for_labels(labels, metric)
     if labels.dtype == links.LABEL:
         return Links(1, metric or Links.metric)
     if labels.ndim == 2:
@@ -35,12 +40,21 @@ def task_for(labels, classes, metric=None):
 LABELS = {
     "classification": lambda random, nodes, classes: random.integers(classes, size=nodes),
     "several labels": lambda random, nodes, classes: random.random((nodes, classes)) < 0.4,
+    "several classifications": lambda random, nodes, classes: np.vstack(
+        [np.ones((1, classes)), random.integers(-1, 2, (nodes - 1, classes))]
+    ).astype(np.int8),
+    "several regressions": lambda random, nodes, classes: np.where(
+        np.arange(nodes)[:, None] % 5 == 4 - np.arange(classes) % 2,
+        np.nan,
+        random.normal(size=(nodes, classes)),
+    ),
     "regression": lambda random, nodes, classes: random.lognormal(0, classes - 1.8, nodes),
     "links": lambda random, nodes, _: np.array(
         [(kind, 0, random.random(), links.NO_RANKING) for kind in random.integers(3, size=nodes)],
         links.LABEL,
     ),
 }
+OF_WHOLE_GRAPHS = "several classifications", "several regressions"
 METRICS = [(name, metric) for name, task in TASKS.items() for metric in task.metrics]
 METRICS += [("links", "hits@5")]
 

@@ -100,7 +100,7 @@ def test_a_question_that_cannot_be_answered_is_refused(run, options, message):
         run.model.predict(**DATA, **options)
 
 
-def test_an_output_replaces_an_earlier_one_but_no_users_scores(run, tmp_path):
+def test_scored_pairs_replace_no_file_as_a_users_own_may_look_the_same(run, tmp_path):
     def write(name, **question):
         predict_to_file(
             run.folder,
@@ -110,10 +110,13 @@ def test_an_output_replaces_an_earlier_one_but_no_users_scores(run, tmp_path):
             Progress(),
         )
 
-    for name, table in {**DATA, "pairs": NEW[:9], "own": EDGES.assign(score=0.75)}.items():
+    for name, table in {
+        **DATA,
+        "pairs": NEW[:9],
+        "own": EDGES.assign(rank=1, score=0.12345678),
+    }.items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)
-    for question in [{"pairs": tmp_path / "pairs.csv"}] * 2 + [{"top": 1}] * 2:
-        write("out.csv", **question)
+    write("out.csv", top=1)
     assert len(pd.read_csv(tmp_path / "out.csv")) == len(NODES)
     for name, message in (("own.csv", "predictions"), ("pairs.csv", "one of the inputs")):
         with pytest.raises(egnas.InputError, match=message):

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_cases import TABLE_GENES, genome, layer, problem_for, with_rows
+from engine_cases import OF_WHOLE_GRAPHS, TABLE_GENES, genome, layer, problem_for, with_rows
+from graph_cases import graph_dataset, pooled
 from link_cases import link_problem
 
 from egnas.core.genome import TypedNetwork
@@ -20,19 +21,29 @@ GENOMES = {
     "network": replace(genome(layer(dropout=0.3), layer()), label_input=True),
     "typed": TypedNetwork((layer(dropout=0.3), layer()), 0.01, 0.0),
     "pairs": PairNetwork((layer(dropout=0.3), layer()), 0.01, 0.0, pair_features=True),
+    "pooled": pooled(descriptors=True),
     "trees": Trees((), 0.1, 1.0, **TABLE_GENES, column_share=0.5),
     "perceptron": Perceptron((), 0.01, 0.0, **TABLE_GENES, dropout=0.3, bins=2),
 }
 
 
 def problem_of(name, task):
+    if name == "pooled":
+        return replace(problem_for(task), graph=graph_dataset().problem.graph)
     return link_problem() if name == "pairs" else with_rows(problem_for(task))
+
+
+def is_apt(name, task):
+    """Only whole graphs have several label columns, and those have no other networks."""
+    if name == "pairs" or task == "links":
+        return task == "links" and name != "pooled"
+    return task not in OF_WHOLE_GRAPHS or name == "pooled"
 
 
 @pytest.mark.parametrize("folds", [1, 3])
 @pytest.mark.parametrize(
     ("name", "task"),
-    [(name, task) for name in ESTIMATORS for task in TASKS if name != "pairs" or task == "links"],
+    [(name, task) for name in ESTIMATORS for task in TASKS if is_apt(name, task)],
 )
 def test_a_fit_repeats_and_its_stored_arrays_give_its_score(name, task, folds):
     problem, genes = problem_of(name, task).in_folds(folds), GENOMES[name]

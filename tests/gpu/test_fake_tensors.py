@@ -2,7 +2,15 @@
 
 import pytest
 import torch
-from engine_cases import METRICS, awkward_problem, genome, layer, problem_for, random_weights
+from engine_cases import (
+    METRICS,
+    OF_WHOLE_GRAPHS,
+    awkward_problem,
+    genome,
+    layer,
+    problem_for,
+    random_weights,
+)
 from gpu_cases import EVERYTHING, SELF_TAUGHT, job
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -77,7 +85,7 @@ def test_nor_do_the_wide_genes(monkeypatch, multi_label):
     [
         (name, metric)
         for name, metric in METRICS
-        if name != "links" and TASKS[name].metrics[metric].on_device
+        if name not in ("links", *OF_WHOLE_GRAPHS) and TASKS[name].metrics[metric].on_device
     ],
 )
 def test_nor_does_any_metric(monkeypatch, name, metric):

@@ -10,6 +10,7 @@ import torch
 from engine_cases import (
     LABELS,
     METRICS,
+    OF_WHOLE_GRAPHS,
     awkward_problem,
     genome,
     layer,
@@ -133,7 +134,9 @@ def test_numbers_train_as_on_the_cpu(device, name, metric):
 
 
 # Links are trained on the CPU.
-@pytest.mark.parametrize(("name", "metric"), [each for each in METRICS if each[0] != "links"])
+@pytest.mark.parametrize(
+    ("name", "metric"), [each for each in METRICS if each[0] not in ("links", *OF_WHOLE_GRAPHS)]
+)
 @given(st.integers(0, 999), st.integers(2, 4), st.integers(1, 12))
 def test_scores_and_losses_with_ties_and_absent_classes(device, name, metric, seed, classes, nodes):
     random, place = np.random.default_rng(seed), "cpu" if device == "interpreter" else device

@@ -9,6 +9,7 @@ import torch
 from engine_cases import LABELS, METRICS, genome, problem_for, task_for
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from egnas.core.job import Job
 from egnas.estimators import Trainer
@@ -60,7 +61,9 @@ def test_a_task_is_plain_json_and_scores_the_truth_above_noise(name, metric):
         300
     }
     stored = json.dumps([asdict(task), task.details(noise, labels)], allow_nan=False)
-    assert type(task)(**json.loads(stored)[0]).score(noise, labels) == task.score(noise, labels)
+    assert TypeAdapter(type(task)).validate_python(json.loads(stored)[0]).score(
+        noise, labels
+    ) == task.score(noise, labels)
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -8,12 +8,13 @@ import numpy as np
 from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
 from egnas.core.task import Task
-from egnas.data.amounts import REGRESSION, training_amounts, wants_amounts
+from egnas.data.amounts import FEW_FRACTIONS, REGRESSION, training_amounts, wants_amounts
 from egnas.data.cells import quoted, without_missing_words
 from egnas.data.labels import positive_class, read_classes
 from egnas.data.names import folded
+from egnas.data.numbers import is_number
 from egnas.data.options import DataOptions
-from egnas.data.raw import RawGraph, RawLabels
+from egnas.data.raw import VALIDATION, RawGraph, RawLabels
 from egnas.tasks.label_columns import BLANK, NumberColumns, YesOrNoColumns
 
 YES = frozenset({"1", "true", "yes", "y", "t", "active", "positive", "toxic"})
@@ -63,7 +64,7 @@ def read_label_columns(raw: RawGraph, options: DataOptions) -> LabelColumns:
         name: replace(own, values=without_missing_words(own.values))
         for name, own in raw.label_columns.items()
     }
-    are_amounts = [wants_amounts(own, raw.parts, options) for own in columns.values()]
+    are_amounts = [_are_amounts(own, raw, options) for own in columns.values()]
     if all(are_amounts):
         amounts = (training_amounts(e, len(raw.ids), options.unlabelled) for e in columns.values())
         return LabelColumns([*columns], np.column_stack([each.values for each in amounts]))
@@ -75,6 +76,20 @@ def read_label_columns(raw: RawGraph, options: DataOptions) -> LabelColumns:
         )
     ticks = [_yes_or_no(own, raw, options) for own in columns.values()]
     return LabelColumns([*columns], np.column_stack(ticks).astype(np.int8))
+
+
+def _are_amounts(column: RawLabels, raw: RawGraph, options: DataOptions) -> bool:
+    """Alone, many different whole numbers could be classes. Among several labels they cannot."""
+    seen = (
+        column.values
+        if raw.parts is None
+        else column.values.filter(raw.parts[column.nodes] <= VALIDATION)
+    )
+    is_plain = (
+        not (options.task or options.metric)
+        and len(text := seen.drop_null().unique()) > FEW_FRACTIONS
+    )
+    return bool(is_plain and is_number(text).all()) or wants_amounts(column, raw.parts, options)
 
 
 def _yes_or_no(column: RawLabels, raw: RawGraph, options: DataOptions) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A table a part at a time, so that a file of any length takes bounded memory."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,9 @@ from egnas.data.read.table_sources import read_table
 from egnas.data.table import Table, plain_columns
 
 PART_BYTES, PART_ROWS = 1 << 22, 50_000
+# So many rows show what the first part showed of its header. Past so many characters, a quote
+# that is still open was a stray one.
+SHOWN_ROWS, LONGEST_ROW = 50, 20_000
 
 
 def table_parts(
@@ -52,24 +55,35 @@ def _of_parquet(file: File) -> Iterator[Table]:
 
 
 def _of_text(file: File, head: bytes, expected: Expected) -> Iterator[Table]:
-    """A later part is read below the file's first lines, down to its first row of data."""
+    """A later part is read below the file's first rows, which are then dropped again."""
     encoding = file.encoding_of(head[: head.rfind(b"\n")]) or "utf-8"
-    top: list[str] = []
-    done = 0
+    own, top, repeated, done = replace(file, encoding="utf-8"), list[str](), 0, 0
+
+    def read(rows: list[str]) -> Table:
+        return delimited.read(own, "".join(rows).encode(), expected)
+
     with io.TextIOWrapper(file.opened(), encoding, newline="") as text:
-        while lines := text.readlines(PART_BYTES):
-            # A part ends neither within quotes nor on an empty line.
-            quotes = "".join(lines).count('"')
-            while (quotes % 2 or lines[-1].isspace()) and len(lines) < PART_BYTES:
-                if not (line := text.readline()):
-                    break
-                lines.append(line)
-                quotes += line.count('"')
-            own = replace(file, encoding="utf-8")
-            table = delimited.read(own, "".join(top + lines).encode(), expected)
-            if top:
-                table = table.take(np.arange(1, len(table)))
-            # As text, since one part's ids may all be numbers and the next one's not.
+        for rows in _rows_of(text):
+            table = read(top + rows)
+            table = table.take(np.arange(repeated, len(table)))
             numbers = table.row_numbers.astype(np.int64) + done - len(top)
+            # As text, since one part's ids may all be numbers and the next one's not.
             yield replace(table, row_numbers=numbers, typed=True)
-            top, done = top or lines[: table.row_numbers[0]], done + len(lines)
+            if not top:
+                top = rows[: numbers[:SHOWN_ROWS][-1]]
+                repeated = len(read(top))
+            done += len(rows)
+
+
+def _rows_of(lines: Iterable[str]) -> Iterator[list[str]]:
+    """A part at a time. It ends neither within quotes nor on an empty line, unless it is huge."""
+    rows, size, is_open = list[str](), 0, False
+    for line in lines:
+        rows.append(rows.pop() + line if is_open else line)
+        size += len(line)
+        is_open = (is_open + line.count('"')) % 2 == 1 and len(rows[-1]) < LONGEST_ROW
+        if size >= PART_BYTES * (1 + line.isspace()) and not is_open:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
