@@ -23,6 +23,8 @@ SLICES = 12
 FEWEST_EPOCHS = 50
 # On whole graphs an epoch is many steps, and a few long trainings are worth more than many short.
 POOLED_SLICES, FEWEST_POOLED_EPOCHS = 3, 15
+# The counts of substructures that a training table holds at most, or it would take gigabytes.
+TABLE_CELLS = 25e6
 _NEED_EDGES = ("extremes", "contrasts", "structural", "positional")
 
 
@@ -125,7 +127,11 @@ def _without_idle_genes(space: Space, profile: Profile) -> Space:
             if profile.pairs
             else {"positional": [False]}
         )
-    idle |= {} if profile.pooled else {"substructures": [0]}
+    if widths := space.choices.get("substructures"):
+        # A perceptron holds twice the copies of its table that trees do.
+        cells = TABLE_CELLS / (1 + isinstance(space.blank, Perceptron))
+        most = max(cells / profile.around_train[0].nodes, 256, min(widths))
+        idle["substructures"] = [each for each in widths if each <= most] if profile.pooled else [0]
     if is_timed or profile.linked or profile.pooled:
         idle |= {"hops": [0], "label_hops": [1, 2]} | {gene: [False] for gene in _NEED_EDGES}
         hears = (profile.earlier_edges or profile.has_edge_labels) and not space.blank.layers

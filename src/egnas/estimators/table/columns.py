@@ -73,7 +73,8 @@ def fit_basis(features: Features) -> Weights:
 
 def on_grid(table: Floats) -> Floats:
     """Or a rank or a threshold could part two values that differ only by the order of a sum."""
-    return np.ascontiguousarray(np.rint(table * GRID) / GRID)
+    steps = np.multiply(table, GRID, order="C")
+    return np.divide(np.rint(steps, out=steps), GRID, out=steps)
 
 
 def _projected(features: Features, basis: Weights) -> Floats:

@@ -23,6 +23,8 @@ from egnas.estimators.table.columns import PICKED, GraphColumns, basis_shapes, f
 from egnas.estimators.table.table import Table, fit_table, priors, table_shapes
 
 _HEADS: dict[str, Any] = {"trees": trees, "perceptron": perceptron}
+# Counts of substructures are sparse, and are filled in for so many cells at a time.
+PART_CELLS = 4_000_000
 _TRAINED = ("layers.", trees.VALUES)
 
 
@@ -84,11 +86,13 @@ def predict(
     basis = {name: weights[name] for name in basis_shapes(graph.width)}
     key = tuple(each.tobytes() for each in basis.values())
     columns = graph.memo.setdefault(key, GraphColumns(graph, basis))
-    table = Table(columns, genome, task, np.arange(graph.nodes)[nodes], known)
-    head = _HEADS[genome.estimator]
-    logits = [head.logits(genome, fit, table.rows(fit), task) for fit in fits_of(weights)]
+    head, rows, found = _HEADS[genome.estimator], np.arange(graph.nodes)[nodes], []
+    for part in np.array_split(rows, 1 + len(rows) * genome.substructures // PART_CELLS):
+        table = Table(columns, genome, task, part, known)
+        logits = [head.logits(genome, fit, table.rows(fit), task) for fit in fits_of(weights)]
+        found.append(np.mean(logits, axis=0))
     columns.release()
-    return np.mean(logits, axis=0)
+    return np.vstack(found)
 
 
 def is_sound(genome: TableGenome, weights: Weights, features: int, task: Task) -> bool:
