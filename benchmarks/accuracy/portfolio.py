@@ -56,7 +56,7 @@ def drawn_genomes(count, for_links):
         narrowed = {gene: values for gene, values in LIKELY.items() if random.random() < 0.85}
         space = Space.of_table([*TABLE_SPACES][turn % 2])
         narrowed = OF_PAIRS if for_links else {**narrowed, "direction": ["both"]}
-        yield space.with_choices(narrowed).sample(random)
+        yield space.with_choices({**narrowed, "substructures": [0]}).sample(random)
 
 
 def problem_of(name, data, seed=SEED, folds=4):

@@ -194,7 +194,8 @@ class Space:
         # New middle layers copy the first, so it carries a link that the choices allow.
         link = _closest("none", narrowed.get("residual", genes.RESIDUALS))
         blank = LayerLocus("residual", 0, 1).write(self.blank, link)
-        absent = {name for name, values in OPTIONAL_GENES.items() if narrowed.get(name) == values}
+        optional = OPTIONAL_GENES | {"substructures": (0,)}
+        absent = {name for name, values in optional.items() if narrowed.get(name) == values}
         structure, hyperparameters = (
             tuple(locus for locus in loci if locus.name not in absent)
             for loci in (self.structure_loci, self.hyperparameter_loci)
