@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-scale paper check-faults check-install
+.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -90,6 +90,18 @@ bench-relational: $(READY)
 
 bench-links: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.links $(DATA) $(PEER)
+
+GRAPHS = $(BIN)/python -m benchmarks.accuracy.graphs $(DATA) $(PEER) --jobs
+bench-graphs: $(READY)
+	$(GRAPHS) esol bbbp lipophilicity tox21
+	$(GRAPHS) hiv --time 600
+	$(GRAPHS) NCI1 PROTEINS_full --seeds 10 --variants one-core
+ifdef CHEMPROP
+	PATH="$$PATH:$(CHEMPROP)/bin" $(GRAPHS) esol bbbp lipophilicity tox21 --variants chemprop
+	$(GRAPHS) esol --time 20
+	$(GRAPHS) bbbp --time 60
+	$(BIN)/python -m benchmarks.speed.graphs $(DATA) $(CHEMPROP)/bin/python
+endif
 
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes

@@ -38,5 +38,6 @@ def run_cells(arguments, jobs, variants, run_peer, run_search):
         path.write_text(json.dumps(cell | found))
         print(f"{path.stem}: {found['score']:.2f} in {cell['seconds']:.1f} s", flush=True)
     table = pd.DataFrame(json.loads(path.read_text()) for path in arguments.results.glob("*.json"))
-    table = table.pivot_table(["score", "seconds"], "job", "method", ["mean", "count"])
-    print(table.drop(columns=("count", "seconds")).round(2).to_string())
+    columns = {"score": ["mean", "count"], "seconds": "mean", "gigabytes": "max"}
+    table = table.groupby(["job", "method"]).agg({e: columns[e] for e in columns if e in table})
+    print(table.round(2).to_string())

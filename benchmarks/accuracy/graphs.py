@@ -8,13 +8,16 @@ import runpy
 import shutil
 import subprocess
 import tempfile
+import threading
 import zipfile
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 import egnas
@@ -128,8 +131,24 @@ def run_chemprop(job, seed, out):
     return {"score": job.score(answers.to_numpy())}
 
 
+@contextmanager
+def peak_memory():
+    """A list that fills with the resident bytes of this process and its children together."""
+    readings, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(0.5):
+            with suppress(psutil.Error):
+                own = psutil.Process()
+                readings.append(sum(e.memory_info().rss for e in (own, *own.children(True))))
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield readings
+    done.set()
+
+
 def run_search(job, options):
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, peak_memory() as peak:
         if options.get("chemprop"):
             return run_chemprop(job, options["seed"], Path(out))
         data = {"graphs" if job.more else "molecules": job.blanked(), **job.more}
@@ -139,7 +158,11 @@ def run_search(job, options):
     columns = [f"p_{label}" for label in job.labels] if job.labels[1:] else ["p_1"]
     columns = ["prediction"] if job.is_number or job.more else columns
     facts = {key: run.summary[key] for key in ("validation", "test", "trials", "members")}
-    return {"score": job.score(run.predictions.loc[job.hidden, columns].to_numpy(float)), **facts}
+    return {
+        "score": job.score(run.predictions.loc[job.hidden, columns].to_numpy(float)),
+        **facts,
+        "gigabytes": max(peak) / 1e9,
+    }
 
 
 def main():
