@@ -53,11 +53,12 @@ def test_workers_and_a_resume_change_nothing(run, tmp_path):
 
 
 def test_a_file_that_is_scored_in_parts_gets_the_same_answers(run, tmp_path, monkeypatch, capsys):
-    whole = egnas.load(run.folder / "model.egnas").predict(molecules=TABLE[["smiles"]])
+    table = TABLE[["smiles"]].assign(id=[f"{at:0{1 + 2 * (at > 9)}}" for at in range(180)])
+    whole = egnas.load(run.folder / "model.egnas").predict(molecules=table)
     assert "3 row(s) hold no SMILES" in capsys.readouterr().err
     np.testing.assert_allclose(whole["low"][10::20], run.predictions["low"][10::20], atol=1e-4)
     monkeypatch.setattr(streaming, "PART", 4)
-    TABLE[:20].to_csv(given := tmp_path / "new.csv", index=False)
+    table[:20].to_csv(given := tmp_path / "new.csv", index=False)
     predict_to_file(
         run.folder, None, {"molecules": given}, out := tmp_path / "o.parquet", Progress()
     )

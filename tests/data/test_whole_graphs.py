@@ -18,8 +18,10 @@ from egnas import InputError, chemistry
 from egnas.core.collection import dealt
 from egnas.data import DataOptions, load
 from egnas.data.graphs.measures import node_measures
+from egnas.data.raw import Layout
 from egnas.data.read import parts
 from egnas.data.read.graphs.molecules import expected_of
+from egnas.data.read.sources import read_graph
 
 MOLECULES = molecules()
 
@@ -86,7 +88,7 @@ def test_a_label_that_was_copied_to_the_nodes_is_left_out():
         (lambda t: {"edges": t["edges"].drop(columns="graph")}, "no column 'graph'.*ids recur"),
         (lambda t: {"nodes": t["nodes"].assign(id=t["nodes"]["id"] // 2)}, "node '0' twice"),
         (lambda t: {"nodes": t["nodes"].assign(graph="x")}, "'x' is no graph"),
-        (lambda t: {"edges": None}, "and --edges"),
+        (lambda t: {"edges": None}, "with --edges"),
         (lambda t: {"task": "links"}, "for one graph"),
     ],
 )
@@ -181,7 +183,7 @@ def test_a_file_in_parts_has_the_rows_of_the_whole(form, tmp_path, monkeypatch):
         path.write_bytes(gzip.compress(content) if form == "gz" else content)
 
     def rows():
-        found = parts.table_parts(path, expected_of(DataOptions(), None), None, 50)
+        found = parts.table_parts(path, expected_of(DataOptions(), None), None)
         return [
             pair
             for e in found
@@ -192,3 +194,30 @@ def test_a_file_in_parts_has_the_rows_of_the_whole(form, tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "PART_BYTES", 900)
     assert rows() == whole
     assert [text for _, text in whole] == table["smiles"].tolist()
+
+
+@pytest.mark.parametrize("labels", [["size", "other"], ["polar", "odd"]])
+def test_a_copy_of_one_of_several_labels_is_left_out(labels):
+    table = MOLECULES.assign(other=np.arange(180) / 7, odd=np.arange(180) % 2)
+    dataset = of_molecules(table.assign(copy=table[labels[1]]), label=labels, use="copy")
+    assert dataset.encoding.columns == ()
+
+
+def test_a_model_that_reads_the_nodes_columns_needs_them():
+    with pytest.raises(InputError, match="a feature that the model needs"):
+        graph_dataset().encoding.encode(None, DataOptions(edges=as_tables(networks(3))["edges"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "smiles"),
+    [
+        ("C1CC\nCCN\n", [0, 1], ["C1CC", "CCN"]),
+        ("CCO ethanol\nCC(=O)O acetic acid\n", ["ethanol", "acetic acid"], ["CCO", "CC(=O)O"]),
+        ("Name,Structure,B\nethanol,CCO,x\namine,CCN,y", ["ethanol", "amine"], ["CCO", "CCN"]),
+        ("target_id,mol_id,smiles\nT,7,CCO\nT,8,CCN", [7, 8], ["CCO", "CCN"]),
+    ],
+)
+def test_files_as_chemists_write_them(text, ids, smiles, tmp_path):
+    (path := tmp_path / "new.smi").write_text(text)
+    keys = read_graph(None, DataOptions(molecules=path), Layout(whole="molecules")).keys
+    assert (keys.ids.tolist(), keys.smiles.tolist()) == (ids, smiles)

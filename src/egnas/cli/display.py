@@ -89,7 +89,7 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         )
     for name, scores in labels_with_scores(summary)[:SHOWN_LABELS]:
         own = next(iter(scores.keys() - {"count", "coverage", "rmse", "mae"}))
-        figure = "no labels" if scores[own] is None else f"{own} {_figure(scores[own])}"
+        figure = "too few labels" if scores[own] is None else f"{own} {_figure(scores[own])}"
         rows.append((summary["by_label"]["on"].capitalize(), f"{figure} for {name}"))
     rows += [
         ("Fallback", f"{without(each, summary)}: {_score(each)}") for each in summary["fallbacks"]

@@ -21,7 +21,7 @@ from egnas.data.features.assembly import Block, side_by_side
 from egnas.data.features.columns import encode_columns, fit_columns
 from egnas.data.features.edge_leaks import EdgeLeaks, find_edge_leaks
 from egnas.data.features.encoders import Encoder, Sentences
-from egnas.data.features.leaks import LeakCheck
+from egnas.data.features.leaks import LeakChecks
 from egnas.data.features.matrix import MatrixEncoder
 from egnas.data.features.sentences import fetch
 from egnas.data.features.structure import StructureEncoder, id_hashes
@@ -29,7 +29,7 @@ from egnas.data.features.vectors import with_vectors_spread
 from egnas.data.graphs.pooling import Pooling
 from egnas.data.links.pairing import Pairing
 from egnas.data.options import DataOptions
-from egnas.data.raw import Described, Layout, RawGraph, Stored
+from egnas.data.raw import Layout, RawGraph, Stored
 from egnas.data.read.sources import read_graph
 from egnas.data.relations.relations import Relations
 
@@ -180,25 +180,14 @@ def fit_encoding(
     """Adds each column's role and any warning to `raw`. The `known` labels only reveal leaks."""
     if options.text_model:
         fetch(options.text_model)
-    names = np.array([str(name).lower() for name in classes])
-    spelt = names[known.labels] if task.is_exclusive else None if task.has_classes else known.labels
-    spelt = spelt if known.labels.ndim == 1 else None
-    if not task.has_classes:
-        known = Labelled(known.nodes, task.strata(known.labels))
-
-    def check_members(described: Described, owners: np.ndarray) -> LeakCheck:
-        """A graph's first node or edge stands for it."""
-        graphs, first = np.unique(owners, return_index=True)
-        rows, kept = (
-            first[graphs.searchsorted(known.nodes).clip(max=len(first) - 1)],
-            np.isin(known.nodes, graphs),
-        )
-        awaits = np.isin(np.arange(len(owners)), first[unlabelled[graphs]])
-        own = Labelled(rows[kept], known.labels[kept])
-        return LeakCheck(described, own, awaits, None if spelt is None else spelt[kept])
+    checks = LeakChecks(task, known, unlabelled, classes)
 
     def fit_edges(own: RawGraph) -> tuple[EdgeLeaks, float | None, sparse.csr_array, list[str]]:
-        leaks = EdgeLeaks() if options.keep_leaks else find_edge_leaks(own, known, unlabelled)
+        leaks = (
+            EdgeLeaks()
+            if options.keep_leaks or raw.layout.whole
+            else find_edge_leaks(own, checks.labels[0][0], unlabelled)
+        )
         mean_weight = _mean_weight(clean := leaks.removed_from(own))
         return leaks, mean_weight, _adjacency(clean, mean_weight, options.directed), own.notes
 
@@ -206,8 +195,7 @@ def fit_encoding(
     with ThreadPoolExecutor(1) as background:
         of_edges = background.submit(fit_edges, replace(raw, notes=[]))
         for described in map(with_vectors_spread, raw.tables):
-            check = LeakCheck(described, known, unlabelled, spelt)
-            for encoders, own in fit_columns(described, check, raw, options):
+            for encoders, own in fit_columns(described, checks.of(described), raw, options):
                 columns += encoders
                 blocks += own
         matrix, structure = MatrixEncoder.fit(raw), None
@@ -215,7 +203,7 @@ def fit_encoding(
     raw.notes += notes
     is_relational, pooling, finish = raw.layout.is_relational, None, None
     if raw.layout.whole:
-        pooling, finish = Pooling.fit(raw, options, known, check_members)
+        pooling, finish = Pooling.fit(raw, options, known, checks)
     # For links, what comes from the structure must come from the graph without the hidden edges.
     if not (columns or matrix or is_relational or raw.layout.has_links or pooling):
         structure = StructureEncoder.fit(adjacency)

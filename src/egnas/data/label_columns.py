@@ -93,6 +93,8 @@ def _are_amounts(column: RawLabels, raw: RawGraph, options: DataOptions) -> bool
 
 
 def _yes_or_no(column: RawLabels, raw: RawGraph, options: DataOptions) -> np.ndarray:
+    if len(column.values.drop_null().unique()) < 2:
+        raise InputError(f"{column.place} needs both a yes and a no; drop it from --label")
     labels = read_classes(column, raw.parts, len(raw.ids), options.unlabelled, raw.notes)
     if len(labels.classes) > 2:
         raise InputError(

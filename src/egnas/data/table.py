@@ -82,7 +82,9 @@ class Table:
         return name
 
     def lacks(self, key: ColumnKey, purpose: str) -> InputError:
-        if self.has_header:
+        if not self.names:
+            remedy = "it has no columns, or was not given"
+        elif self.has_header:
             close = get_close_matches(str(key), self.names, n=1)
             remedy = f"its columns are {listed([quoted(name) for name in self.names], 12)}"
             remedy += f". Did you mean {quoted(close[0])}?" if close else ""

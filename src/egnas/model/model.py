@@ -95,11 +95,11 @@ class Model:
     ) -> Iterator[pd.DataFrame]:
         """`predict` in parts, for a caller that shows the notes and the progress its own way."""
         links.check_question(options, bool(self.encoding.pairing))
-        data, layout = self._data_options(options), self.encoding.layout
+        data = self._data_options(options)
         prepare(resolved(options.get("device")))
-        if layout.smiles and data.molecules is not None:
+        if self.encoding.layout.smiles and data.molecules is not None:
             score = partial(self._scored, graph)
-            return scored_molecules(score, layout, data, options, note, tell)
+            return scored_molecules(score, self.encoding, data, options, note, tell)
         return iter([self._scored(graph, options, note, tell)])
 
     def _scored(

@@ -1,6 +1,7 @@
 """Scoring molecules a part at a time, on every core."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from egnas.backends.plugins import ADDITIONS
 from egnas.core.devices import resolved
-from egnas.data import DataOptions
+from egnas.data import DataOptions, Encoding
+from egnas.data.cells import as_integers
 from egnas.data.raw import Layout
 from egnas.data.read.graphs.molecules import expected_of, id_of, smiles_column, unreadable
 from egnas.data.read.parts import table_parts
@@ -25,23 +27,26 @@ Score = Callable[[dict[str, Any], Callable[[str], None]], pd.DataFrame]
 
 def scored_molecules(
     score: Score,
-    layout: Layout,
+    encoding: Encoding,
     data: DataOptions,
     options: dict[str, Any],
     note: Callable[[str], None],
     tell: Callable[[str], None],
 ) -> Iterator[pd.DataFrame]:
-    parts = table_parts(data.molecules, expected_of(data, layout), data.encoding, PART)
+    layout, has_columns = encoding.layout, bool(encoding.columns)
+    tables = table_parts(data.molecules, expected_of(data, layout), data.encoding)
     # Another process would lack the user's operators, and would crowd the GPU.
     is_alone = ADDITIONS or resolved(options.get("device")) != "cpu"
     workers = 1 if is_alone else default_workers("cpu")
-    work = partial(_scored, score, {**options, "molecules": None})
+    parts = ({**options, **own} for own in _parts(tables, data, layout, has_columns))
     done, blank, first, noted = 0, 0, list[Any](), set[str]()
-    for table, rows, is_numbered, notes in in_processes(work, _roles(parts, data, layout), workers):
+    for table, rows, own, notes in in_processes(partial(_scored, score), parts, workers):
         for line in (each for each in notes if each not in noted):
             noted.add(line)
             note(line)
-        if is_numbered:
+        if own["is_sample"]:
+            continue
+        if own["id"] is None:
             table["id"] += done
         lacking = np.flatnonzero(table.iloc[:, -1].isna())
         texts = table["smiles"].iloc[lacking].fillna("")
@@ -53,17 +58,34 @@ def scored_molecules(
         note(f"Note: {without_control_codes(unreadable(blank, first))}")
 
 
-def _roles(parts: Iterator[Table], data: DataOptions, layout: Layout) -> Iterator[Any]:
-    """The first part settles the columns for all."""
+def _parts(
+    tables: Iterator[Table], data: DataOptions, layout: Layout, has_columns: bool
+) -> Iterator[dict[str, Any]]:
+    """The options of each. The first table settles the columns, and whether they have drifted."""
     roles: dict[str, Any] = {}
-    for table in parts:
-        if not roles:
+    for table in tables:
+        if is_first := not roles:
             smiles = smiles_column(table, data, layout)
             roles = {"smiles": smiles, "id": id_of(table, data, layout, smiles)}
-        yield table, roles
+        if (name := roles["id"]) and not table.typed:
+            # Once for all parts, or some would have numbers and others text.
+            ids = {
+                name: table[name] if as_integers(table[name]) is None else table[name].cast("int64")
+            }
+            table = replace(table, columns=table.columns | ids, typed=True)
+        rows = np.arange(len(table))
+        if is_first and has_columns and len(rows) > PART:
+            # In a sorted file, one part may be unlike the whole.
+            yield {
+                **roles,
+                "molecules": table.take(rows[:: 4 * len(rows) // PART]),
+                "is_sample": True,
+            }
+            roles |= {"anyway": True, "quiet": True}
+        for part in np.split(rows, range(PART, len(rows), PART)):
+            yield {**roles, "molecules": table.take(part), "is_sample": False}
 
 
-def _scored(score: Score, options: dict[str, Any], part: Any) -> tuple[Any, ...]:
-    (table, roles), notes = part, list[str]()
-    scored = score({**options, **roles, "molecules": table}, notes.append)
-    return scored, table.row_numbers, roles["id"] is None, notes
+def _scored(score: Score, options: dict[str, Any]) -> tuple[Any, ...]:
+    own, notes = {"is_sample": options.pop("is_sample"), "id": options["id"]}, list[str]()
+    return score(options, notes.append), options["molecules"].row_numbers, own, notes

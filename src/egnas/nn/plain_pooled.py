@@ -1,6 +1,7 @@
 """A network for whole graphs in plain PyTorch, on any device. It stands in for `CpuPooled`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -48,7 +49,7 @@ class PlainPooled:
         self._optimiser.step()
         with torch.no_grad():
             for name, momentum in self._momenta.items():
-                own = self._tensors[name]
+                own: Any = self._tensors[name]
                 own -= rate * muon.direction(own.grad + self._genome.weight_decay * own, momentum)
                 own.grad = None
 

@@ -90,7 +90,7 @@ def pooled_recipes() -> Iterator[Recipe]:
     def recipe(depth: int, units: int, messages: str, **genes: Any) -> Recipe:
         middle = Layer("const", "sum", "relu", 1, units, 0.1, residual="previous")
         last = _layer("none", 16, 0.2 if genes.get("descriptors") else 0.1)
-        usual = {"messages": messages, "embedding": 128, "pooling": "all", "batch": 64}
+        usual: Any = {"messages": messages, "embedding": 128, "pooling": "all", "batch": 64}
         layers = _layer("none", units, 0.0), *[middle] * depth, last
         return Recipe(PooledNetwork(layers, 5e-3, 0.0, **usual | genes), True)
 

@@ -68,7 +68,9 @@ class YesOrNoColumns(SeveralLabels):
         rows = [
             {
                 "count": int(self.known(labels[:, at]).sum()),
-                "roc-auc": own.score(expected[:, [at]], labels[:, [at]]),
+                "roc-auc": own.score(expected[:, [at]], labels[:, [at]])
+                if {0, 1} <= {*labels[:, at].tolist()}
+                else None,
             }
             for at in each
         ]

@@ -3,16 +3,19 @@
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.core.problem import Labelled
+from egnas.core.task import Task
 from egnas.data.cells import Cells, as_text, distinct, filled
 from egnas.data.features.encoders import category_keys
 from egnas.data.numbers import read_numbers
 from egnas.data.raw import Described
+from egnas.tasks import Numbers
 
 SAMPLE = 20_000
 # A leak: nodes with like values differ in their label this much less often than by chance.
@@ -142,3 +145,57 @@ class LeakCheck:
             return False
         text = category_keys(as_text(cells.take(self.rows))).to_numpy(zero_copy_only=False)
         return bool((text == self.spelt).all())
+
+
+class _AnyOf(LeakCheck):
+    """A column leaks if it gives any one of several labels away."""
+
+    def __init__(self, checks: list[LeakCheck]) -> None:
+        self._checks = checks
+        self.known_too_late = set().union(*(each.known_too_late for each in checks))
+
+    def amounts_leak(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduce([each.amounts_leak(values, centres) for each in self._checks])
+
+    def ticks_leak(self, cells: Cells, ticks: sparse.csr_array) -> bool:
+        return any(each.ticks_leak(cells, ticks) for each in self._checks)
+
+    def is_the_label(self, column: str) -> bool:
+        return any(each.is_the_label(column) for each in self._checks)
+
+
+class LeakChecks:
+    """It makes the check of each table."""
+
+    def __init__(
+        self, task: Task, known: Labelled, unlabelled: np.ndarray, classes: list[Any]
+    ) -> None:
+        self._unlabelled, nodes, labels = unlabelled, known.nodes, known.labels
+        # For each label: its nodes with their strata, and how a copy would spell it.
+        self.labels: list[tuple[Labelled, np.ndarray | None]] = []
+        if isinstance(filled := task.known(labels), np.ndarray):
+            for column, rows in zip(labels.T, filled.T, strict=True):
+                own = column[rows].astype(float)
+                strata = own.astype(int) if task.has_classes else Numbers().strata(own)
+                self.labels.append((Labelled(nodes[rows], strata), own))
+        elif task.has_classes:
+            names = np.array([str(name).lower() for name in classes])
+            self.labels.append((known, names[labels] if task.is_exclusive else None))
+        else:
+            self.labels.append((Labelled(nodes, task.strata(labels)), labels))
+
+    def of(self, described: Described, owners: np.ndarray | None = None) -> LeakCheck:
+        """With `owners`, the rows are nodes or edges of graphs, and a graph's first counts."""
+        checks, unlabelled = [], self._unlabelled
+        first = np.arange(len(unlabelled))
+        if owners is not None:
+            graphs, rows = np.unique(owners, return_index=True)
+            first[:], unlabelled = -1, np.isin(np.arange(len(owners)), rows[unlabelled[graphs]])
+            first[graphs] = rows
+        for known, spelt in self.labels:
+            kept = first[known.nodes] >= 0
+            own = Labelled(first[known.nodes[kept]], known.labels[kept])
+            checks.append(
+                LeakCheck(described, own, unlabelled, None if spelt is None else spelt[kept])
+            )
+        return _AnyOf(checks) if checks[1:] else checks[0]

@@ -14,7 +14,7 @@ from egnas.core.problem import Labelled
 from egnas.data.features.assembly import Block, side_by_side
 from egnas.data.features.columns import encode_columns, fit_columns
 from egnas.data.features.encoders import Encoder
-from egnas.data.features.leaks import LeakCheck
+from egnas.data.features.leaks import LeakChecks
 from egnas.data.features.scaling import fit_scales, scaled
 from egnas.data.features.vectors import with_vectors_spread
 from egnas.data.graphs.collecting import collection_of, molecule_collection
@@ -60,7 +60,7 @@ class MemberEncoding(Stored):
         return cls(columns=(*columns,), discrete=(*discrete.tolist(),), summed=(*summed.tolist(),))
 
     def encode(self, rows: RawGraph) -> Features:
-        if not len(rows.tables[0].table):
+        if not len(rows.ids):
             return np.zeros((len(rows.ids), self.width), np.float32)
         return _joined(encode_columns(self.columns, rows), len(rows.ids))
 
@@ -88,9 +88,9 @@ class Pooling(Stored):
 
     @classmethod
     def fit(
-        cls, raw: RawGraph, options: DataOptions, known: Labelled, check: Callable[..., LeakCheck]
+        cls, raw: RawGraph, options: DataOptions, known: Labelled, checks: LeakChecks
     ) -> tuple[Self, Callable[[Graph], WholeGraphs]]:
-        """With what stands for `added_to` on these graphs. `check` takes rows and their graphs."""
+        """With what stands for `added_to` on these graphs."""
         pooling, features = cls(), []
         if raw.members:
             fitted = []
@@ -102,7 +102,7 @@ class Pooling(Stored):
                 )
                 if len(described.table):
                     for encoders, own in fit_columns(
-                        described, check(described, owners), rows, options
+                        described, checks.of(described, owners), rows, options
                     ):
                         columns, blocks = columns + encoders, blocks + own
                 features.append(_joined(blocks, len(rows.ids)))

@@ -20,16 +20,8 @@ PART_BYTES, PART_ROWS = 1 << 22, 50_000
 SHOWN_ROWS, LONGEST_ROW = 50, 20_000
 
 
-def table_parts(
-    source: object, expected: Expected, encoding: str | None, rows: int
-) -> Iterator[Table]:
-    """Each has at most so many rows. A workbook is read whole."""
-    for table in _large_parts(source, expected, encoding):
-        for start in range(0, max(len(table), 1), rows):
-            yield table.take(np.arange(start, min(start + rows, len(table))))
-
-
-def _large_parts(source: object, expected: Expected, encoding: str | None) -> Iterator[Table]:
+def table_parts(source: object, expected: Expected, encoding: str | None) -> Iterator[Table]:
+    """A small file is one part, and so is a workbook."""
     head, path = b"", Path(source).expanduser() if isinstance(source, str | PathLike) else None
     if path and path.is_file():
         with (file := File(path, encoding)).reading(), file.opened() as stream:

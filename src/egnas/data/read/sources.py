@@ -58,7 +58,11 @@ def read_graph(
     """With the `layout` of a trained model, labels are read only if it wants them."""
     whole = _whole_kind(graph, options, layout)
     if layout and whole != layout.whole:
-        kinds = {"molecules": "--molecules", "graphs": "whole graphs", None: "one graph"}
+        kinds = {
+            "molecules": "--molecules",
+            "graphs": "a list, tables or files of graphs",
+            None: "one graph",
+        }
         raise InputError(f"the model was trained on {kinds[layout.whole]}; give it the same")
     if whole:
         return _read_whole(graph, options, layout, workers)

@@ -11,7 +11,7 @@ from egnas.data.read.formats import NETWORK_READERS, TABLE_READERS, delimited, p
 from egnas.data.read.formats.header import Expected
 from egnas.data.table import Table, table_from_frame
 
-UNSUPPORTED_SUFFIXES = (".numbers", ".jsonl", ".pkl", ".pickle", ".pt", ".npy", ".feather")
+UNSUPPORTED_SUFFIXES = (".numbers", ".jsonl", ".pkl", ".pickle", ".pt", ".npy", ".feather", ".sdf")
 
 
 def read_table(source: object, expected: Expected, encoding: str | None) -> Table:

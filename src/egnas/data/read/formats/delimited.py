@@ -44,6 +44,13 @@ def read(file: File, content: bytes, expected: Expected) -> Table:
             raise InputError(f"{file} is empty; save or export it again")
         if re.search(NETWORKX_EDGE, content[:SNIFFED_CHARACTERS]):
             head = _head(content := re.sub(NETWORKX_EDGE, rb"\1 \2", content))
+        if (
+            file.suffix == ".smi"
+            and "\t" not in head
+            and len({len(e.split()) for e in head.splitlines()} - {0}) > 1
+        ):
+            # All that follows the SMILES is its name.
+            head = _head(content := re.sub(rb"(?m)^(\S+) *", rb"\1\t", content))
         separator = _sniff_separator(head, expected)
         if separator == " ":
             content = _single_spaced(content)

@@ -235,10 +235,11 @@ def _is_header(
         return True
     if any(position(key) is not None for key in expected.keys):
         return False
+    example = "--smiles 0" if expected.role == "molecules" else "--source 0 --target 1"
     if expected.has_id and not all(map(expected.has_id, below[:20])):
         raise InputError(
             f"{place}: the first row, {quoted(', '.join(row))}, could be a header or data; add a "
-            "header that the options name, or give columns by position (--source 0 --target 1)"
+            f"header that the options name, or give columns by position ({example})"
         )
     return not expected.ragged
 

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from egnas.core.errors import InputError
-from egnas.data.names import is_id_name
+from egnas.data.cells import distinct
+from egnas.data.names import is_id_name, stem
 from egnas.data.options import DataOptions
 from egnas.data.raw import Described, Keys, Layout, RawGraph, RawMembers
 from egnas.data.read import node_columns
+from egnas.data.read.edges import holds_numbers
 from egnas.data.read.ids import exact_ids
 from egnas.data.read.supervision import read_labels
 from egnas.data.summary import ColumnRole, listed
@@ -50,6 +52,8 @@ def read_graphs(graphs: Graphs, options: DataOptions, layout: Layout | None) -> 
             ignored = [*filter(None, map(own.find, options.ignore))]
             raw.roles += [ColumnRole(name, title, "ignored") for name in ignored]
             setattr(members, title, own.without(ignored))
+        if not (options.labels or table.without([graphs.id_column]).names):
+            raise InputError(f"{graphs.name}: no graph has a label, or any other value of its own")
         options = options if options.labels else replace(options, label=graphs.labels)
         free = supervise(raw, table, graphs.id_column, options)
         raw.roles += [
@@ -64,7 +68,13 @@ def named_id(table: Table, given: object, taken: tuple[object, ...]) -> str | No
     if given is not None:
         return table.require(str(given), "--id")
     others = {table.find(str(key)) for key in taken}
-    return next((e for e in table.names if e not in others and is_id_name(e)), table.named(INDEX))
+    for name in (each for each in table.names if each not in {*others, INDEX}):
+        is_named = is_id_name(name) or name.endswith("ID") or stem(name) == "name"
+        is_named = is_named or not (table.has_header or holds_numbers(table[name]))
+        # The id of a target or of a plate recurs.
+        if stem(name) == "id" or (is_named and len(distinct(table[name])[0]) > 0.8 * len(table)):
+            return name
+    return table.named(INDEX)
 
 
 def examples_of(name: str, table: Table, id_column: str | None, is_blank: np.ndarray) -> RawGraph:
@@ -92,7 +102,8 @@ def supervise(
     node_columns.supervise(raw, readable, rows, roles, labels[:1], options, is_training=True)
     if labels[1:]:
         raw.label_columns = {each: read_labels(readable, [each], rows, options) for each in labels}
-    role_of = roles.by_column(id_column, labels, None)
+    role_of = replace(roles, ignored=ignored).by_column(id_column, labels, None)
+    role_of |= {each: "ignored" for each in roles.ignored if each not in role_of}
     raw.roles += [ColumnRole(column, "graphs", role) for column, role in role_of.items()]
     raw.layout = raw.layout.model_copy(update={"labels": tuple(labels)})
     return [column for column in table.names if column not in role_of and column != INDEX]

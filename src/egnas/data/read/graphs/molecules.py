@@ -1,5 +1,6 @@
 """A table with a SMILES in each row. `layout` is given when predicting."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -23,6 +24,8 @@ from egnas.data.summary import SHOWN_NAMES, ColumnRole, listed
 from egnas.data.table import Table
 from egnas.executors.pool import in_processes
 
+_ATOM = r"(Cl|Br|[BCNOPSFIbcnops*]|\[[^]\s]+\])"
+LIKE_SMILES = re.compile(rf"{_ATOM}({_ATOM}|[-0-9()=#$:/\\.%])*( \|.*)?")
 # A process reads so many at a time.
 PART = 250
 # Unless it was asked for, a split by scaffold needs so many, and none with more than this share.
@@ -69,6 +72,7 @@ def read_molecules(options: DataOptions, layout: Layout | None, workers: int) ->
         if is_blank.any():
             places = [*zip(table.row_numbers[is_blank], smiles[is_blank], strict=True)]
             raw.notes.append(unreadable(len(places), places))
+            table = replace(table, name=f"{table.name} (less {len(places):,} unreadable SMILES)")
         table = table.only(_supervised(raw, table, column, id_column, options))
     raw.tables = [Described("graphs", table, np.arange(len(table)))]
     return raw
@@ -90,11 +94,15 @@ def smiles_column(table: Table, options: DataOptions, layout: Layout | None) -> 
         return column
     named = [name for name in table.names if "smiles" in folded(name)]
     shown = {name: as_text(sample(table[name].drop_null(), 20)).to_pylist() for name in table.names}
-    parsing = [n for n, own in shown.items() if 2 * sum(_has_molecule([e]) for e in own) > len(own)]
+    parsing = [
+        n for n, own in shown.items() if 2 * sum(bool(chemistry.parsed(e)) for e in own) > len(own)
+    ]
     found = named or parsing or table.names[: len(table.names) == 1]
     if len(found) != 1:
         choice = listed([*map(quoted, found or table.names)], 12)
         raise InputError(f"{table.name}: name the column of SMILES with --smiles, from {choice}")
+    if layout and table.has_header and not named:
+        table.notes.append(f"{table.name}: the row with {quoted(found[0])} was read as the header.")
     return found[0]
 
 
@@ -105,7 +113,8 @@ def id_of(table: Table, options: DataOptions, layout: Layout | None, smiles: str
 
 
 def _has_molecule(row: list[str]) -> bool:
-    return any(map(chemistry.parsed, row))
+    """A faulty SMILES counts, or it would pass for a header. A letter or two may name a column."""
+    return any(LIKE_SMILES.fullmatch(cell) for at, cell in enumerate(row) if cell[2:] or not at)
 
 
 def _supervised(
@@ -113,6 +122,8 @@ def _supervised(
 ) -> list[str]:
     """It returns the columns that are features. The others are mostly results of assays."""
     by = folded(SCAFFOLD if options.split_by is None else options.split_by)
+    # A user's own column of scaffolds goes first, if it is named.
+    by = "" if options.split_by is not None and table.named(SCAFFOLD) else by
     own = replace(options, split_by=RANDOM if by == SCAFFOLD else options.split_by)
     free = supervise(raw, table, id_column, own)
     used = [*dict.fromkeys(table.require(key, "--use") for key in options.use)]
@@ -127,6 +138,10 @@ def _supervised(
     groups, labelled = [same] if raw.groups is None else [same, raw.groups], _labelled(raw)
     if by == SCAFFOLD:
         sizes = np.unique(_joined([same, scaffolds])[labelled], return_counts=True)[1]
+        if options.split_by and len(sizes) < 3:
+            raise InputError(
+                f"{table.name} has too few scaffolds to split by; pass --split-by {RANDOM}"
+            )
         if options.split_by or (
             len(sizes) >= FEWEST_SCAFFOLDS and sizes.max() <= LARGEST_SHARE * sizes.sum()
         ):

@@ -40,6 +40,7 @@ def from_networkx_list(graphs: Sequence[Any], options: DataOptions) -> Graphs:
 
 def from_data_list(graphs: Sequence[Any], options: DataOptions) -> Graphs:
     """The label is `y`. A `y` of several values is as many labels."""
+    graphs = [e for own in graphs for e in (own.to_data_list() if "ptr" in own else [own])]
     sizes, ends, rows, answers = list[int](), [], list[Any](), dict[str, None]()
     for at, data in enumerate(graphs):
         sizes.append(data.num_nodes or 0)
@@ -62,6 +63,8 @@ def from_data_list(graphs: Sequence[Any], options: DataOptions) -> Graphs:
             names = [f"{key}_{place}" for place in range(len(values))] if values[1:] else [key]
             row |= dict(zip(names, values, strict=False))
             answers |= dict.fromkeys(names if values and turn < max(len(options.labels), 1) else ())
+    if len({*sizes}) > 1 and [len(row) for row in rows] == sizes:
+        raise InputError(f"{NAME}: the labels are those of nodes; give each graph one of its own")
     counts, table = [each.shape[1] for each in ends], table_of(NAME, rows)
     members = RawMembers(
         np.arange(len(graphs)).repeat(sizes),

@@ -24,11 +24,12 @@ from egnas.data.table import INDEX, Table
 
 
 def read_graph_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
-    if options.edges is None or (options.graphs is None and layout is None):
-        raise InputError(
-            "give --graphs, a table with each graph's label, and --edges; --nodes adds the nodes' "
-            "columns, and nodes without edges"
-        )
+    if isinstance(options.graphs, list | tuple):
+        raise InputError("--graphs takes a table; give a list of graphs as the first argument")
+    if options.graphs is None and layout is None:
+        raise InputError("give --graphs, a table with each graph's label")
+    if options.edges is None:
+        raise InputError("give the graphs' edges with --edges")
     known = layout or Layout()
     key = known.graph_id if options.graph_id is None else options.graph_id
     ends = options.source, options.target, *(known.endpoints or ())
