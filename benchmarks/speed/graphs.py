@@ -13,7 +13,7 @@ from benchmarks.speed.timing import beside, egnas_clock, least_readings, one_thr
 from egnas.core.genome import Layer
 from egnas.core.pooled_genome import PooledNetwork
 from egnas.data import DataOptions, load
-from egnas.estimators import Trainer
+from egnas.estimators import Trainer, profile_of
 from egnas.strategies.recipes import pooled_recipes
 
 DENSE = Layer("none", "sum", "relu", 1, 300, 0.0)
@@ -36,7 +36,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             table.assign(split=np.array(dataset.split)).to_csv(path := Path(folder, "data.csv"))
             theirs = float(subprocess.check_output([arguments.python, PEER, path]))
-        genomes = {"the same network": SAME, "the first recipe": next(pooled_recipes()).genome}
+        first = next(pooled_recipes(profile_of(dataset.problem))).genome
+        genomes = {"the same network": SAME, "the first recipe": first}
         with one_thread():
             trainer = Trainer(dataset.problem)
             clocks = {title: egnas_clock(each, trainer, 2) for title, each in genomes.items()}

@@ -3,7 +3,7 @@
 Each format has its data, a run of `egnas-10`, and the results of a run of `auto`. Format 1 also has
 a run with its own data, whose model holds labels, and which today's defaults would read otherwise.
 Format 2 also has a run with trees, perceptrons, folds and a refit, one on several tables,
-and models for links and for labels on edges, whose features are made anew by the code.
+and models for links, labels on edges and whole graphs, whose features are made anew by the code.
 """
 
 import shutil
@@ -83,6 +83,15 @@ def test_models_about_edges_predict_what_they_did(name):
     asked = {"pairs": stored[["source", "target"]]} if "score" in stored else {}
     scored = egnas.load(f"2/links/{name}.egnas").predict(**data, **asked)
     # Another processor's rounding may tip a few of the trees' thresholds.
+    assert np.quantile(abs(scored.iloc[:, -1] - stored.iloc[:, -1]), 0.8) < 0.01
+
+
+@pytest.mark.parametrize("name", ["molecules", "graphs"])
+def test_models_of_whole_graphs_predict_what_they_did(name):
+    stored, model = pd.read_csv(f"2/graphs/{name}.csv"), egnas.load(f"2/graphs/{name}.egnas")
+    tables = {each: f"2/graphs/{each}.csv" for each in ("nodes", "edges")}
+    scored = model.predict(**{"molecules": stored} if "smiles" in stored else tables, quiet=True)
+    assert {each.genome.estimator for each in model.members} >= {"pooled", "trees"}
     assert np.quantile(abs(scored.iloc[:, -1] - stored.iloc[:, -1]), 0.8) < 0.01
 
 

@@ -54,7 +54,7 @@ def _usual_folds(settings: Settings, dataset: Dataset) -> int:
     if not (is_apt and dataset.drew_validation and are_few) or dataset.is_ordered:
         return 1
     profile, worth = profile_of(problem), min(NOISY_NODES / len(problem.validation.nodes), 1)
-    genome = next(pooled_recipes()).genome if profile.pooled else _GCN
+    genome = next(pooled_recipes(profile)).genome if profile.pooled else _GCN
     pace = Pace.of(settings, bool(profile.pooled))
     # Such a network must get twice the fewest epochs in each fold, within one slice of the time.
     seconds = folds * 2 * pace.fewest_epochs * profile.epoch_seconds(genome)

@@ -88,7 +88,9 @@ class Family:
         costs: dict[Genome, float] = {}
         is_typed, linked = isinstance(self.space.blank, TypedNetwork), self._profile.linked
         others = pair_recipes(linked) if linked else recipes(self._profile)
-        others = pooled_recipes() if isinstance(self.space.blank, PooledNetwork) else others
+        others = (
+            pooled_recipes(self._profile) if isinstance(self.space.blank, PooledNetwork) else others
+        )
         for recipe in typed_recipes() if is_typed else others:
             if genome := self._fitted(_with_fewer_units(recipe.genome)):
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)

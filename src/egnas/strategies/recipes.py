@@ -15,6 +15,8 @@ FEW_LABELS = 0.15
 ALIKE = 0.3
 # A node with fewer feature values than this cannot spare any to dropout.
 FEW_VALUES = 8
+# Sums over more neighbours than this grow from layer to layer, unless they are normalised.
+MANY_NEIGHBOURS = 6
 
 
 class Recipe(NamedTuple):
@@ -84,12 +86,14 @@ def pair_recipes(profile: Profile) -> Iterator[Recipe]:
     yield Recipe(PairNetwork(deep, 0.01, 2e-4, head="perceptron", pair_features=True), True)
 
 
-def pooled_recipes() -> Iterator[Recipe]:
+def pooled_recipes(profile: Profile) -> Iterator[Recipe]:
     """On molecules a shallow network with a wide last layer learns most in a given time."""
+    assert profile.pooled
+    norm = "layer" if profile.pooled.messages > MANY_NEIGHBOURS * profile.pooled.nodes else "none"
 
     def recipe(depth: int, units: int, messages: str, **genes: Any) -> Recipe:
-        middle = Layer("const", "sum", "relu", 1, units, 0.1, residual="previous")
-        last = _layer("none", 16, 0.2 if genes.get("descriptors") else 0.1)
+        middle = Layer("const", "sum", "relu", 1, units, 0.1, norm, "previous")
+        last = _layer("none", 16, 0.2 if genes.get("descriptors") else 0.1, norm=norm)
         usual: Any = {"messages": messages, "embedding": 128, "pooling": "all", "batch": 64}
         layers = _layer("none", units, 0.0), *[middle] * depth, last
         return Recipe(PooledNetwork(layers, 5e-3, 0.0, **usual | genes), True)
