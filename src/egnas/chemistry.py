@@ -74,9 +74,12 @@ def read_molecules(smiles: Sequence[str | None], descriptors: Sequence[str]) -> 
     def joined(parts: Sequence[list[Any]], kind: type, width: int) -> np.ndarray:
         return np.array([row for part in parts for row in part], kind).reshape(-1, width)
 
+    properties = joined(atoms, np.float32, len(ATOM_VALUES) + 4)
+    # In steps, so that atoms fall into few kinds, each of which a network computes once.
+    properties[:, -4] = np.rint(8 * properties[:, -4]) / 8
     return Molecules(
         np.array([[*map(len, row[:3])] for row in rows]),
-        joined(atoms, np.float32, len(ATOM_VALUES) + 4),
+        properties,
         joined(bonds, np.int32, 3),
         joined(fingerprints, np.uint32, 2),
         np.array(values, float),

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from search_cases import settings_for
 
-from egnas.core.job import Job
+from egnas.core.job import Job, layer_part
 from egnas.core.noise import Noise
 from egnas.core.pooled_genome import with_pooling
 from egnas.core.space import Space
@@ -96,3 +96,24 @@ def test_an_answer_owes_nothing_to_the_order_of_nodes_or_to_the_other_graphs(mem
 def test_every_genome_of_the_space_has_tensors_and_a_cost(seed):
     genome = Space.pooled().sample(np.random.default_rng(seed))
     assert counted(genome, graph_dataset().problem.graph.collection.sizes, 5, 2).work > 0
+
+
+def test_directed_messages_are_those_of_their_definition():
+    graph, genome = graph_dataset().problem.graph, pooled(messages="directed", residual="initial")
+    weights, (batch, descriptors) = weights_of(genome, graph), batch_of(graph, np.array([5]))
+    own = [layer_part(weights, at) for at in range(4)]
+    x, edges = batch.features[batch.node_kinds], batch.edge_features[batch.kinds]
+    start, end = batch.senders, batch.receivers
+    # A message hears those that end where it starts, unless they come from where it ends.
+    hears = (start[:, None] == end) & (end[:, None] != start)
+    state = first = (
+        x[start] @ own[0]["weight"] + edges @ own[0]["edge_weight"] + own[0]["bias"]
+    ).clip(0)
+    for layer in own[1:3]:
+        state = (first + hears @ state @ layer["weight"] + layer["bias"]).clip(0)
+    heard, last = (np.arange(len(x))[:, None] == end) @ state, own[3]
+    nodes = (heard @ last["weight"] + x @ last["self_weight"] + last["bias"]).clip(0)
+    hidden = nodes.sum(axis=0) / batch.usual_size @ last["head_inner"] + last["head_inner_bias"]
+    expected = hidden.clip(0) @ last["head_out"] + last["head_out_bias"]
+    found = network_for(genome, weights, "cpu").logits(batch, descriptors)
+    np.testing.assert_allclose(found[0], expected, rtol=1e-4)

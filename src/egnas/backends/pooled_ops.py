@@ -9,7 +9,9 @@ from egnas.backends.ops import BuiltLayer, Values
 from egnas.core.collection import Sizes
 
 # An array of a `Collection`, which leads from each row of one kind to a row of another.
-Link: TypeAlias = Literal["senders", "receivers", "kinds", "owners", "message_owners"]
+Link: TypeAlias = Literal[
+    "receivers", "owners", "message_owners", "node_kinds", "sources", "source_nodes", "source_edges"
+]
 Input: TypeAlias = Literal["nodes", "edges", "graphs"]
 # The work of Python around one operation.
 CALL = 3e5
@@ -17,7 +19,7 @@ CALL = 3e5
 
 class PooledOps(Protocol):
     def given(self, rows: Input) -> Values:
-        """Their features."""
+        """Their features. Those of nodes and of edges have a row for each kind."""
 
     def dense(
         self, layer: BuiltLayer, x: Values, weight: str, units: int, ends: str = ""
@@ -54,8 +56,14 @@ class CountPooledOps:
         self.work = self.floats = 0.0
         self._graphs, self._nodes = graphs, graphs * sizes.nodes
         self._messages = graphs * sizes.messages
+        # A batch has a larger share of distinct rows than the whole.
+        kinds = self._nodes * math.sqrt(sizes.distinct)
+        self._rows = dict.fromkeys(("owners", "node_kinds"), self._nodes)
+        self._rows |= dict.fromkeys(
+            ("source_nodes", "source_edges"), min(2 * kinds, self._messages)
+        )
         self._inputs = {
-            "nodes": (self._nodes, sizes.features),
+            "nodes": (kinds, sizes.features),
             "edges": (math.sqrt(self._messages), sizes.edge_features),
             "graphs": (graphs, descriptors),
         }
@@ -86,7 +94,7 @@ class CountPooledOps:
         return self._made((self._graphs, sum(width for _, width in parts)))
 
     def take(self, x: Values, link: Link) -> Values:
-        return self._made((self._nodes if link == "owners" else self._messages, x[1]))
+        return self._made((self._rows.get(link, self._messages), x[1]))
 
     def total(self, x: Values, link: Link) -> Values:
         return self._made((self._nodes, x[1]), passes=2)

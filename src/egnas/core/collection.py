@@ -20,13 +20,17 @@ class Sizes(NamedTuple):
     messages: float
     features: int
     edge_features: int
+    # The share of the nodes that a row of features is needed for.
+    distinct: float = 1.0
 
 
 @dataclass(frozen=True)
 class Collection:
     """Graphs side by side. An edge is two messages, one each way, and they go by receiver."""
 
+    # The distinct rows, and that of each node. Most atoms are like many others.
     features: Features
+    node_kinds: np.ndarray
     # Where each graph's nodes start, and each node's messages.
     node_starts: np.ndarray
     starts: np.ndarray
@@ -44,7 +48,11 @@ class Collection:
     @property
     def sizes(self) -> Sizes:
         widths = self.features.shape[1], self.edge_features.shape[1]
-        return Sizes(len(self.owners) / len(self), len(self.senders) / len(self), *widths)
+        nodes, distinct = (
+            len(self.node_kinds),
+            self.features.shape[0] / max(len(self.node_kinds), 1),
+        )
+        return Sizes(nodes / len(self), len(self.senders) / len(self), *widths, distinct)
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -59,14 +67,36 @@ class Collection:
     def message_owners(self) -> np.ndarray:
         return self.owners[self.receivers]
 
+    @property
+    def sources(self) -> np.ndarray:
+        """Per message, its source: a distinct pair of a sender's kind and an edge's."""
+        return self._sources[0]
+
+    @property
+    def source_nodes(self) -> np.ndarray:
+        return self._sources[1]
+
+    @property
+    def source_edges(self) -> np.ndarray:
+        return self._sources[2]
+
+    @cached_property
+    def _sources(self) -> list[np.ndarray]:
+        edges = max(len(self.edge_features), 1)
+        pairs = self.node_kinds[self.senders].astype(np.int64) * edges + self.kinds
+        used, sources = _renumbered(pairs, self.features.shape[0] * edges)
+        return [each.astype(np.uint32) for each in (sources, *divmod(used, edges))]
+
     def take(self, graphs: np.ndarray) -> Self:
         """A batch, with dense features, in the types that the kernels take."""
         first, end = self.node_starts[graphs], self.node_starts[graphs + 1]
         nodes, node_starts = _ranges(first, end)
         messages, bounds = _ranges(self.starts[first], self.starts[end])
-        counts, features = np.diff(bounds), self.features[nodes]
-        used, kinds = np.unique(self.kinds[messages], return_inverse=True)
+        rows, node_kinds = _renumbered(self.node_kinds[nodes], self.features.shape[0])
+        used, kinds = _renumbered(self.kinds[messages], len(self.edge_features))
+        counts, features = np.diff(bounds), self.features[rows]
         indices = {
+            "node_kinds": node_kinds,
             "node_starts": node_starts,
             "starts": np.append(0, np.cumsum(self.starts[nodes + 1] - self.starts[nodes])),
             "senders": self.senders[messages] + (node_starts[:-1] - first).repeat(counts),
@@ -83,7 +113,7 @@ class Collection:
     def as_graph(self) -> Graph:
         """Without the edges' features."""
         adjacency = adjacency_of(len(self.owners), self.senders, self.receivers, None, True)
-        return Graph(self.features, adjacency)
+        return Graph(self.features[self.node_kinds], adjacency)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +148,14 @@ def dealt(groups: np.ndarray, strata: np.ndarray, hands: int, seed: int = 0) -> 
         for stratum, count in entries[bounds[group] : bounds[group + 1]]:
             held[stratum][hand] += count
     return hand_of[groups]
+
+
+def _renumbered(codes: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct codes, and the position of each among them. Counting is quicker than sorting."""
+    if limit > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    is_used = np.bincount(codes, minlength=limit) > 0
+    return np.flatnonzero(is_used), (is_used.cumsum() - 1)[codes]
 
 
 def _numbered(starts: np.ndarray) -> np.ndarray:

@@ -45,7 +45,10 @@ class MemoryPlan:
         size += replace(self, profile=other)._graph_bytes(other.whole) if other else 0
         if sizes := self.profile.pooled:
             # With the substructures. Wide features are sparse.
-            per_node += int(sizes.nodes * (4 * min(sizes.features, 64) + 80) + 40 * sizes.messages)
+            per_node += int(
+                sizes.nodes * (4 * min(sizes.features, 64) * sizes.distinct + 80)
+                + 40 * sizes.messages
+            )
         return MAIN_PROCESS + 2 * size + per_node * whole.nodes
 
     @property

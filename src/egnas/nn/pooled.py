@@ -1,6 +1,7 @@
 """What a genome for whole graphs means, over the operations of any back end."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from egnas.backends import muon
 from egnas.backends.ops import BuiltLayer, Values
@@ -14,28 +15,35 @@ def embed_nodes(ops: PooledOps, genome: PooledNetwork, layers: Sequence[BuiltLay
     (first, *middle, last), is_directed = layers, genome.messages == "directed"
     units, nodes, edges = first.genes.units, ops.given("nodes"), ops.given("edges")
     link: Link = "message_owners" if is_directed else "owners"
-    x = ops.dense(first, nodes, "weight", units)
+    # Until a message is passed, equal rows are computed once.
+    distinct = ops.dense(first, nodes, "weight", units)
     if is_directed:
-        own = ops.take(ops.dense(first, edges, "edge_weight", units), "kinds")
-        x = ops.add(first, ops.take(x, "senders"), own)
-    x = initial = ops.activate(first, x)
+        own = ops.take(ops.dense(first, edges, "edge_weight", units), "source_edges")
+        distinct = ops.add(first, ops.take(distinct, "source_nodes"), own)
+    distinct = ops.activate(first, distinct)
+    initial = cache(lambda: ops.take(distinct, "sources" if is_directed else "node_kinds"))
+    x = initial() if not is_directed or middle[0].genes.residual == "previous" else None
     for layer in middle:
         if genome.virtual_node and layer.position > 1:
             whole = ops.dense(layer, ops.pool(x, "mean", link), "virtual", units, "relu")
             x = ops.add(layer, ops.take(whole, link), x)
-        if is_directed:
-            heard = ops.onward(x)
-        else:
+        if not is_directed:
             heard = ops.gin(x, ops.dense(layer, edges, "edge_weight", units))
-            heard = ops.dense(layer, heard, "inner", units, "relu")
-        heard = ops.dense(layer, heard, "weight", units)
+            heard = ops.dense(
+                layer, ops.dense(layer, heard, "inner", units, "relu"), "weight", units
+            )
+        elif layer.position == 1:
+            heard = ops.onward(ops.take(ops.dense(layer, distinct, "weight", units), "sources"))
+        else:
+            heard = ops.dense(layer, ops.onward(x), "weight", units)
         if layer.genes.residual == "initial":
-            heard = ops.add(layer, heard, initial)
+            heard = ops.add(layer, heard, initial())
         heard = ops.dropout(layer, ops.activate(layer, heard))
         x = ops.add(layer, heard, x) if layer.genes.residual == "previous" else heard
     x = ops.dense(last, ops.total(x, "receivers") if is_directed else x, "weight", genome.embedding)
     if is_directed:
-        x = ops.add(last, x, ops.dense(last, nodes, "self_weight", genome.embedding))
+        own = ops.dense(last, nodes, "self_weight", genome.embedding)
+        x = ops.add(last, x, ops.take(own, "node_kinds"))
     return ops.activate(last, x)
 
 

@@ -162,19 +162,20 @@ def fingerprint(dataset: Dataset) -> dict[str, str]:
     nodes = np.concatenate([part.nodes for part in labelled])
     labels = np.concatenate([part.labels for part in labelled])[np.argsort(nodes)]
     graphs = [graph := problem.graph, *filter(None, [graph.typed])]
-    pairs = []
+    links: list[Any] = []
     if isinstance(graph, PairGraph):
         # The pairs' features follow from the rest, but another machine may round them otherwise.
         graphs, labels = [graph.known.nodes], labels["kind"]
-        pairs = [graph.known.ends, graph.ends]
+        links = [graph.known.ends, graph.ends]
     if isinstance(graph, WholeGraphs):
         own = graph.collection
-        pairs = [own.node_starts, own.starts, own.senders, own.kinds, graph.substructures]
+        links = [own.node_starts, own.starts, own.senders, own.kinds, own.edge_features]
+        links += [own.node_kinds, own.features, graph.substructures]
     parts = {
         "nodes' ids": [_text(dataset.ids.tolist())],
         "edges": [each.adjacency for each in graphs]
         + [graph.earlier] * (graph.earlier is not None)
-        + pairs,
+        + links,
         "features": [each.features for each in graphs],
         "labels": [labels, _text(dataset.classes)],
         "parts of the split": [part.nodes for part in labelled],

@@ -56,9 +56,7 @@ class CpuPooledOps:
 
     def total(self, x: Value, link: Link) -> Value:
         batch, rows = self._batch, getattr(self._batch, link)
-        out = Value(
-            self._added(x.data, rows, len(batch.features if link == "receivers" else batch))
-        )
+        out = Value(self._added(x.data, rows, len(batch.owners if link == "receivers" else batch)))
         self._tape.on_backward(lambda: x.receive(self._taken(out.gradient, rows)))
         return out
 

@@ -1,5 +1,7 @@
 """The operations of one pass over a batch of graphs, in plain PyTorch. They are the reference."""
 
+from typing import get_args
+
 import torch
 from torch import Tensor
 
@@ -10,7 +12,7 @@ from egnas.core.collection import Collection
 from egnas.core.graph import Floats
 from egnas.core.noise import Noise
 
-_LINKS = "senders", "receivers", "opposites", "kinds", "owners", "message_owners"
+_LINKS = *get_args(Link), "senders", "opposites", "kinds"
 
 
 class PlainPooledOps(NodeOps):
@@ -42,19 +44,19 @@ class PlainPooledOps(NodeOps):
         return x[self._given[link]]
 
     def total(self, x: Tensor, link: Link) -> Tensor:
-        count = len(self._batch.features if link == "receivers" else self._batch)
+        count = len(self._batch.owners if link == "receivers" else self._batch)
         return x.new_zeros(count, x.shape[1]).index_add(0, self._given[link], x)
 
     def pool(self, x: Tensor, kind: str, link: Link = "owners") -> Tensor:
         if kind == "max":
             lowest = x.new_full((len(self._batch), x.shape[1]), -torch.inf)
             return lowest.scatter_reduce(0, self._given[link][:, None].expand_as(x), x, "amax")
-        sizes = self.total(torch.ones_like(self._given["nodes"][:, :1]), "owners")
+        sizes = self.total(x.new_ones(len(self._batch.owners), 1), "owners")
         return self.total(x, link) / (sizes if kind == "mean" else self._batch.usual_size)
 
     def gin(self, x: Tensor, edges: Tensor) -> Tensor:
-        messages = (self.take(x, "senders") + self.take(edges, "kinds")).relu()
+        messages = (x[self._given["senders"]] + edges[self._given["kinds"]]).relu()
         return x + self.total(messages, "receivers")
 
     def onward(self, x: Tensor) -> Tensor:
-        return self.take(self.total(x, "receivers"), "senders") - x[self._given["opposites"]]
+        return self.total(x, "receivers")[self._given["senders"]] - x[self._given["opposites"]]

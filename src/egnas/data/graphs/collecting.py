@@ -1,5 +1,8 @@
 """From nodes and edges with their features to a `Collection`."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -13,10 +16,8 @@ from egnas.data.graphs.substructures import Found, colours_of, weisfeiler_lehman
 ATOM_ROUNDS = 2
 
 
-def collection_of(
-    features: Features, sizes: np.ndarray, ends: np.ndarray, edges: Floats, directed: bool
-) -> Collection:
-    """The nodes go by graph. An edge that is listed again takes the largest of each feature.
+def collection_of(sizes: np.ndarray, ends: np.ndarray, edges: Floats, directed: bool) -> Collection:
+    """The nodes go by graph, and have no features yet. A repeated edge takes the largest of each.
 
     With directions, a message says whether it goes with an edge, against one, or both.
     """
@@ -26,10 +27,23 @@ def collection_of(
     both = np.block([[edges, absent], [absent, edges]]) if directed else np.vstack([edges, edges])
     order = keys.argsort()
     keys, first = np.unique(keys[order], return_index=True)
-    merged = np.nan_to_num(np.maximum.reduceat(both[order], first), neginf=0) + np.float32(0)
-    exact = merged.view(np.uint32) @ hashed(np.arange(merged.shape[1]))
-    _, rows, kinds = np.unique(exact, return_index=True, return_inverse=True)
-    return _by_receiver(features, sizes, keys, kinds, merged[rows])
+    merged = np.nan_to_num(np.maximum.reduceat(both[order], first), neginf=0)
+    return _by_receiver(sizes, keys, *distinct_rows(merged))
+
+
+def distinct_rows(values: Features) -> tuple[Any, np.ndarray]:
+    """Those of 32-bit values, and each row's position among them."""
+    own = sparse.csr_array(values)
+    entries = hashed(own.indices.astype(np.int64) << 32 | own.data.view(np.uint32))
+    sums = np.diff(np.append(np.uint64(0), entries.cumsum())[own.indptr])
+    _, rows, kinds = np.unique(sums, return_index=True, return_inverse=True)
+    return values[rows], kinds.astype(np.int32)
+
+
+def with_features(collection: Collection, features: Features) -> Collection:
+    """`features` has a row for each node."""
+    rows, kinds = distinct_rows(features)
+    return replace(collection, features=rows, node_kinds=kinds)
 
 
 def molecule_collection(molecules: chemistry.Molecules) -> tuple[Collection, Found]:
@@ -41,39 +55,33 @@ def molecule_collection(molecules: chemistry.Molecules) -> tuple[Collection, Fou
     digits = np.indices(chemistry.BOND_DIGITS).reshape(len(chemistry.BOND_DIGITS), -1)
     ticks = [np.eye(count)[own] for count, own in zip(chemistry.BOND_DIGITS, digits, strict=True)]
     edges = np.hstack(ticks, dtype=np.float32)
-    collection = _by_receiver(_atom_features(atoms), sizes, keys[order], kinds, edges)
+    # A charge is NaN where RDKit has no parameters.
+    collection = with_features(_by_receiver(sizes, keys[order], edges, kinds), np.nan_to_num(atoms))
+    collection = replace(collection, features=_atom_features(collection.features))
     found = weisfeiler_lehman(collection, colours_of(atoms[:, :1]), hashed(digits[0]), ATOM_ROUNDS)
     own = np.arange(len(sizes), dtype=np.uint32).repeat(entries), *molecules.fingerprints.T
     return collection, Found(*map(np.concatenate, zip(found, own, strict=True)))
 
 
-def _atom_features(atoms: Floats) -> sparse.csr_array:
-    columns, width, count = [], 0, len(chemistry.ATOM_VALUES)
+def _atom_features(atoms: Floats) -> Floats:
+    blocks = []
     for values, own in zip(chemistry.ATOM_VALUES, atoms.T, strict=False):
-        is_value = np.column_stack([*(own == value for value in values), np.ones(len(own), bool)])
-        columns.append((width + is_value.argmax(axis=1)).astype(np.int32))
-        width += len(values) + 1
-    columns += [np.full(len(atoms), width + at, np.int32) for at in range(atoms.shape[1] - count)]
-    # A charge is NaN where RDKit has no parameters.
-    data = np.nan_to_num(atoms).clip(-4, 4)
-    data[:, :count] = 1
-    stored = (
-        data.ravel(),
-        np.column_stack(columns).ravel(),
-        np.arange(0, data.size + 1, len(columns)),
+        blocks += [ticks := own[:, None] == np.array(values), ~ticks.any(axis=1, keepdims=True)]
+    return np.hstack(
+        [*blocks, atoms[:, len(chemistry.ATOM_VALUES) :].clip(-4, 4)], dtype=np.float32
     )
-    return sparse.csr_array(stored, shape=(len(atoms), width + len(columns) - count))
 
 
 def _by_receiver(
-    features: Features, sizes: np.ndarray, keys: np.ndarray, kinds: np.ndarray, edges: Floats
+    sizes: np.ndarray, keys: np.ndarray, edges: Floats, kinds: np.ndarray
 ) -> Collection:
     """The sorted `keys` have a message's receiver in their upper half, and its sender below."""
     senders = keys & 0xFFFFFFFF
     return Collection(
-        features,
+        features=np.zeros((1, 0), np.float32),
+        node_kinds=np.zeros(sizes.sum(), np.int32),
         node_starts=np.append(0, sizes.cumsum()),
-        starts=keys.searchsorted(np.arange(features.shape[0] + 1) << 32),
+        starts=keys.searchsorted(np.arange(sizes.sum() + 1) << 32),
         senders=senders.astype(np.int32),
         opposites=keys.searchsorted(senders << 32 | keys >> 32).astype(np.int32),
         kinds=kinds.astype(np.int32),

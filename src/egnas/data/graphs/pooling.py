@@ -17,7 +17,7 @@ from egnas.data.features.encoders import Encoder
 from egnas.data.features.leaks import LeakChecks
 from egnas.data.features.scaling import fit_scales, scaled
 from egnas.data.features.vectors import with_vectors_spread
-from egnas.data.graphs.collecting import collection_of, molecule_collection
+from egnas.data.graphs.collecting import collection_of, molecule_collection, with_features
 from egnas.data.graphs.measures import graph_measures, node_measures, statistics
 from egnas.data.graphs.substructures import Found, colours_of, weisfeiler_lehman
 from egnas.data.options import DataOptions
@@ -140,7 +140,7 @@ class Pooling(Stored):
         order, edges = raw.members.owners.argsort(kind="stable"), _dense(features[1])
         nodes, ends = features[0][order], order.argsort()[raw.members.ends]
         sizes = np.bincount(raw.members.owners, minlength=len(raw.ids))
-        collection = collection_of(nodes, sizes, ends, edges, directed)
+        collection = collection_of(sizes, ends, edges, directed)
         colours, measures = _colours(self.nodes, nodes), node_measures(collection)
         # With directions, an edge's features stand twice. The last of each set marks the edge.
         marked = np.array([*self.edges.discrete, self.edges.width])
@@ -155,7 +155,7 @@ class Pooling(Stored):
         ]
         ticks = colours[:, None] == np.array(self.colours, np.uint64)
         added = [ticks.astype(np.float32), (measures / 2).astype(np.float32)]
-        collection = replace(collection, features=_joined([nodes, *added], len(order)))
+        collection = with_features(collection, _joined([nodes, *added], len(order)))
         found = weisfeiler_lehman(collection, colours, edge_colours, ROUNDS)
         return collection, np.hstack(descriptors).round(9), found
 
