@@ -18,7 +18,7 @@ from benchmarks.accuracy import links
 from benchmarks.accuracy.jobs import JOBS, rows_of
 from egnas.core.calibration import fitted_scale
 from egnas.core.job import HELD_OUT, Job
-from egnas.core.space import TABLE_SPACES, Space
+from egnas.core.space import OF_WHOLE_GRAPHS, TABLE_SPACES, Space
 from egnas.data import DataOptions, load
 from egnas.data.links.loading import with_pair_features
 from egnas.estimators import Trainer, profile_of
@@ -56,7 +56,8 @@ def drawn_genomes(count, for_links):
         narrowed = {gene: values for gene, values in LIKELY.items() if random.random() < 0.85}
         space = Space.of_table([*TABLE_SPACES][turn % 2])
         narrowed = OF_PAIRS if for_links else {**narrowed, "direction": ["both"]}
-        yield space.with_choices({**narrowed, "substructures": [0]}).sample(random)
+        held = {gene: values for gene, values in OF_WHOLE_GRAPHS.items() if gene in space.choices}
+        yield space.with_choices(narrowed | held).sample(random)
 
 
 def problem_of(name, data, seed=SEED, folds=4):

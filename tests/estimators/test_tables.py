@@ -5,13 +5,21 @@ from dataclasses import replace
 import lightgbm
 import numpy as np
 import pytest
-from engine_cases import CLASSES, FEATURES, NODES, TABLE_GENES, awkward_problem, problems
+from engine_cases import (
+    CLASSES,
+    FEATURES,
+    NODES,
+    TABLE_GENES,
+    awkward_problem,
+    problem_for,
+    problems,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from egnas.core.graph import Graph
-from egnas.core.job import Job
+from egnas.core.job import HELD_OUT, Job
 from egnas.core.problem import Labelled, Problem, label_groups
 from egnas.core.space import TABLE_SPACES, Space
 from egnas.core.table_genome import Trees, read_genome
@@ -149,3 +157,15 @@ def test_a_ridge_finds_a_line_and_does_not_flatter_noise():
     np.testing.assert_allclose(coefficients[[0, 1, -1], 0], [3, 0, 1], atol=0.03)
     seen, unseen = (linear.fit_ridge(x, noise, np.ones(60), each)[1] for each in (None, groups))
     assert np.corrcoef(unseen.T, noise.T)[0, 1] < 0.15 < 0.3 < np.corrcoef(seen.T, noise.T)[0, 1]
+
+
+def test_trees_with_class_weights_still_give_the_classes_shares():
+    problem = problem_for("classification")
+    labels = (np.arange(len(problem.train.nodes)) % 5 == 0).astype(int)
+    problem = replace(problem, train=Labelled(problem.train.nodes, labels))
+    genomes = (Trees((), 0.01, 1.0, class_weights=each) for each in ("metric", "inverse"))
+    plain, weighted = (
+        Trainer(problem).train(Job(0, e, 1, rule="loss"), 0)[1][HELD_OUT] for e in genomes
+    )
+    assert not np.array_equal(plain, weighted)
+    assert problem.task.expected(weighted)[:, 1].mean() == pytest.approx(labels.mean(), abs=0.02)

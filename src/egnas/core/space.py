@@ -111,6 +111,7 @@ TABLE_SPACES: Mapping[str, Choices] = {
         "row_share": (0.5, 0.8, 1.0),
         "learning_rate": (0.01, 0.02, 0.03, 0.05, 0.08, 0.12),
         "weight_decay": (0.0, 1.0, 5.0, 30.0),
+        "class_weights": ("metric", "root", "inverse"),
     },
     "perceptron": {
         **_TABLE,
@@ -126,6 +127,9 @@ TABLE_SPACES: Mapping[str, Choices] = {
 SPACES = {"paper": PAPER, "wide": WIDE}
 # Held at these values, a gene has no locus. Runs of format 1 lack them, and so cross as they did.
 OPTIONAL_GENES = {"positional": (False,), "alignment": (1.0,)}
+
+# Likewise these genes of a table, which only whole graphs search.
+OF_WHOLE_GRAPHS = {"substructures": (0,), "class_weights": ("metric",)}
 
 _PAPER_LAYER = ("attention", "aggregation", "activation", "heads", "units")
 _OPTIMISER = (Locus("learning_rate"), Locus("weight_decay"))
@@ -194,7 +198,7 @@ class Space:
         # New middle layers copy the first, so it carries a link that the choices allow.
         link = _closest("none", narrowed.get("residual", genes.RESIDUALS))
         blank = LayerLocus("residual", 0, 1).write(self.blank, link)
-        optional = OPTIONAL_GENES | {"substructures": (0,)}
+        optional = OPTIONAL_GENES | ({} if self.blank.layers else OF_WHOLE_GRAPHS)
         absent = {name for name, values in optional.items() if narrowed.get(name) == values}
         structure, hyperparameters = (
             tuple(locus for locus in loci if locus.name not in absent)

@@ -29,7 +29,8 @@ class TableGenome(Genome):
     def __post_init__(self) -> None:
         for field in fields(Genome):
             unset = () if field.name == "layers" else field.default
-            if field.name not in _SHARED and getattr(self, field.name) != unset:
+            is_own = field.name == "class_weights" and isinstance(self, Trees)
+            if field.name not in _SHARED and not is_own and getattr(self, field.name) != unset:
                 raise InputError(f"the estimator '{self.estimator}' has no gene '{field.name}'")
         for name, value in vars(self).items():
             if name != "layers":

@@ -12,7 +12,7 @@ from egnas.core.genome import Genome, TypedNetwork
 from egnas.core.memory import MemoryPlan
 from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.profile import Profile
-from egnas.core.space import Space
+from egnas.core.space import OF_WHOLE_GRAPHS, Space
 from egnas.core.table_genome import Perceptron, TableGenome, Trees, read_genome
 from egnas.strategies.base import Trial
 from egnas.strategies.recipes import pair_recipes, pooled_recipes, recipes, typed_recipes
@@ -129,11 +129,13 @@ def _without_idle_genes(space: Space, profile: Profile) -> Space:
             if profile.pairs
             else {"positional": [False]}
         )
-    if widths := space.choices.get("substructures"):
+    if not (profile.pooled or space.blank.layers):
+        idle |= {gene: [*values] for gene, values in OF_WHOLE_GRAPHS.items()}
+    elif widths := space.choices.get("substructures"):
         # A perceptron holds twice the copies of its table that trees do.
         cells = TABLE_CELLS / (1 + isinstance(space.blank, Perceptron))
         most = max(cells / profile.around_train[0].nodes, 256, min(widths))
-        idle["substructures"] = [each for each in widths if each <= most] if profile.pooled else [0]
+        idle["substructures"] = [each for each in widths if each <= most]
     if is_timed or profile.linked or profile.pooled:
         idle |= {"hops": [0], "label_hops": [1, 2]} | {gene: [False] for gene in _NEED_EDGES}
         hears = (profile.earlier_edges or profile.has_edge_labels) and not space.blank.layers

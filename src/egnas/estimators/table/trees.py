@@ -33,7 +33,16 @@ class TreeLearner:
         self._task, self._learnt = problem.task.on_kernels(), learnt_outputs(problem.task)
         self._train, self._validation, self._rounds = train, validation, 0
         self._targets = problem.task.targets(problem.train.labels)[:, self._learnt].astype("f4")
-        self._known = problem.task.known(problem.train.labels)
+        labels = problem.train.labels
+        self._weights, self._shift = problem.task.known(labels), np.zeros(1, np.float32)
+        if genome.class_weights != "metric":
+            # Weights steer the splits. Their shift of the logits is kept out of the leaves.
+            weighted = problem.task.reweighted(labels, genome.class_weights)
+            weights, self._shift = (
+                weighted.loss_weights(labels),
+                weighted.as_if_weighted(self._shift),
+            )
+            self._weights = weights / weights[weights > 0].mean()
         settings = {
             "objective": "none",
             "num_class": self._targets.shape[1],
@@ -86,9 +95,10 @@ class TreeLearner:
         return logits
 
     def _derivatives(self, sums: np.ndarray, _: object) -> tuple[Any, Any]:
-        expected = self._task.expected(self._logits(self._train, sums))[:, self._learnt]
+        logits = self._logits(self._train, sums) + self._shift
+        expected = self._task.expected(logits)[:, self._learnt]
         curvature = expected * (1 - expected) if self._task.has_classes else np.ones_like(expected)
-        slope, curvature = (expected - self._targets) * self._known, curvature * self._known
+        slope, curvature = (expected - self._targets) * self._weights, curvature * self._weights
         return slope.reshape(sums.shape), curvature.reshape(sums.shape)
 
 
