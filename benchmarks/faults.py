@@ -140,7 +140,8 @@ def inflict(count, seed, searches=tuple(SEARCHES)):
         folder = Path(name)
         data = write_graph(folder, "csv", nodes=2000, edges=8000, features=16, labelled=0.2)
         (folder / "genes.toml").write_text(GENES)
-        options = [*data, "--config", "genes.toml"]
+        at = data.index("--label")
+        options = [*data[:at], *data[at + 2 :], "--config", "genes.toml"]
         troubles = cycle(Trouble([*options, *SEARCHES[each]], folder, draw) for each in searches)
         while (left := count - struck.total()) > 0:
             struck.update(next(troubles).run(min(left, draw.randint(1, MOST_FAULTS_PER_RUN))))

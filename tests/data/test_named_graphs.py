@@ -219,7 +219,7 @@ def test_a_cache_that_cannot_be_made_is_named(server, tmp_path):
         ("absent.npz", {}, "absent.npz: no such file"),
         ("digits", {"label": "x"}, "--label does not apply"),
         ("digits", {"split": 3}, "only one split"),
-        ([1, 2], {}, "cannot read a graph from a list"),
+        ([1, 2], {}, "a list must hold NetworkX graphs"),
         (None, {"nodes": "nodes.csv"}, "both --nodes"),
     ],
 )

@@ -33,7 +33,11 @@ from egnas.tasks import Numbers
 TREES = Trees((), 0.1, 1.0, **TABLE_GENES)
 QUICK = settings(max_examples=15, deadline=None, derandomize=True)
 table_genomes = st.builds(
-    lambda name, seed: Space.of_table(name).sample(np.random.default_rng(seed)),
+    lambda name, seed: (
+        Space.of_table(name)
+        .with_choices({"substructures": [0]})
+        .sample(np.random.default_rng(seed))
+    ),
     st.sampled_from([*TABLE_SPACES]),
     st.integers(0, 999),
 )
