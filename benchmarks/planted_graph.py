@@ -7,12 +7,13 @@ from pyarrow import csv, parquet
 CLASSES = 8
 # The share of the edges that are drawn within a class. The others join any two nodes.
 WITHIN = 0.3
+LOCAL = 0.8
 
 
-def write_graph(folder, suffix, nodes, edges, features, labelled):
-    """Write the two tables, and give the options that read them.
+def planted_tables(nodes, edges, features, labelled, community=None):
+    """The nodes and the edges. Most edges stay within a `community` of so many nodes.
 
-    Neither ids nor row order reveal anything, so memory is read as scattered as it can be.
+    Neither ids nor row order reveal anything.
     """
     random = np.random.default_rng(0)
     # Node n has class n % CLASSES, and a shuffled id.
@@ -27,10 +28,17 @@ def write_graph(folder, suffix, nodes, edges, features, labelled):
     # Squaring gives some nodes many more edges than others.
     sources = (nodes * random.random(edges) ** 2).astype(np.int64)
     targets = random.integers(nodes - nodes % CLASSES, size=edges)
+    if community:
+        near = sources // community * community + targets % community
+        targets = np.where((random.random(edges) < LOCAL) & (near < nodes - CLASSES), near, targets)
     within = random.random(edges) < WITHIN
     targets[within] += classes[sources[within]] - classes[targets[within]]
-    edge_table = pa.table({"source": ids[sources], "target": ids[targets]})
+    return node_table, pa.table({"source": ids[sources], "target": ids[targets]})
 
+
+def write_graph(folder, suffix, **sizes):
+    """Write the two tables, and give the options that read them."""
+    node_table, edge_table = planted_tables(**sizes)
     write = {"csv": csv.write_csv, "parquet": parquet.write_table}[suffix]
     write(node_table, folder / f"nodes.{suffix}")
     write(edge_table, folder / f"edges.{suffix}")

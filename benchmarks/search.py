@@ -13,32 +13,36 @@ import psutil
 from egnas.executors.machine import default_workers
 
 
+def measured(command):
+    """The wall time, and the CPU time and peak memory of all its processes."""
+    started, peak, used = time.perf_counter(), 0, {}
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+                used |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+                process.wait(0.2)
+        if process.returncode:
+            log.seek(0)
+            sys.exit(log.read())
+    return time.perf_counter() - started, sum(used.values()), peak
+
+
 def measured_search(arguments):
-    """The run's summary, with the wall time, and the CPU time and peak memory of all processes."""
+    """The run's summary, with what was `measured`."""
     with tempfile.TemporaryDirectory() as scratch:
-        out, log = Path(scratch, "run"), Path(scratch, "log")
-        if "--out" in arguments:
-            out = Path(arguments[arguments.index("--out") + 1])
+        out = Path(arguments[arguments.index("--out") + 1] if "--out" in arguments else scratch)
         command = [sys.executable, "-m", "egnas", "search", *arguments, "--out", out]
-        started, peak, used = time.perf_counter(), 0, {}
-        with log.open("w") as output:
-            search = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
-            while search.poll() is None:
-                with suppress(psutil.Error):
-                    family = [search, *search.children(recursive=True)]
-                    peak = max(peak, sum(process.memory_info().rss for process in family))
-                    used |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
-                time.sleep(0.25)
-        wall = time.perf_counter() - started
-        if search.returncode:
-            sys.exit(log.read_text())
+        wall, cpu, peak = measured(command)
         summary = json.loads((out / "summary.json").read_text())
         trials = [*map(json.loads, (out / "trials.jsonl").read_text().splitlines())]
         workers = summary["settings"]["workers"] or default_workers("cpu")
         return summary | {
             "outside_training": 1 - sum(trial["seconds"] for trial in trials) / (workers * wall),
             "wall_seconds": wall,
-            "cpu_seconds": sum(used.values()),
+            "cpu_seconds": cpu,
             "peak_bytes": peak,
         }
 

@@ -1,6 +1,5 @@
-"""From the command to its first finished candidate, beside `import torch, numba`."""
+"""Short waits, each in a new process, in units of `python -c "import pandas"`."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -8,41 +7,50 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUNDS = 3
+from benchmarks.planted_graph import write_graph
+
+ROUNDS = 7
+EGNAS = ("-m", "egnas")
 
 
-def import_seconds():
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import os, torch, numba; os._exit(0)"], check=True)
+def seconds(*arguments, **variables):
+    started, command = time.perf_counter(), [sys.executable, *arguments]
+    subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
     return time.perf_counter() - started
 
 
-def first_candidate_seconds(graph, environment=None):
+def unit_seconds():
+    return min(seconds("-c", "import pandas") for _ in range(ROUNDS))
+
+
+def shortest_search(**variables):
     with tempfile.TemporaryDirectory() as run:
-        command = [sys.executable, "-m", "egnas", "search", graph, "--quiet", "--out", run]
-        started, journal = time.perf_counter(), Path(run, "trials.jsonl")
-        with subprocess.Popen(command, env=environment) as search:
-            while not (journal.exists() and journal.stat().st_size):
-                if search.poll() is not None:
-                    sys.exit("the search ended before its first candidate")
-                time.sleep(0.01)
-            seconds = time.perf_counter() - started
-            search.terminate()
-        return seconds
+        return seconds(*EGNAS, "search", "digits", "--trials", "1", "--out", run, **variables)
+
+
+def uncompiled(wait):
+    with tempfile.TemporaryDirectory() as cache:
+        return wait(NUMBA_CACHE_DIR=cache)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graph", nargs="?", default="cora")
-    graph = parser.parse_args().graph
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-        print(f"With no kernel compiled yet: {first_candidate_seconds(graph, environment):.1f} s")
-        rounds = [
-            (import_seconds(), first_candidate_seconds(graph, environment)) for _ in range(ROUNDS)
-        ]
-    bare, ours = map(min, zip(*rounds, strict=True))
-    print(f"import torch, numba {bare:.2f} s, first candidate {ours:.2f} s: {ours / bare:.2f}×")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        data = write_graph(folder, "csv", nodes=5000, edges=25_000, features=16, labelled=0.5)
+        seconds(*EGNAS, "search", *data, "--trials", "8", "--out", folder / "run")
+        model = folder / "run/model.egnas"
+        waits = {
+            "import pandas": lambda: seconds("-c", "import pandas"),
+            "Load a model": lambda: seconds("-c", f"import egnas; egnas.load({str(model)!r})"),
+            "egnas predict on 5,000 nodes": lambda: seconds(*EGNAS, "predict", model, *data[:4]),
+            "egnas search digits --trials 1": shortest_search,
+        }
+        # Noise only ever adds time. They take turns, so that a slow spell strikes them all.
+        rounds = [{name: wait() for name, wait in waits.items()} for _ in range(ROUNDS)]
+    least = {name: min(each[name] for each in rounds) for name in waits}
+    least["The same with nothing compiled"] = min(uncompiled(shortest_search) for _ in range(2))
+    for name, wait in least.items():
+        print(f"{name:32}{wait:6.2f} s, {wait / least['import pandas']:4.1f} units")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import egnas
 from egnas.api.predict import predict_to_file
-from egnas.backends.cpu.kernels.compiler import declared_variants
+from egnas.backends.cpu.kernels.ahead import declared_variants
 from egnas.cli.display import describe_run
 from egnas.model import partners
 from egnas.pipeline.progress import Progress

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from search_cases import journal, without_clock
 
 import egnas
-from egnas.backends.cpu.kernels.compiler import declared_variants
+from egnas.backends.cpu.kernels.ahead import declared_variants
 from egnas.core.job import BLEND, HELD_OUT
 from egnas.core.table_genome import read_genome
 from egnas.model.ensemble import Member

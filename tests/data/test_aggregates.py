@@ -50,7 +50,17 @@ def test_the_kernel_agrees_with_the_plain_definition(seed, days, last):
     values = random.choice([np.nan, -2, 0, 1, 1, 3.5, 8], len(ages))
     chosen, out = random.random(len(ages)) < 0.7, np.empty(6)
     for name, number in STATISTICS.items():
-        summarise(starts, ages, values, chosen, float(days), last, number, out)
+        summarise(
+            starts,
+            ages,
+            values,
+            chosen,
+            float(days),
+            last,
+            number,
+            np.empty(2 * len(ages) + 2),
+            out,
+        )
         for example, found in enumerate(out):
             window = [
                 at for at in range(*starts[example : example + 2])[-last:] if ages[at] <= days

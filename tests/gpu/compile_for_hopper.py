@@ -24,6 +24,7 @@ def only_compile(kernel, grid, *arguments, **constants):
         "tile": str(constants),
         "cubin_bytes": len(binary.asm["cubin"]),
         "shared_bytes": binary.metadata.shared,
+        "loads_vectors": "ld.global.v4" in binary.asm["ptx"],
         "has_atomics": bool(re.search(r"\b(atom|red)\.", binary.asm["ptx"])),
     }
 
@@ -39,7 +40,7 @@ if __name__ == "__main__":
     )
     problem = awkward_problem()
     backend = GpuBackend(problem.graph, "cpu")
-    for at, units in enumerate((1, 16, 17, 64, 256, 1024, 4096)):
+    for at, units in enumerate((5, 16, 64, 256, 1024, 4096)):
         first = layer(("gat", "cos")[at % 2], "max", heads=1 + at, units=units, dropout=0.2)
         candidate = genome(first, replace(layer("gcn"), hops=at % 2), weight_decay=at)
         job = Job(0, candidate, 2, warm_up=at, rule=("paper", "steady")[at % 2])

@@ -24,6 +24,7 @@ from hypothesis import given, settings
 from egnas.backends.cpu.kernels.adam import MEAN_DECAY
 from egnas.backends.merges import MERGES
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
+from egnas.backends.torch import pieces
 from egnas.backends.torch.clock import Clock
 from egnas.core.graph import Graph
 from egnas.core.job import Job
@@ -62,6 +63,16 @@ def test_every_shape_of_tile(device, units):
     wide = layer("gene-linear", "max", heads=1, units=units)
     problem = awkward_problem(sparse=units < 200, weighted=True, directed=True)
     assert_parity(device, problem, genome(wide, layer("none", heads=1)))
+
+
+@pytest.mark.parametrize(
+    "attention, aggregation", [("gcn", "sum"), ("gat", "mean"), ("gene-linear", "max")]
+)
+def test_hubs_in_pieces(device, monkeypatch, attention, aggregation):
+    monkeypatch.setattr(pieces, "PIECE", 2)
+    monkeypatch.setattr(pieces, "LONGEST_ROW", 3)
+    first = layer(attention, aggregation, heads=1, units=16, dropout=0.3)
+    assert_parity(device, awkward_problem(), genome(first, replace(layer("none"), hops=1)))
 
 
 @pytest.mark.parametrize("own", WIDE_LAYER_GENES, ids=str)

@@ -38,7 +38,7 @@ def output_of(*arguments, **variables):
     return done.stdout
 
 
-def test_every_kernel_compiles_for_sm_90_once_per_tile_and_without_atomics(tmp_path):
+def test_every_kernel_compiles_for_sm_90_with_vectors_and_without_atomics(tmp_path):
     variables = {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     paths = os.pathsep.join(["tests", *sys.path])
     binaries = json.loads(
@@ -49,7 +49,10 @@ def test_every_kernel_compiles_for_sm_90_once_per_tile_and_without_atomics(tmp_p
         name for module in modules for name, each in vars(module).items() if type(each) is Kernel
     }
     assert {binary["name"] for binary in binaries} == kernels
-    assert max(Counter((each["name"], each["tile"]) for each in binaries).values()) == 1
+    variants = Counter((each["name"], each["tile"], each["loads_vectors"]) for each in binaries)
+    assert max(variants.values()) == 1
+    gathering = {(name, tile) for name, tile, _ in variants if "UNITS" in tile or "COLUMNS" in tile}
+    assert gathering == {(name, tile) for name, tile, loads_vectors in variants if loads_vectors}
     for binary in binaries:
         assert binary["cubin_bytes"] and not binary["has_atomics"]
         assert binary["count_type"] in (None, "i64")

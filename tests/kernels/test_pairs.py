@@ -61,7 +61,17 @@ def test_a_distance_is_the_shortest_or_is_given_up(graph, most_edges):
     a, rows, first, second = drawn(*graph)
     sides, out = np.zeros(len(a), np.uint32), np.empty(len(first), np.float32)
     queues = np.empty(2 * most_edges + 2, np.uint32)
-    kernels.distances(rows.starts, rows.columns, first, second, most_edges, sides, queues, out)
+    kernels.distances(
+        rows.starts,
+        rows.columns,
+        first,
+        second,
+        most_edges,
+        sides,
+        queues,
+        np.empty(6, np.int64),
+        out,
+    )
     true = shortest_path(a, unweighted=True)[first, second].clip(max=kernels.APART)
     assert ((out == true) | ((out == kernels.FAR) & (most_edges < a.sum()))).all()
     assert not sides.any()

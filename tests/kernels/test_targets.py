@@ -7,12 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numba
 import pytest
 from engine_cases import awkward_problem, genome, layer
 
-from egnas.backends.cpu.kernels import compiler
-from egnas.backends.cpu.kernels.compiler import declared_variants
+from egnas.backends.cpu.kernels.ahead import declared_variants
+from egnas.backends.cpu.kernels.cache import writable_cache
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
 from egnas.core.errors import EgnasError
 from egnas.core.job import Job
@@ -32,16 +31,16 @@ def test_training_needs_no_kernel_beyond_those_compiled_ahead():
 
 
 def test_kernels_are_cached_outside_the_package_even_without_a_home(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    assert compiler._writable_cache() == tmp_path / "cache" / "egnas"
+    assert writable_cache() == tmp_path / "cache" / "egnas"
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
-    spare = compiler._writable_cache()
+    spare = writable_cache()
     assert spare.parent == tmp_path and spare.stat().st_mode & 0o777 == 0o700
     spare.chmod(0o777)
     with pytest.raises(EgnasError, match="NUMBA_CACHE_DIR"):
-        compiler._writable_cache()
+        writable_cache()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 instruction sets")

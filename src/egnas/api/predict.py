@@ -4,10 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.data.options import SOURCES
-from egnas.estimators import prepare
 from egnas.model.model import Model
 from egnas.model.predictions import check_writable, write_table, write_text
 from egnas.pipeline.progress import Progress
@@ -26,7 +24,6 @@ def predict_to_file(
         files = [source, graph, *(options.get(name) for name in (*SOURCES, "pairs"))]
         _check_out(out, [Path(file) for file in files if file])
     model = Model.load(source / MODEL if source.is_dir() else source)
-    prepare(resolved(options.get("device")), progress.compiling)
     parts = model.predictions(graph, options, progress.note, progress.scoring)
     if out:
         progress.note(f"Wrote {write_table(parts, out):,} predictions to {out}")

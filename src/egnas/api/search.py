@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any, Unpack
 
+from egnas.executors.spawning import early_workers
 from egnas.options import FilePath, SearchOptions, public
 from egnas.pipeline.progress import Progress, PythonProgress
 from egnas.pipeline.run import Run
@@ -23,7 +24,9 @@ def search(
     """
     started = time.monotonic()
     request = read_request(graph, {**options, "out": out})
-    return run_search(request, Progress() if request.settings.quiet else PythonProgress(), started)
+    progress = Progress() if request.settings.quiet else PythonProgress()
+    with early_workers(options):
+        return run_search(request, progress, started)
 
 
 @public(SearchOptions)

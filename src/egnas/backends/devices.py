@@ -47,6 +47,8 @@ def cards(device: str) -> list[str]:
 
 
 def check_device(device: str) -> None:
+    if device == "cpu":
+        return
     require_torch(f"--device {device}")
     if is_cuda(device):
         _check_gpu(device)

@@ -1,14 +1,17 @@
 """The `egnas` command."""
 
+import gc
 import signal
 import sys
 
 from egnas.cli.commands import app
+from egnas.core.collector import RARE_COLLECTIONS
 from egnas.core.errors import EgnasError, InputError
 from egnas.pipeline.progress import printable
 
 
 def main() -> None:
+    gc.set_threshold(RARE_COLLECTIONS)
     # Leaving by an exception lets the workers and the scratch files be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -16,6 +19,9 @@ def main() -> None:
     except (EgnasError, OSError) as error:
         print(printable(f"Error: {_in_words(error)}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        # Or leaving would first go through every module's objects.
+        gc.freeze()
 
 
 def _in_words(error: Exception) -> str:

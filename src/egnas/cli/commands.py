@@ -77,13 +77,16 @@ def search(
     **options: Any,
 ) -> None:
     """Search for the best network; write its model, predictions and report."""
-    from egnas.cli.display import showing_progress
-    from egnas.pipeline.search import run_search
-    from egnas.pipeline.settings import read_request
+    from egnas.executors.spawning import early_workers
 
-    request = read_request(graph, _given({**options, "out": out}))
-    with showing_progress(request.settings.quiet) as progress:
-        run = run_search(request, progress, STARTED)
+    with early_workers(options):
+        from egnas.cli.display import showing_progress
+        from egnas.pipeline.search import run_search
+        from egnas.pipeline.settings import read_request
+
+        request = read_request(graph, _given({**options, "out": out}))
+        with showing_progress(request.settings.quiet) as progress:
+            run = run_search(request, progress, STARTED)
     _finish(run)
 
 

@@ -23,7 +23,7 @@ Origin: TypeAlias = Literal["nodes", "features", "examples", "tables", "graphs",
 class Stored(BaseModel):
     """A part of the encoding, which a model file holds as JSON."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class TableSchema(Stored):

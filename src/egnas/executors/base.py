@@ -11,11 +11,6 @@ from egnas.core.problem import Problem
 if TYPE_CHECKING:
     from egnas.estimators import Trainer
 
-# A sum's rounding depends on how many threads share it, and results must not.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
-
 
 class Setup(NamedTuple):
     """What all the jobs of a run share."""

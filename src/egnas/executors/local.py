@@ -1,10 +1,8 @@
 """Processes on this machine: one per core, or one per GPU that trains several jobs at once."""
 
 import math
-import os
 import pickle
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -17,8 +15,9 @@ from typing import IO, Self, cast
 from egnas.backends.devices import cards
 from egnas.core.devices import runs_triton
 from egnas.core.job import Job, Result
-from egnas.executors.base import ONE_THREAD, Setup, WorkerLostError
-from egnas.executors.shared import Shared
+from egnas.executors.base import Setup, WorkerLostError
+from egnas.executors.shared import Shared, SharedCount
+from egnas.executors.spawning import end_early_workers, worker_process
 from egnas.store.weights import WeightStore
 
 # The status after SIGKILL.
@@ -32,17 +31,22 @@ class LocalExecutor:
     """
 
     def __init__(
-        self, setup: Setup, workers: int, memory: float, store: WeightStore | None
+        self, setup: Setup, workers: int, memory: float, store: WeightStore | None, cores: int = 1
     ) -> None:
+        """The jobs that are running share the `cores`."""
         self.workers, self.memory = workers, memory
-        self._setup, self._store = setup, store
+        self._setup, self._store, self._cores = setup, store, cores
         self._cards = cards(setup.device)
         # Only within one process does a GPU run several jobs' kernels side by side.
         self._seats = math.ceil(workers / len(self._cards)) if runs_triton(setup.device) else 1
         self._alive: list[_Worker] = []
+        self._counting = threading.Lock()
 
     def submit(self, job: Job, deadline: float | None = None) -> Future[Result]:
-        return self._least_busy().train(job, deadline)
+        future = self._least_busy().train(job, deadline)
+        self._share_cores()
+        future.add_done_callback(self._share_cores)
+        return future
 
     def forget(self, job_ids: Iterable[int]) -> None:
         if self._store:
@@ -52,11 +56,18 @@ class LocalExecutor:
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="egnas-"))
             self._shared = Shared(self._setup, Path(scratch, "arrays"))
+            self._threads = stack.enter_context(SharedCount(Path(scratch, "threads")))
             self._closing = stack.pop_all()
+        end_early_workers(kept=self.workers)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closing.close()
+
+    def _share_cores(self, _ended: object = None) -> None:
+        with self._counting:
+            running = sum(self._seats - worker.idle for worker in self._alive)
+            self._threads.set(max(self._cores // max(running, 1), 1))
 
     def _least_busy(self) -> "_Worker":
         self._alive = [worker for worker in self._alive if not worker.is_lost]
@@ -78,21 +89,14 @@ class _Worker:
         self.device, self.is_lost, self._seats = device, False, seats
         self._held: dict[int, Future[Result]] = {}
         self._tickets, self._lock = count(), threading.Lock()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "egnas.executors.worker", shared.path.parent],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            # Ctrl-C reaches a whole process group. Unix reads the first, and Windows the second.
-            process_group=0,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self._process = worker_process()
         self._requests, self._answers = cast(
             tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout)
         )
         self._receiver = threading.Thread(target=self._receive, daemon=True)
         self._receiver.start()
-        self._send((shared, store, device))
+        self._send(str(shared.path.parent))
+        self._send(pickle.dumps((shared, store, device)))
 
     @property
     def idle(self) -> int:
@@ -103,7 +107,7 @@ class _Worker:
         future.set_running_or_notify_cancel()
         with self._lock:
             self._held[ticket := next(self._tickets)] = future
-        self._send((ticket, job, deadline))
+        self._send(pickle.dumps((ticket, job, deadline)))
         if self.is_lost:
             self._fail_all()
         return future
@@ -115,6 +119,7 @@ class _Worker:
             pass
 
     def _send(self, message: object) -> None:
+        """As bytes, a message makes the worker's listener import nothing."""
         # The receiver notices a worker that is gone.
         with suppress(OSError):
             self._requests.write(pickle.dumps(message))

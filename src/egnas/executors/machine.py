@@ -7,12 +7,12 @@ from pathlib import Path
 import loky
 import psutil
 
+from egnas.backends.cpu.threads import MOST_THREADS
 from egnas.backends.devices import cards
 from egnas.core.devices import JOBS_PER_GPU, is_cuda
 
 # The rest of a machine's memory is left to the system and to other programs.
 MACHINE_SHARE = 0.8
-MOST_THREADS = 8
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import loky
 
-from egnas.executors.base import ONE_THREAD
+from egnas.executors.spawning import ONE_THREAD
 
 T = TypeVar("T")
 # A process whose parent was killed ends after so many seconds.

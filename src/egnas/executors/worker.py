@@ -1,5 +1,6 @@
 """A local worker process: jobs come on its standard input, and results leave on its output."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -14,6 +15,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
+from egnas.backends.cpu import threads
+from egnas.core.collector import RARE_COLLECTIONS
+from egnas.executors.shared import SharedCount
+
 if TYPE_CHECKING:
     from egnas.core.job import Job, Result
     from egnas.estimators import Trainer
@@ -24,14 +29,27 @@ def serve(inbox: SimpleQueue[Any], answers: IO[bytes]) -> None:
     with suppress(OSError):
         # Should memory run out, Linux is to kill a worker, whose job can be tried again.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    shared, store, device = inbox.get()
+    # An early worker has nothing else to do until the data is read.
+    for module in ("estimators", "store.weights", "backends.cpu.kernels.jit"):
+        import_module(f"egnas.{module}")
+    shared, store, device = pickle.loads(inbox.get())
     setup = shared.mapped()._replace(device=device)
-    trainer = setup.trainer()
+    with threads.allowing(SharedCount(shared.path.with_name("threads")).get):
+        _train(inbox, answers, setup.trainer(), setup.seed, store)
+
+
+def _train(
+    inbox: SimpleQueue[Any],
+    answers: IO[bytes],
+    trainer: "Trainer",
+    seed: int,
+    store: "WeightStore | None",
+) -> None:
     running: dict[int, Generator[None, None, Result | Exception]] = {}
     while True:
         while not running or not inbox.empty():
-            ticket, job, deadline = inbox.get()
-            running[ticket] = _answer(job, deadline, trainer, setup.seed, store)
+            ticket, job, deadline = pickle.loads(inbox.get())
+            running[ticket] = _answer(job, deadline, trainer, seed, store)
         for ticket, steps in [*running.items()]:
             try:
                 next(steps)
@@ -69,24 +87,28 @@ def _import_lightgbm_alone() -> None:
         del sys.modules[name]
 
 
-def _listen(requests: IO[bytes], inbox: SimpleQueue[Any], scratch: str) -> None:
+def _listen(requests: IO[bytes], inbox: SimpleQueue[Any]) -> None:
     """The input ends when the parent does, however that happens."""
+    scratch = None
     try:
         with suppress(EOFError, pickle.UnpicklingError):
+            scratch = pickle.load(requests)
             while True:
                 inbox.put(pickle.load(requests))
-        shutil.rmtree(scratch, ignore_errors=True)
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
     except Exception:
         traceback.print_exc()
     os._exit(1)
 
 
 if __name__ == "__main__":
+    gc.set_threshold(RARE_COLLECTIONS)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a plug-in prints must not get among the answers.
     os.dup2(2, 1)
     inbox: SimpleQueue[Any] = SimpleQueue()
-    listener = threading.Thread(target=_listen, args=(requests, inbox, sys.argv[1]), daemon=True)
+    listener = threading.Thread(target=_listen, args=(requests, inbox), daemon=True)
     listener.start()
     with suppress(BrokenPipeError, FileNotFoundError):
         serve(inbox, answers)

@@ -3,14 +3,15 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
-import pandas as pd
 
+from egnas.backends.cpu import threads
+from egnas.backends.devices import check_device
 from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.core.extras import require_torch
@@ -22,18 +23,16 @@ from egnas.data.drift import OTHER_GRAPH
 from egnas.data.labels import known_labels
 from egnas.data.raw import RawGraph
 from egnas.data.summary import without_control_codes
-from egnas.estimators import prepare
 from egnas.estimators.known_labels import KnownLabels, label_scale
-from egnas.model import file, links, stored_labels
+from egnas.model import file, stored_labels
 from egnas.model.ensemble import Ensemble, Member, combined
-from egnas.model.pair_scores import PairScorer
-from egnas.model.predictions import KEY_COLUMNS, prediction_table
 from egnas.model.stored_labels import StoredLabels
-from egnas.model.streaming import scored_molecules
 from egnas.options import Prediction, PredictOptions, public, with_keywords
 from egnas.tasks import SeveralLabels
 
+# Loading a model needs no pandas, so what does is imported where it is used.
 if TYPE_CHECKING:
+    import pandas as pd
     from torch import nn
     from torch_geometric.data import Data
 
@@ -73,7 +72,7 @@ class Model:
         file.write(Path(path), file.Contents(**vars(self)))
 
     @public(PredictOptions)
-    def predict(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    def predict(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
         """A row per node: its `id`, the `prediction` and each `p_CLASS`, or `low` and `high`.
 
         A model for whole graphs gives a row per graph. One for links gives a `score` for each of
@@ -83,6 +82,8 @@ class Model:
         Notes on the data, such as skipped rows, go to standard error unless `quiet`. Data that is
         unlike the training data raises `InputError`, unless `anyway`.
         """
+        import pandas as pd
+
         parts = self.predictions(graph, dict(options), _show_note, lambda line: None)
         return pd.concat(parts, ignore_index=True)
 
@@ -92,11 +93,14 @@ class Model:
         options: dict[str, Any],
         note: Callable[[str], None],
         tell: Callable[[str], None],
-    ) -> Iterator[pd.DataFrame]:
+    ) -> Iterator["pd.DataFrame"]:
         """`predict` in parts, for a caller that shows the notes and the progress its own way."""
+        from egnas.model import links
+        from egnas.model.streaming import scored_molecules
+
         links.check_question(options, bool(self.encoding.pairing))
         data = self._data_options(options)
-        prepare(resolved(options.get("device")))
+        check_device(resolved(options.get("device")))
         if self.encoding.layout.smiles and data.molecules is not None:
             score = partial(self._scored, graph)
             return scored_molecules(score, self.encoding, data, options, note, tell)
@@ -108,7 +112,12 @@ class Model:
         options: dict[str, Any],
         note: Callable[[str], None],
         tell: Callable[[str], None] = lambda line: None,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
+        from egnas.executors.machine import default_threads
+        from egnas.model import links
+        from egnas.model.pair_scores import PairScorer
+        from egnas.model.predictions import prediction_table
+
         encoded, raw, ensemble, known = self._read(graph, options, note)
         device = resolved(options.get("device"))
         if pairing := self.encoding.pairing:
@@ -117,14 +126,17 @@ class Model:
                 (lambda line: None) if options.get("quiet") else lambda line: note(f"Note: {line}")
             )
             return links.answers(scorer, raw, options, say, tell)
-        expected = ensemble.expected(
-            self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
-        )
+        with threads.allowing(cache(default_threads)):
+            expected = ensemble.expected(
+                self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
+            )
         return prediction_table(raw.keys, expected, ensemble.deciding(self.task), self.classes)
 
     @public(PredictOptions)
-    def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
         """The probabilities that `predict` gives, indexed by id, with a column for each class."""
+        from egnas.model.predictions import KEY_COLUMNS
+
         if self.encoding.pairing:
             self._check_for_nodes("predict_proba()")
         if not self.task.has_classes:

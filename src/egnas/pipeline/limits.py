@@ -1,12 +1,12 @@
 """Which members are within `--max-parameters` and `--max-latency`."""
 
 import math
-import time
 from collections.abc import Callable
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from egnas.backends.cpu.threads import working_seconds
 from egnas.core.errors import InputError
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats
@@ -82,7 +82,7 @@ class ModelLimits:
                 if self._latency < math.inf:
                     graph.memo.clear()
                 # The thread's own clock leaves out the time that busy workers take from it.
-                began = time.thread_time()
+                began = working_seconds()
                 logits = predict(member.genome, member.weights, graph, task, "cpu", known, nodes)
-                seconds.append(time.thread_time() - began)
+                seconds.append(working_seconds() - began)
         return logits, round(1000 * min(seconds), 3)

@@ -8,6 +8,8 @@ from importlib.util import find_spec
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from egnas.backends.cpu.kernels.ahead import compile_kernels
+from egnas.backends.devices import check_device
 from egnas.backends.plugins import ADDITIONS
 from egnas.core.devices import is_cuda
 from egnas.core.errors import InputError
@@ -16,7 +18,6 @@ from egnas.core.problem import Problem
 from egnas.data import Dataset, Encoding, load
 from egnas.data.links.loading import with_pair_features
 from egnas.data.summary import without_control_codes
-from egnas.estimators import prepare
 from egnas.executors import machine
 from egnas.executors.base import Executor, Setup
 from egnas.executors.cluster.executor import RAY_PROCESSES, Capacity, RayExecutor, callers_cluster
@@ -50,9 +51,11 @@ def load_and_prepare(
     dataset = load(request.graph, request.data, request.settings.seed, earlier, workers)
     for line in dataset.summary.lines():
         progress.note(line)
-    began = time.monotonic()
-    prepare(own_device(request.settings), progress.compiling)
-    if budget:
+    check_device(own_device(request.settings))
+    # Without a clock, each kernel is compiled when it is first needed.
+    if budget and budget.seconds:
+        began = time.monotonic()
+        compile_kernels(workers, progress.compiling)
         # Compiling happens once on a machine, and should not make that one search a worse one.
         budget.started += time.monotonic() - began
     if dataset.encoding.pairing:
@@ -118,4 +121,5 @@ def _executor(
     if settings.executor == "ray":
         own = Capacity(workers, memory - RAY_PROCESSES)
         return RayExecutor(setup, settings.workers, store, settings.address, own)
-    return LocalExecutor(setup, workers, memory, store)
+    cores = min(settings.workers or MAX_WORKERS, machine.default_workers("cpu"))
+    return LocalExecutor(setup, workers, memory, store, cores)

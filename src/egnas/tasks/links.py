@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from egnas.core.errors import InputError
 from egnas.core.graph import Floats
@@ -55,7 +55,7 @@ class Links(SeveralLabels):
         return labels["kind"]
 
     def expected(self, logits: Floats) -> Floats:
-        return special.expit(logits)
+        return scipy.special.expit(logits)
 
     def loss(self, logits: Floats, labels: np.ndarray) -> float:
         wrong = np.where(self.targets(labels), -logits, logits)
@@ -120,7 +120,7 @@ class Links(SeveralLabels):
 def link_scores(expected: Floats, labels: np.ndarray) -> np.ndarray:
     """The logarithm of the odds of an edge, where the non-edges are all random."""
     # Where the probability rounds to 0 or 1 they tie, and are not ranked by the nearness alone.
-    return (special.logit(expected[:, 0]) + labels["nearness"]).clip(-SUREST, SUREST)
+    return (scipy.special.logit(expected[:, 0]) + labels["nearness"]).clip(-SUREST, SUREST)
 
 
 def _ranks(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

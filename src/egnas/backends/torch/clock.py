@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from egnas.backends.torch.inputs import uploaded
 from egnas.backends.torch.kernels.bookkeeping import CRC_BITS, tick
 from egnas.backends.torch.linear import Mask
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.job import Job
 from egnas.core.noise import Noise, mix
 

@@ -4,26 +4,17 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from egnas.backends.cpu import inputs as host
+from egnas.backends.torch.pieces import Pieces, uploaded
 from egnas.core.noise import counter
-
-
-def uploaded(array: np.ndarray, device: str | torch.device) -> Tensor:
-    """A copy that is whole when this returns, so that any stream may read it.
-
-    PyTorch does little with unsigned words, so they travel as signed ones of the same bits.
-    """
-    signed = array.view(np.int32) if array.dtype == np.uint32 else array
-    return torch.tensor(np.ascontiguousarray(signed), device=device)
 
 
 class Entries(NamedTuple):
     """A sparse matrix by rows or by columns, with each entry's counters for dropout."""
 
-    starts: Tensor
+    pieces: Pieces
     indices: Tensor
     values: Tensor
     value_counters: Tensor
@@ -31,7 +22,8 @@ class Entries(NamedTuple):
 
     @classmethod
     def of(cls, entries: host.Entries, device: str) -> Self:
-        return cls(*(uploaded(array, device) for array in (*entries.matrix, *entries[1:])))
+        starts, *others = *entries.matrix, *entries[1:]
+        return cls(Pieces.of(starts, device), *(uploaded(array, device) for array in others))
 
 
 class SparseFeatures(NamedTuple):
@@ -43,7 +35,7 @@ class SparseFeatures(NamedTuple):
 class Outgoing(NamedTuple):
     """Edges by sender. `edges` says where each lies in the order by receiver."""
 
-    starts: Tensor
+    pieces: Pieces
     receivers: Tensor
     edges: Tensor
     gcn_weights: Tensor
@@ -51,7 +43,7 @@ class Outgoing(NamedTuple):
 
 @dataclass(frozen=True)
 class EdgeTable:
-    starts: Tensor
+    pieces: Pieces
     senders: Tensor
     receivers: Tensor
     counters: Tensor
@@ -68,15 +60,17 @@ class EdgeTable:
             order = np.argsort(table.senders, kind="stable").astype(np.uint32)
             counts = np.bincount(table.senders, minlength=len(table.node_ids))
             starts = np.append(0, counts.cumsum()).astype(np.uint32)
-            by_sender = starts, table.receivers[order], order, gcn_weights[order]
-            outgoing = Outgoing(*(uploaded(array, device) for array in by_sender))
+            by_sender = table.receivers[order], order, gcn_weights[order]
+            outgoing = Outgoing(
+                Pieces.of(starts, device), *(uploaded(array, device) for array in by_sender)
+            )
         if table.weights is None:
             weights = relative = uploaded(np.ones_like(gcn_weights), device)
         else:
             weights = uploaded(table.weights, device)
             relative = uploaded(table.relative_weights[:, 0], device)
         return cls(
-            starts=uploaded(table.starts, device),
+            pieces=Pieces.of(table.starts, device),
             senders=uploaded(table.senders, device),
             receivers=uploaded(table.receivers, device),
             counters=uploaded(counter(table.edge_ids, 0), device),

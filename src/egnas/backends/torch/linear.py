@@ -11,6 +11,7 @@ from egnas.backends.torch.inputs import Block, Entries, SparseFeatures
 from egnas.backends.torch.kernels.dropout import drop
 from egnas.backends.torch.kernels.launch import parts
 from egnas.backends.torch.kernels.products import product_tile, sparse_product
+from egnas.backends.torch.pieces import Pieces
 
 Map = Callable[[Tensor], Tensor]
 
@@ -61,7 +62,7 @@ def project(x: Tensor | SparseFeatures, weight: Tensor) -> Tensor:
 
     def times(entries: Entries | None, dense: Tensor) -> Tensor:
         assert entries
-        return _product(*entries[:3], len(entries.starts) - 1, dense)
+        return _product(*entries[:3], entries.pieces.rows, dense)
 
     return _Linear.apply(weight, partial(times, x.by_rows), partial(times, x.by_columns))
 
@@ -72,14 +73,27 @@ def hop(block: Block, z: Tensor) -> Tensor:
 
     def backward(gradient: Tensor) -> Tensor:
         assert table.outgoing
-        starts, receivers, _, weights = table.outgoing
-        return _product(starts, receivers, weights, inputs, gradient)
+        pieces, receivers, _, weights = table.outgoing
+        return _product(pieces, receivers, weights, inputs, gradient)
 
-    forward = partial(_product, table.starts, table.senders, table.gcn_weights, block.outputs)
+    forward = partial(_product, table.pieces, table.senders, table.gcn_weights, block.outputs)
     return _Linear.apply(z, forward, backward)
 
 
-def _product(starts: Tensor, indices: Tensor, values: Tensor, rows: int, dense: Tensor) -> Tensor:
+def joined(pieces: Pieces, rows: int, by_piece: Tensor) -> Tensor:
+    """Each row's sum over its pieces, in one order and without atomics."""
+    if not pieces.joining:
+        return by_piece
+    columns, ones = pieces.joining
+    sums = _launch(pieces.firsts, columns, ones, rows, by_piece.flatten(1))
+    return sums.view(rows, *by_piece.shape[1:])
+
+
+def _product(pieces: Pieces, indices: Tensor, values: Tensor, rows: int, dense: Tensor) -> Tensor:
+    return joined(pieces, rows, _launch(pieces.starts, indices, values, pieces.count(rows), dense))
+
+
+def _launch(starts: Tensor, indices: Tensor, values: Tensor, rows: int, dense: Tensor) -> Tensor:
     width = dense.shape[1]
     out, tile = dense.new_empty(rows, width), product_tile(width)
     grid = parts(rows, tile["ROWS"]), parts(width, tile["COLUMNS"])

@@ -8,7 +8,7 @@ from torch import Tensor
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
 from egnas.backends.torch.edges import Edges
 from egnas.backends.torch.inputs import Block
-from egnas.backends.torch.kernels.attention import attend, attention_tile
+from egnas.backends.torch.kernels.attention import attend, attention_tile, score_edges
 from egnas.backends.torch.kernels.attention_gradients import (
     receivers_gradients,
     senders_gradients,
@@ -16,7 +16,8 @@ from egnas.backends.torch.kernels.attention_gradients import (
 )
 from egnas.backends.torch.kernels.kinds import Reduction, Score
 from egnas.backends.torch.kernels.launch import Kernel, parts
-from egnas.backends.torch.linear import Mask, dropout
+from egnas.backends.torch.linear import Mask, dropout, joined
+from egnas.backends.torch.pieces import Pieces
 from egnas.core.genome import Layer
 
 
@@ -52,47 +53,56 @@ class _Fused(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, passing: _Passing, z: Tensor, *own: Tensor) -> Tensor:
-        block, table = passing.block, passing.block.table
-        out = z.new_empty(block.outputs, *z.shape[1:])
-        shares, weights = z.new_empty(2, block.edges if passing.trains else 1, z.shape[1])
-        inputs = table.starts, table.senders, z, *(*own, z, z, z)[:3]
-        noise = passing.factors, table.counters, *passing.mask
+        block, table, (heads, units) = passing.block, passing.block.table, z.shape[1:]
+        # Only sums of pieces are joined.
+        pieces = (passing.reduction == Reduction.MAX and table.pieces.uncut) or table.pieces
+        count, scores, logs = pieces.count(block.outputs), z, z
+        if own:
+            scores, logs = z.new_empty(block.edges, heads), z.new_empty(count, heads, 2)
+            scoring = *(*own, z)[:3], scores, logs, int(passing.score)
+            _over_pairs(score_edges, pieces, block.outputs, table.senders, z, *scoring)
+        out = z.new_empty(count, heads, units)
+        shares, weights = z.new_empty(2, block.edges if passing.trains else 1, heads)
+        inputs = table.senders, z, scores, logs, passing.factors, table.counters, *passing.mask
         kinds = int(passing.trains), int(passing.score), int(passing.reduction)
-        _over_pairs(attend, out, *inputs, *noise, out, shares, weights, *kinds)
-        context.passing = passing
-        context.save_for_backward(z, shares, weights, *own)
+        _over_pairs(attend, pieces, block.outputs, *inputs, out, shares, weights, *kinds)
+        context.passing, out = passing, joined(pieces, block.outputs, out)
+        context.save_for_backward(z, shares, weights, *((out, *own) if own else (z,)))
         return out
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        passing, (z, shares, weights, *own) = context.passing, context.saved_tensors
-        table, vectors = passing.block.table, (*own, z, z, z)[:3]
-        kinds, incoming = (
-            (int(passing.score), int(passing.reduction)),
-            (table.starts, table.senders),
-        )
-        gradient = tops = gradient.contiguous()
+        passing, (z, shares, weights, out, *own) = context.passing, context.saved_tensors
+        table, vectors, outputs = passing.block.table, (*own, z, z, z)[:3], len(gradient)
+        kinds, pieces = (int(passing.score), int(passing.reduction)), table.pieces
+        gradient = tops = whole = gradient.contiguous()
         if passing.reduction == Reduction.MAX:
-            whole, (tops, gradient) = gradient, z.new_empty(2, *gradient.shape)
-            _over_pairs(split_among_ties, whole, *incoming, z, weights, whole, tops, gradient)
+            tops, gradient = torch.empty_like(whole), torch.empty_like(whole)
+            ties = table.senders, z, weights, whole, tops, gradient
+            _over_pairs(split_among_ties, pieces.uncut or pieces, outputs, *ties)
 
         received, found, of_own = (weights, gradient, tops), (weights, gradient), []
         if own:
-            found = torch.empty_like(weights), torch.empty_like(gradient)
-            terms = z.new_empty(len(gradient), len(own), *z.shape[1:])
-            arguments = *incoming, z, *vectors, shares, *received, *found, terms, len(own)
-            _over_pairs(receivers_gradients, gradient, *arguments, *kinds)
+            found = torch.empty_like(weights), z.new_empty(pieces.count(outputs), *z.shape[1:])
+            terms = z.new_empty(pieces.count(outputs), len(own), *z.shape[1:])
+            arguments = *vectors, shares, *received, whole, out, *found, terms, len(own), *kinds
+            _over_pairs(receivers_gradients, pieces, outputs, table.senders, z, *arguments)
+            found = found[0], joined(pieces, outputs, found[1])
             of_own = [
                 summed.sum_to_size(parameter.shape)
                 for summed, parameter in zip(terms.sum(0), own, strict=True)
             ]
-        of_z = torch.empty_like(z)
-        arguments = *table.outgoing[:3], z, *vectors, *received, *found, of_z, len(gradient)
-        _over_pairs(senders_gradients, z, *arguments, *kinds)
-        return None, of_z, *of_own
+        pieces, receivers, edges, _ = table.outgoing
+        of_z = z.new_empty(pieces.count(len(z)), *z.shape[1:])
+        arguments = edges, *vectors, *received, *found, of_z, outputs, *kinds
+        _over_pairs(senders_gradients, pieces, len(z), receivers, z, *arguments)
+        return None, joined(pieces, len(z), of_z), *of_own
 
 
-def _over_pairs(kernel: Kernel, like: Tensor, *arguments: Any) -> None:
-    nodes, heads, units = like.shape
-    tile = attention_tile(units)
-    kernel((parts(nodes * heads, tile["PAIRS"]),), *arguments, nodes, heads, units, **tile)
+def _over_pairs(
+    kernel: Kernel, pieces: Pieces, nodes: int, ends: Tensor, z: Tensor, *arguments: Any
+) -> None:
+    count, (heads, units) = pieces.count(nodes), z.shape[1:]
+    tile, rows = attention_tile(units), (pieces.starts, pieces.owners, pieces.firsts)
+    grid = (parts(count * heads, tile["PAIRS"]),)
+    kernel(grid, *rows, ends, z, *arguments, count, heads, units, **tile)

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egnas.backends.torch.inputs import uploaded
 from egnas.backends.torch.kernels.updates import adam, copy_if
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.job import UNTRAINED, Weights
 
 # In floats. The matrix library picks slower routines for addresses that are less round.

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import bdtr
 
 from egnas.core.problem import Labelled
 from egnas.data.cells import Cells, as_text, distinct, quoted, sample, spread
@@ -147,7 +147,9 @@ class _Check:
             ranked = np.sort(degrees[is_hub])
             rivals = len(ranked) - ranked.searchsorted(degrees[nodes])
             neighbours, blanks = np.diff(joined.indptr), joined @ self.unlabelled.astype(float)
-            chance = bdtr(blanks[nodes], neighbours[nodes], self._blank_share(others, types))
+            chance = scipy.special.bdtr(
+                blanks[nodes], neighbours[nodes], self._blank_share(others, types)
+            )
             is_leak |= doubted & (rivals * chance < BY_CHANCE)
         return np.unique(nodes[is_leak])
 

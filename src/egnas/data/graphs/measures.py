@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from egnas.core.collection import Collection
 
@@ -29,7 +28,9 @@ def graph_measures(collection: Collection) -> np.ndarray:
         np.diff(collection.node_starts),
         np.diff(collection.starts[collection.node_starts]) / 2,
     )
-    first = np.unique(connected_components(_adjacency(collection))[1], return_index=True)[1]
+    first = np.unique(
+        sparse.csgraph.connected_components(_adjacency(collection))[1], return_index=True
+    )[1]
     parts = np.bincount(collection.owners[first], minlength=len(collection))
     return np.column_stack([nodes, edges, edges / (nodes**2).clip(1), parts, edges - nodes + parts])
 

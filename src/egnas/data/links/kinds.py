@@ -112,14 +112,12 @@ def _keeps_a_kind_apart(kinds: np.ndarray, count: int) -> bool:
 
 def _colours(nodes: int, ends: np.ndarray) -> tuple[np.ndarray, int]:
     """Two that each edge joins, and how many cycles bear that out: none if any cycle is odd."""
-    from scipy.sparse.csgraph import connected_components
-
     # Each node has a twin, and an edge leads to the other end's twin. Only an odd cycle joins them.
     rows, columns = np.vstack([ends, ends[:, ::-1]]).T
     doubled = sparse.csr_array(
         (np.ones(len(rows), bool), (rows, columns + nodes)), (2 * nodes,) * 2
     )
-    parts, labels = connected_components(doubled, directed=False)
+    parts, labels = sparse.csgraph.connected_components(doubled, directed=False)
     own, twins = labels[:nodes], labels[nodes:]
     # In each component, the side with more of the sources comes first.
     sources = np.bincount(own[ends[:, 0]], minlength=parts) + np.arange(parts) / (2 * parts)

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from egnas.core.errors import InputError
 from egnas.core.pairs import GROUPS, OTHER_DEAL, KnownEdges, PairGraph
@@ -115,13 +116,13 @@ def _check_places(metric: str, non_edges: int) -> None:
 
 
 def _is_nearly_a_tree(edges: KnownEdges) -> bool:
-    from scipy.sparse.csgraph import connected_components
-
     nodes, count = edges.nodes.nodes, len(edges.ends)
     if count > 2 * nodes:
         return False
     graph = joined(nodes, edges.ends)
-    return graph.nnz // 2 - nodes + connected_components(graph)[0] < FEW_CYCLES * count
+    return (
+        graph.nnz // 2 - nodes + sparse.csgraph.connected_components(graph)[0] < FEW_CYCLES * count
+    )
 
 
 def with_pair_features(dataset: Dataset, threads: int) -> Dataset:

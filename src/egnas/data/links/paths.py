@@ -72,15 +72,13 @@ class Paths:
         asked: np.ndarray,
     ) -> None:
         """Only pairs of the `asked` nodes can be described."""
-        from scipy.sparse.csgraph import connected_components
-
         self._known, nodes = known, known.nodes.nodes
         self.whole, walked = joined(nodes, edges), thinned(known, edges)
         self.degrees = np.diff(self.whole.indptr).astype(np.float32)
         self.walked = Rows(self.whole if len(walked) == len(edges) else joined(nodes, walked))
         own = np.diff(self.walked.starts).clip(1).astype(np.float32)
         self._scales = np.column_stack([own, 1 / own, 1 / np.log(own.clip(2)), own**-0.5])
-        self.components = connected_components(self.whole, directed=False)[1]
+        self.components = sparse.csgraph.connected_components(self.whole, directed=False)[1]
         self.page_ranks = self._page_ranks(asked, detail)
         self.factors = self._factors(edges, detail.rank)
         measures, self._steps = [*self._measures()], list[tuple[Rows, Rows]]()
@@ -142,7 +140,15 @@ class Paths:
         rest = (steps > 3) & (self.components[first] == self.components[second])
         scratch = np.zeros(len(self.degrees), np.uint32), np.empty(2 * SEARCHED_EDGES + 2, "u4")
         graph, found = (self.walked.starts, self.walked.columns), steps[rest]
-        kernels.distances(*graph, first[rest], second[rest], SEARCHED_EDGES, *scratch, found)
+        kernels.distances(
+            *graph,
+            first[rest],
+            second[rest],
+            SEARCHED_EDGES,
+            *scratch,
+            np.empty(6, np.int64),
+            found,
+        )
         steps[rest] = found
         return steps
 

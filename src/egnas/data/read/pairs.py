@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from egnas.core.errors import InputError
@@ -24,6 +23,8 @@ def read_pairs(source: object, raw: RawGraph, encoding: str | None) -> tuple[np.
     ids, kind = pa.array(map(str, raw.ids.tolist()), TEXT), raw.layout.other_kind
     nodes = IdCandidates(Table(raw.name, {"id": ids}, np.arange(len(ids))), "id", ())
     if isinstance(source, list | np.ndarray):
+        import pandas as pd
+
         source = pd.DataFrame(source).rename(columns=dict(enumerate(ENDPOINT_NAMES[0])))
     expected = Expected("pairs", raw.layout.endpoints or (), nodes.has_id)
     table = read_table(source, expected, encoding)

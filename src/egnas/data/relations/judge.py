@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from egnas.core.task import Task
 
@@ -62,7 +62,7 @@ class Judge:
             gains += gained
         residuals = targets - answers
         if self._is_binary:
-            losses = -special.xlogy(1, 1 - np.abs(residuals).clip(max=1 - 1e-6))
+            losses = -scipy.special.xlogy(1, 1 - np.abs(residuals).clip(max=1 - 1e-6))
             return Verdict(residuals, answers * (1 - answers), losses[:, 0], gains)
         variances = np.broadcast_to(residuals.var(axis=0) + 1e-12, residuals.shape)
         return Verdict(residuals, variances, np.square(residuals).sum(axis=1), gains)

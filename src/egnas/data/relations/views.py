@@ -52,10 +52,13 @@ class View:
         values = self.values(aggregate.field) if aggregate.field else self.ages
         window = float(aggregate.days or np.inf), aggregate.last or len(self)
         statistic, out = STATISTICS[aggregate.statistic], np.empty(len(self.examples))
-        summarise(
-            self.starts, self.ages, values, self.chosen(aggregate.where), *window, statistic, out
-        )
+        chosen, scratch = self.chosen(aggregate.where), np.empty(2 * self._longest + 2)
+        summarise(self.starts, self.ages, values, chosen, *window, statistic, scratch, out)
         return out
+
+    @cached_property
+    def _longest(self) -> int:
+        return int(np.diff(self.starts).max(initial=0))
 
     def chosen(self, where: tuple[Condition, ...]) -> np.ndarray:
         chosen = self._everything

@@ -1,10 +1,11 @@
 """The choice between the CPU kernels, the Triton kernels and plain PyTorch."""
 
+import os
 from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol
 
-from egnas.backends.cpu.kernels.compiler import compile_kernels, load_kernels
+from egnas.backends.cpu.kernels.ahead import compile_kernels
 from egnas.backends.devices import cards, check_device
 from egnas.core.devices import runs_triton
 from egnas.core.extras import require_torch
@@ -47,16 +48,15 @@ def backend_for(graph: Graph, device: str) -> Backend:
 
 
 def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None = None) -> None:
-    """Make `device` ready before workers start, or raise `InputError` if it is absent."""
-    if device != "cpu":
-        check_device(device)
+    """Make `device` ready for work under a clock, or raise `InputError` if it is absent."""
+    check_device(device)
     # Whatever trains the candidates, the CPU scores the finalists.
-    compile_kernels(on_compile)
+    compile_kernels(os.cpu_count() or 1, on_compile)
 
 
 def warm_up(genome: Genome) -> None:
     """Pay what only a process's first pass would, so that no timing and no deadline includes it."""
-    load_kernels()
+    import_module("egnas.backends.cpu.kernels.jit")
     if genome.needs_torch:
         import_module("torch")
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy import sparse
 
+from egnas.backends.cpu import threads
 from egnas.backends.cpu.inputs import ReceptiveField
 from egnas.backends.cpu.kernels.adam import Step
 from egnas.backends.cpu.kernels.denormals import FlushedDenormals
@@ -20,6 +22,7 @@ from egnas.core.noise import Noise
 from egnas.core.problem import Problem
 from egnas.estimators.network.epochs import HostBackend
 from egnas.estimators.network.fields import receptive_field, rows_of, targets_of
+from egnas.estimators.network.locality import FEWEST_NODES, neighbourhoods
 from egnas.estimators.network.objective import WHOLE, Batch, Objective, Schedule
 from egnas.estimators.network.sampling import Sampler
 from egnas.nn.cpu_network import CpuNetwork
@@ -29,35 +32,48 @@ from egnas.nn.features import View
 class CpuBackend(HostBackend):
     def __init__(self, graph: Graph) -> None:
         @lru_cache(KEPT_FIELDS if graph.nbytes <= CACHED_GRAPH_BYTES else 0)
-        def cached_field(view: View, targets: bytes, depth: int) -> ReceptiveField:
-            return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth)
+        def cached_field(view: View, targets: bytes, depth: int, trains: bool) -> ReceptiveField:
+            keys = self._keys if trains and depth else None
+            return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth, keys)
 
         self._graph, self._cached_field = graph, cached_field
 
     def learner(
         self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
     ) -> "CpuLearner":
-        (train, validated), network = targets_of(problem, genome), self._network(genome, weights)
-        validation = self._field(genome, weights, validated)
+        keys = self._keys if genome.reach else None
+        if keys is not None:
+            order = np.argsort(keys[problem.train.nodes], kind="stable")
+            problem = replace(problem, train=problem.train.part(order))
+        train, validated = targets_of(problem, genome, keys)
+        network, field = self._network(genome, weights), partial(self._field, genome, weights)
         if batch_nodes:
-            graph = View.for_genome(genome, weights).of(self._graph)
+            validation, graph = field(validated), View.for_genome(genome, weights).of(self._graph)
             sampler = Sampler(graph, genome.reach, batch_nodes)
             return SamplingLearner(problem, network, validation, sampler, batch_nodes)
-        field = validation if genome.consistency else self._field(genome, weights, train)
-        return ExactLearner(problem, network, validation, field)
+        fields = threads.shared(field, [validated] if genome.consistency else [validated, train])
+        return ExactLearner(problem, network, fields[0], fields[-1])
 
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
     ) -> Floats:
-        field = self._field(genome, weights, np.arange(self._graph.nodes))
+        field = self._field(genome, weights, np.arange(self._graph.nodes), trains=False)
         return _logits(self._network(genome, weights), field, labels, Pool())
 
     def _network(self, genome: Genome, weights: Weights) -> CpuNetwork:
         return CpuNetwork(genome, weights, sparse.issparse(self._graph.features))
 
-    def _field(self, genome: Genome, weights: Weights, targets: np.ndarray) -> ReceptiveField:
+    def _field(
+        self, genome: Genome, weights: Weights, targets: np.ndarray, trains: bool = True
+    ) -> ReceptiveField:
         view = View.for_genome(genome, weights)
-        return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach)
+        return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach, trains)
+
+    @cached_property
+    def _keys(self) -> np.ndarray | None:
+        """They take as long as a few passes, so a prediction does without."""
+        graph = self._graph
+        return neighbourhoods(graph.adjacency) if graph.nodes >= FEWEST_NODES else None
 
 
 class CpuLearner:

@@ -12,11 +12,13 @@ from egnas.core.graph import Graph
 from egnas.core.problem import Problem
 
 
-def targets_of(problem: Problem, genome: Genome) -> tuple[np.ndarray, np.ndarray]:
+def targets_of(
+    problem: Problem, genome: Genome, keys: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The nodes whose outputs a training step needs, and those that validation needs."""
     train = problem.train.nodes
     if genome.trains_on_every_node:
-        train = starting_with(problem.graph, train)
+        train = starting_with(problem.graph, train, keys)
     return train, train if genome.consistency else problem.validation.nodes
 
 
@@ -27,8 +29,10 @@ def rows_of(nodes: np.ndarray, node_ids: np.ndarray, graph: Graph) -> np.ndarray
     return rows[nodes]
 
 
-def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> ReceptiveField:
-    """What `depth` hops read to give outputs for `targets`, in that order."""
+def receptive_field(
+    graph: Graph, targets: np.ndarray, depth: int, keys: np.ndarray | None = None
+) -> ReceptiveField:
+    """What `depth` hops read to give outputs for `targets`, in that order. See `neighbourhoods`."""
     rings = [targets]
     reached = np.zeros(graph.nodes, bool)
     for hops_left in reversed(range(depth)):
@@ -36,7 +40,7 @@ def receptive_field(graph: Graph, targets: np.ndarray, depth: int) -> ReceptiveF
         senders = np.zeros(graph.nodes, bool)
         if not reached.all():
             senders[graph.adjacency[rings[-1]].indices] = True
-        rings.append(_in_order(graph, np.flatnonzero(senders & ~reached), hops_left > 0))
+        rings.append(_in_order(graph, np.flatnonzero(senders & ~reached), hops_left > 0, keys))
     receivers = np.concatenate([targets[:0], *rings[:-1]])
     return field_of(graph, rings, _rows(graph.adjacency, receivers))
 
@@ -72,15 +76,19 @@ def field_of(
     return ReceptiveField(edges.node_ids, features, blocks)
 
 
-def starting_with(graph: Graph, first: np.ndarray) -> np.ndarray:
+def starting_with(graph: Graph, first: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:
     """Every node of the graph."""
     is_other = np.ones(graph.nodes, bool)
     is_other[first] = False
-    return np.append(first, _in_order(graph, np.flatnonzero(is_other), receive=True))
+    return np.append(first, _in_order(graph, np.flatnonzero(is_other), True, keys))
 
 
-def _in_order(graph: Graph, nodes: np.ndarray, receive: bool) -> np.ndarray:
-    """Loops over edges and features then keep their length, which the processor can predict."""
+def _in_order(
+    graph: Graph, nodes: np.ndarray, receive: bool, keys: np.ndarray | None
+) -> np.ndarray:
+    """Without `keys`, so that loops keep their length, which the processor can predict."""
+    if keys is not None:
+        return nodes[np.argsort(keys[nodes], kind="stable")]
     for matrix in [graph.features] + [graph.adjacency] * receive:
         if not isinstance(matrix, np.ndarray):
             nodes = nodes[np.argsort(np.diff(matrix.indptr)[nodes], kind="stable")]

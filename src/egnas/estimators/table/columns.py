@@ -1,10 +1,11 @@
 """The columns of a table that need no label: a node's own, its neighbours', and its structure."""
 
 from collections.abc import Callable, Iterator
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from egnas.backends.cpu.kernels.tables import extremes
 from egnas.backends.cpu.products import row_by_row
@@ -86,7 +87,7 @@ def _projected(features: Features, basis: Weights) -> Floats:
 
 def normal_scores(values: Floats, knots: Floats) -> Floats:
     """Each column by its ranks, spread as a normal distribution. Ties share their middle rank."""
-    scores = special.ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)
+    scores = [NormalDist().inv_cdf((at + 0.5) / QUANTILES) for at in range(QUANTILES)]
     out = np.empty(values.shape, np.float32)
     for column, own in enumerate(knots):
         distinct, codes, counts = np.unique(own, return_inverse=True, return_counts=True)

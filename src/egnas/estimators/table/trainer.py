@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from egnas.backends.cpu.kernels.compiler import load_kernels
 from egnas.core.errors import UnavailableError
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Job, Weights, fits_of, joined_fits
@@ -17,6 +16,7 @@ from egnas.core.steps import Steps
 from egnas.core.table_genome import TableGenome, Trees
 from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
+from egnas.estimators.network.backends import warm_up
 from egnas.estimators.network.epochs import Fitted, fit_epochs, stopping_before
 from egnas.estimators.table import perceptron, trees
 from egnas.estimators.table.columns import PICKED, GraphColumns, basis_shapes, fit_basis
@@ -33,7 +33,7 @@ class TableTrainer:
         self._graph = graph
 
     def warm_up(self, genome: TableGenome) -> None:
-        load_kernels()
+        warm_up(genome)
         if isinstance(genome, Trees):
             try:
                 import_module("lightgbm")

@@ -134,7 +134,9 @@ def logits(genome: Trees, weights: Weights, rows: Rows, task: Task) -> Floats:
     found = np.array(rows.start, np.float32)
     sums = np.zeros(found[:, learnt_outputs(task)].shape, np.float32)
     links = (weights[name].astype(np.uint32).ravel() for name in (ROOTS, COLUMNS, CHILDREN))
-    add_trees(on_grid(rows.table), *links, weights[VALUES].copy(), sums)
+    add_trees(
+        on_grid(rows.table), *links, weights[VALUES].copy(), np.empty(len(sums), np.uint32), sums
+    )
     found[:, learnt_outputs(task)] += sums
     return task.as_if_weighted(found)
 

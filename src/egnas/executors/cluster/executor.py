@@ -17,10 +17,11 @@ import psutil
 from egnas.core.errors import EgnasError, InputError
 from egnas.core.job import Job, Result
 from egnas.core.memory import MB
-from egnas.executors.base import ONE_THREAD, Setup
+from egnas.executors.base import Setup
 from egnas.executors.cluster.driver import kill_descendants
 from egnas.executors.cluster.messages import Capacity, Cluster, Forget, Outcome, Start, Train
 from egnas.executors.shared import Shared
+from egnas.executors.spawning import ONE_THREAD
 from egnas.store.weights import WeightStore
 
 # What the driver and the services of a Ray on this machine take.

@@ -9,9 +9,9 @@ from typing import Any
 
 from egnas.core.errors import InputError
 from egnas.core.memory import MB
-from egnas.executors.base import ONE_THREAD
 from egnas.executors.cluster.messages import Capacity, Cluster
 from egnas.executors.cluster.settings import LOOPBACK, quieten
+from egnas.executors.spawning import ONE_THREAD
 
 OWN_RAY = {
     "RAY_AUTH_MODE": "token",

@@ -1,7 +1,8 @@
 """Bias and activation in one pass, in place."""
 
-from egnas.backends.cpu.kernels.compiler import LANES, Matrix, PanelLanes, Row, inlined, kernel
+from egnas.backends.cpu.kernels.compiler import LANES, Matrix, PanelLanes, Row, inlined
 from egnas.backends.cpu.kernels.functions import at_least, at_most, exp, expm1, softplus, tanh
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import Vector, filled, load_first, store_first, where
 
 LINEAR, RELU, RELU6, LEAKY_RELU, ELU, SIGMOID, TANH, SOFTPLUS = range(8)
@@ -47,11 +48,13 @@ def _slope(kind: int, y: Vector) -> Vector:
     return filled(1, LANES)
 
 
-@kernel
-def activate(values: Matrix, bias: Row, kind: int, lanes: PanelLanes) -> None:
+@split("values")
+def activate(
+    values: Matrix, bias: Row, kind: int, lanes: PanelLanes, part: int, parts: int
+) -> None:
     """Long vectors let the processor overlap the many dependent steps of `exp`."""
     rows, width = values.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         for column in range(0, width, lanes):
             left = width - column
             x = load_first(values, (row, column), lanes, left)
@@ -59,11 +62,13 @@ def activate(values: Matrix, bias: Row, kind: int, lanes: PanelLanes) -> None:
             store_first(values, (row, column), activated(kind, x), left)
 
 
-@kernel
-def activate_backward(outputs: Matrix, gradient: Matrix, kind: int, bias_gradient: Row) -> None:
+@split("outputs", sums="bias_gradient")
+def activate_backward(
+    outputs: Matrix, gradient: Matrix, kind: int, bias_gradient: Row, part: int, parts: int
+) -> None:
     """Turn the outputs' gradient into the inputs', and add its rows to `bias_gradient`."""
     rows, width = outputs.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         for column in range(0, width, LANES):
             left = width - column
             passed = load_first(gradient, (row, column), LANES, left)

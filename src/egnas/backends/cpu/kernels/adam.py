@@ -10,9 +10,9 @@ from egnas.backends.cpu.kernels.compiler import (
     Row,
     inlined,
     kernel,
-    known_type,
 )
 from egnas.backends.cpu.kernels.panels import ROWS_AHEAD, prefetch_next
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.products import weighted_rows
 from egnas.backends.cpu.kernels.vectors import (
     Vector,
@@ -41,7 +41,7 @@ class Step(NamedTuple):
         return cls(size, EPSILON * correction, float(weight_decay))
 
 
-AdamStep: TypeAlias = Annotated[Step, known_type(Step(0.0, 0.0, 0.0))]
+AdamStep: TypeAlias = Annotated[Step, Step(0.0, 0.0, 0.0)]
 
 
 @inlined
@@ -70,7 +70,7 @@ def update(weight: Row, gradient: Row, means: Row, squares: Row, step: AdamStep,
         store_first(squares, index, square, left)
 
 
-@kernel
+@split("product_gradient")
 def update_from_sparse(
     starts: Indices,
     rows: Indices,
@@ -82,13 +82,15 @@ def update_from_sparse(
     step: AdamStep,
     lanes: PanelLanes,
     out: Panels,
+    part: int,
+    parts: int,
 ) -> None:
     """Update the weight of a `sparse_product`, given the sparse matrix by columns.
 
     This weight is most of a model, so its gradient goes from registers into the update.
     """
     for panel in range(len(weight)):
-        for column in range(weight.shape[1]):
+        for column in rows_of(weight.shape[1], part, parts):
             prefetch_next(product_gradient, panel, column, weight.shape[1], lanes)
             for state in (weight, means, squares, out):
                 prefetch(state, (panel, column + ROWS_AHEAD, 0), lanes)

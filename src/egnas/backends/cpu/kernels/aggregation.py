@@ -6,9 +6,10 @@ Edges are CSR rows: receiver `v` has the edges from `starts[v]` to `starts[v + 1
 
 import numpy as np
 
-from egnas.backends.cpu.kernels.compiler import Indices, Matrix, PanelLanes, Panels, inlined, kernel
+from egnas.backends.cpu.kernels.compiler import Indices, Matrix, PanelLanes, Panels, inlined
 from egnas.backends.cpu.kernels.functions import at_least
 from egnas.backends.cpu.kernels.panels import ROWS_AHEAD, locate, prefetch_sender
+from egnas.backends.cpu.kernels.parts import owns, rows_of, split
 from egnas.backends.cpu.kernels.vectors import (
     Vector,
     filled,
@@ -34,7 +35,7 @@ def _maximum(
     return largest
 
 
-@kernel
+@split("z")
 def aggregate(
     starts: Indices,
     senders: Indices,
@@ -44,11 +45,13 @@ def aggregate(
     take_max: bool,
     lanes: PanelLanes,
     out: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     for panel in range(len(z)):
         head, unit = locate(panel, units, lanes)
         column = np.uint32(min(head, weights.shape[1] - 1))
-        for receiver in range(len(out)):
+        for receiver in rows_of(len(out), part, parts):
             prefetch(out, (receiver + ROWS_AHEAD, head * units + unit), lanes)
             edges = range(starts[receiver], starts[receiver + 1])
             if take_max:
@@ -61,7 +64,7 @@ def aggregate(
             store_first(out, (receiver, head * units + unit), result, units - unit)
 
 
-@kernel
+@split("z", scatters=True)
 def aggregate_backward(
     starts: Indices,
     senders: Indices,
@@ -73,13 +76,16 @@ def aggregate_backward(
     gradient: Matrix,
     z_gradient: Panels,
     weight_gradient: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     """Fill `z_gradient`, and add to `weight_gradient` unless it is empty."""
     for panel in range(len(z)):
         head, unit = locate(panel, units, lanes)
         column = np.uint32(min(head, weights.shape[1] - 1))
         for node in range(z.shape[1]):
-            store(z_gradient, (panel, node, 0), filled(0, lanes))
+            if owns(node, part, parts):
+                store(z_gradient, (panel, node, 0), filled(0, lanes))
         for receiver in range(len(gradient)):
             prefetch(gradient, (receiver + ROWS_AHEAD, head * units + unit), lanes)
             edges = range(starts[receiver], starts[receiver + 1])
@@ -94,6 +100,8 @@ def aggregate_backward(
                     ties += where(message == largest, 1.0, 0.0)
                 incoming /= ties
             for edge in edges:
+                if not owns(senders[edge], part, parts):
+                    continue
                 at, weight, share = (panel, senders[edge], 0), weights[edge, column], incoming
                 if take_max:
                     share = where(weight * load(z, at, lanes) == largest, incoming, 0.0)

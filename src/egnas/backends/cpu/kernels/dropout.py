@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeAlias
 
-import numba
+import numpy as np
 
 from egnas.backends.cpu.kernels.compiler import (
     LANES,
@@ -11,12 +11,12 @@ from egnas.backends.cpu.kernels.compiler import (
     Row,
     inlined,
     kernel,
-    known_type,
 )
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import Vector, lane_numbers, load_first, store_first, where
 from egnas.core.noise import MIX_FIRST, MIX_SECOND, ROW_STRIDE, Mask
 
-DropMask: TypeAlias = Annotated[Mask, known_type(Mask(0, 0, 1.0))]
+DropMask: TypeAlias = Annotated[Mask, Mask(0, 0, 1.0)]
 
 
 @inlined
@@ -27,10 +27,12 @@ def _factors(counters: Vector, mask: Mask) -> Vector:
     return where((word ^ (word >> 15)) < mask.threshold, 0.0, mask.scale)
 
 
-@kernel
-def drop(values: Matrix, row_ids: Indices, mask: DropMask, out: Matrix) -> None:
+@split("values")
+def drop(
+    values: Matrix, row_ids: Indices, mask: DropMask, out: Matrix, part: int, parts: int
+) -> None:
     rows, width = values.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         counters = lane_numbers(LANES) + row_ids[row] * ROW_STRIDE
         for column in range(0, width, LANES):
             kept = load_first(values, (row, column), LANES, width - column)
@@ -61,11 +63,11 @@ def remove_zeros(
     starts: Indices, indices: Indices, values: Row, out_starts: Indices, out_indices: Indices
 ) -> None:
     """Close the gaps in a compressed sparse matrix, so that dropped entries cost nothing."""
-    kept = numba.uint64(0)
+    kept = np.uint64(0)
     out_starts[0] = 0
     for row in range(len(starts) - 1):
         for entry in range(starts[row], starts[row + 1]):
             value = values[entry]
             values[kept], out_indices[kept] = value, indices[entry]
-            kept += numba.uint64(value != 0)
+            kept += np.uint64(value != 0)
         out_starts[row + 1] = kept

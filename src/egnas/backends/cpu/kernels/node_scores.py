@@ -13,6 +13,7 @@ from egnas.backends.cpu.kernels.compiler import (
 )
 from egnas.backends.cpu.kernels.functions import tanh
 from egnas.backends.cpu.kernels.panels import locate
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import (
     Vector,
     filled,
@@ -28,15 +29,24 @@ GAT, SYMMETRIC_GAT, LINEAR = range(3)
 GAT_SLOPE = 0.2
 
 
-@kernel
-def node_terms(z: Panels, a: Matrix, b: Matrix, lanes: PanelLanes, az: Matrix, bz: Matrix) -> None:
+@split("z")
+def node_terms(
+    z: Panels,
+    a: Matrix,
+    b: Matrix,
+    lanes: PanelLanes,
+    az: Matrix,
+    bz: Matrix,
+    part: int,
+    parts: int,
+) -> None:
     """Add a·z to `az` and b·z to `bz`."""
     units = a.shape[1]
     for panel in range(len(z)):
         head, unit = locate(panel, units, lanes)
         a_part = load_first(a, (head, unit), lanes, units - unit)
         b_part = load_first(b, (head, unit), lanes, units - unit)
-        for node in range(z.shape[1]):
+        for node in rows_of(z.shape[1], part, parts):
             row = load(z, (panel, node, 0), lanes)
             az[node, np.uint32(head)] += total(a_part * row)
             bz[node, np.uint32(head)] += total(b_part * row)
@@ -89,12 +99,19 @@ def _add(array: Matrix, node: int, head: int, amount: Vector) -> None:
     store(array, (node, head), load(array, (node, head), LANES) + amount)
 
 
-@kernel
+@split("out")
 def edge_scores(
-    senders: Indices, receivers: Indices, kind: int, az: Matrix, bz: Matrix, out: Matrix
+    senders: Indices,
+    receivers: Indices,
+    kind: int,
+    az: Matrix,
+    bz: Matrix,
+    out: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     for head in range(0, out.shape[1], LANES):
-        for edge in range(len(out)):
+        for edge in rows_of(len(out), part, parts):
             u, v = senders[edge], receivers[edge]
             score, _ = _score_and_slope(kind, az, bz, u if kind == LINEAR else v, u, head)
             if kind == SYMMETRIC_GAT:

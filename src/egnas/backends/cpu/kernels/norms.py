@@ -3,7 +3,8 @@
 import numpy as np
 
 from egnas.backends.cpu.kernels.activation import activated
-from egnas.backends.cpu.kernels.compiler import LANES, Matrix, Row, kernel
+from egnas.backends.cpu.kernels.compiler import LANES, Matrix, Row
+from egnas.backends.cpu.kernels.parts import rows_of, split, steps_of
 from egnas.backends.cpu.kernels.vectors import (
     filled,
     lane_numbers,
@@ -18,11 +19,11 @@ EPSILON = 1e-5
 _BLOCK = 64
 
 
-@kernel
-def standardise_rows(x: Matrix, scales: Row) -> None:
+@split("x")
+def standardise_rows(x: Matrix, scales: Row, part: int, parts: int) -> None:
     """Give each row mean 0 and variance 1, in place, and note what it was scaled by."""
     rows, width = x.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         sums, squares = filled(0, LANES), filled(0, LANES)
         for column in range(0, width, LANES):
             sums += load_first(x, (row, column), LANES, width - column)
@@ -37,11 +38,13 @@ def standardise_rows(x: Matrix, scales: Row) -> None:
             store_first(x, (row, column), centred * scale, width - column)
 
 
-@kernel
-def standardise_rows_backward(standard: Matrix, scales: Row, gain: Row, gradient: Matrix) -> None:
+@split("gradient")
+def standardise_rows_backward(
+    standard: Matrix, scales: Row, gain: Row, gradient: Matrix, part: int, parts: int
+) -> None:
     """Turn the gradient of `standard * gain` into that of the rows before."""
     rows, width = standard.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         sums, products = filled(0, LANES), filled(0, LANES)
         for column in range(0, width, LANES):
             at, left = (row, column), width - column
@@ -56,11 +59,13 @@ def standardise_rows_backward(standard: Matrix, scales: Row, gain: Row, gradient
             store_first(gradient, at, passed * scales[row], left)
 
 
-@kernel
-def column_products(a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Row) -> None:
+@split("a", sums="out")
+def column_products(
+    a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Row, part: int, parts: int
+) -> None:
     """Add each column's sum of (a − a_centre) · (b − b_centre) to `out`."""
     rows, width = a.shape
-    for first in range(0, rows, _BLOCK):
+    for first in steps_of(rows, _BLOCK, part, parts):
         for column in range(0, width, LANES):
             left, summed = width - column, filled(0, LANES)
             a_shift = load_first(a_centre, column, LANES, left)
@@ -71,12 +76,12 @@ def column_products(a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Row
             store_first(out, column, load_first(out, column, LANES, left) + summed, left)
 
 
-@kernel
+@split("x")
 def scale_and_activate(
-    x: Matrix, centre: Row, gain: Row, bias: Row, kind: int, out: Matrix
+    x: Matrix, centre: Row, gain: Row, bias: Row, kind: int, out: Matrix, part: int, parts: int
 ) -> None:
     rows, width = x.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         for column in range(0, width, LANES):
             at, left = (row, column), width - column
             y = load_first(x, at, LANES, left) - load_first(centre, column, LANES, left)
@@ -84,13 +89,20 @@ def scale_and_activate(
             store_first(out, at, activated(kind, y), left)
 
 
-@kernel
+@split("x")
 def standardise_columns_backward(
-    x: Matrix, centre: Row, mean: Row, slope: Row, scale: Row, gradient: Matrix
+    x: Matrix,
+    centre: Row,
+    mean: Row,
+    slope: Row,
+    scale: Row,
+    gradient: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     """Make `gradient` (gradient − mean − slope · (x − centre)) · scale."""
     rows, width = x.shape
-    for row in range(rows):
+    for row in rows_of(rows, part, parts):
         for column in range(0, width, LANES):
             at, left = (row, column), width - column
             centred = load_first(x, at, LANES, left) - load_first(centre, column, LANES, left)

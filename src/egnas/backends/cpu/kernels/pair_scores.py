@@ -9,10 +9,11 @@ import numpy as np
 from egnas.backends.cpu.kernels.compiler import Indices, Matrix, PanelLanes, Panels, kernel
 from egnas.backends.cpu.kernels.functions import tanh
 from egnas.backends.cpu.kernels.panels import locate, prefetch_sender
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import filled, load, load_first, store, store_first, total
 
 
-@kernel
+@split("z")
 def pair_scores(
     senders: Indices,
     receivers: Indices,
@@ -22,6 +23,8 @@ def pair_scores(
     g: Matrix,
     lanes: PanelLanes,
     out: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     """Add the scores to `out`."""
     units = a.shape[1]
@@ -30,7 +33,7 @@ def pair_scores(
         a_part = load_first(a, (head, unit), lanes, units - unit)
         b_part = load_first(b, (head, unit), lanes, units - unit)
         g_part = load_first(g, (0, unit), lanes, g.size - unit)
-        for edge in range(len(out)):
+        for edge in rows_of(len(out), part, parts):
             prefetch_sender(z, panel, senders, edge, lanes)
             own = a_part * load(z, (panel, receivers[edge], 0), lanes)
             other = b_part * load(z, (panel, senders[edge], 0), lanes)

@@ -5,7 +5,7 @@ Pair n joins `first[n]` and `second[n]`. A graph is given by rows, with each edg
 
 import numpy as np
 
-from egnas.backends.cpu.kernels.compiler import Indices, Matrix, Row, kernel, summing
+from egnas.backends.cpu.kernels.compiler import Indices, Matrix, Offsets, Row, kernel, summing
 
 # The columns that `walks` fills.
 COMMON, RESOURCES, ADAMIC_ADAR, THREE_STEPS, THREE_RESOURCES, THREE_ROOTED = range(6)
@@ -156,13 +156,15 @@ def distances(
     most_edges: int,
     sides: Indices,
     queues: Indices,
+    ends: Offsets,
     out: Row,
 ) -> None:
     """Search from both ends. `FAR` if that takes more than `most_edges`, `APART` without a path.
 
-    `sides` holds a zero for each node, and does again after. `queues` has 2 × (`most_edges` + 1).
+    `sides` holds a zero for each node, and does again after. `queues` has 2 × (`most_edges` + 1)
+    places, and `ends` six.
     """
-    heads, tails, volumes = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
+    heads, tails, volumes = ends[:2], ends[2:4], ends[4:]
     for pair in range(len(first)):
         for side in range(2):
             end = second[pair] if side else first[pair]

@@ -17,8 +17,8 @@ from egnas.backends.cpu.kernels.compiler import (
     PanelLanes,
     Panels,
     inlined,
-    kernel,
 )
+from egnas.backends.cpu.kernels.parts import split, steps_of
 from egnas.backends.cpu.kernels.vectors import load, load_first, prefetch, store, store_first
 
 _EDGES_AHEAD = 16
@@ -65,21 +65,25 @@ def prefetch_next(panels: Panels, panel: int, step: int, steps: int, lanes: int)
             prefetch(panels, (panel + 1, row, 0), lanes)
 
 
-@kernel
-def to_panels(matrix: Matrix, units: int, lanes: PanelLanes, out: Panels) -> None:
-    for first in range(0, len(matrix), _BLOCK):
+@split("matrix")
+def to_panels(
+    matrix: Matrix, units: int, lanes: PanelLanes, out: Panels, part: int, parts: int
+) -> None:
+    for first in steps_of(len(matrix), _BLOCK, part, parts):
         for panel in range(len(out)):
             head, unit = locate(panel, units, lanes)
             for row in range(first, min(first + _BLOCK, len(matrix))):
-                part = load_first(matrix, (row, head * units + unit), lanes, units - unit)
-                store(out, (panel, row, 0), part)
+                piece = load_first(matrix, (row, head * units + unit), lanes, units - unit)
+                store(out, (panel, row, 0), piece)
 
 
-@kernel
-def from_panels(panels: Panels, units: int, lanes: PanelLanes, out: Matrix) -> None:
-    for first in range(0, len(out), _BLOCK):
+@split("out")
+def from_panels(
+    panels: Panels, units: int, lanes: PanelLanes, out: Matrix, part: int, parts: int
+) -> None:
+    for first in steps_of(len(out), _BLOCK, part, parts):
         for panel in range(len(panels)):
             head, unit = locate(panel, units, lanes)
             for row in range(first, min(first + _BLOCK, len(out))):
-                part = load(panels, (panel, row, 0), lanes)
-                store_first(out, (row, head * units + unit), part, units - unit)
+                piece = load(panels, (panel, row, 0), lanes)
+                store_first(out, (row, head * units + unit), piece, units - unit)

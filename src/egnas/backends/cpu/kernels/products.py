@@ -11,10 +11,10 @@ from egnas.backends.cpu.kernels.compiler import (
     Row,
     TileLanes,
     inlined,
-    kernel,
 )
 from egnas.backends.cpu.kernels.functions import at_least
 from egnas.backends.cpu.kernels.panels import ROWS_AHEAD, prefetch_next
+from egnas.backends.cpu.kernels.parts import rows_of, split, steps_of
 from egnas.backends.cpu.kernels.vectors import (
     Vector,
     filled,
@@ -42,14 +42,21 @@ def weighted_rows(
     return even + odd
 
 
-@kernel
+@split("out")
 def sparse_product(
-    starts: Indices, columns: Indices, values: Row, weight: Panels, lanes: PanelLanes, out: Panels
+    starts: Indices,
+    columns: Indices,
+    values: Row,
+    weight: Panels,
+    lanes: PanelLanes,
+    out: Panels,
+    part: int,
+    parts: int,
 ) -> None:
     """A CSR matrix times as many of the first panels of `weight` as `out` has."""
     rows = out.shape[1]
     for panel in range(len(out)):
-        for row in range(rows):
+        for row in rows_of(rows, part, parts):
             prefetch_next(weight, panel, row, rows, lanes)
             prefetch(out, (panel, row + ROWS_AHEAD, 0), lanes)
             entries = range(starts[row], starts[row + 1])
@@ -96,15 +103,22 @@ def _store_tile(
     store_first(out, (rows[5], column), at_least(sums[5], least), left)
 
 
-@kernel
+@split("x")
 def dense_product(
-    x: Matrix, weight: Panels, bias: Row, least: float, lanes: TileLanes, out: Matrix
+    x: Matrix,
+    weight: Panels,
+    bias: Row,
+    least: float,
+    lanes: TileLanes,
+    out: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     """`x @ weight + bias`, but no value below `least`. An empty bias is zero.
 
     Unlike BLAS this never copies `x`, which is most of the work when the weight is narrow.
     """
-    for first in range(0, len(x), _TILE):
+    for first in steps_of(len(x), _TILE, part, parts):
         rows = a, b, c, d, e, f = _tile_from(first, len(x))
         for panel in range(len(weight)):
             column = panel * lanes
@@ -116,10 +130,12 @@ def dense_product(
             _store_tile(out, rows, column, sums, least)
 
 
-@kernel
-def transposed_product(x: Matrix, y: Matrix, lanes: TileLanes, out: Matrix) -> None:
+@split("y", sums="out")
+def transposed_product(
+    x: Matrix, y: Matrix, lanes: TileLanes, out: Matrix, part: int, parts: int
+) -> None:
     """Add `x.T @ y` to `out`, a block of rows at a time. Both should be narrow."""
-    for block in range(0, len(x), _BLOCK):
+    for block in steps_of(len(x), _BLOCK, part, parts):
         for column in range(0, y.shape[1], lanes):
             left = y.shape[1] - column
             for first in range(0, len(out), _TILE):
@@ -138,10 +154,12 @@ def transposed_product(x: Matrix, y: Matrix, lanes: TileLanes, out: Matrix) -> N
                 _store_tile(out, rows, column, sums, -np.inf)
 
 
-@kernel
-def weighted_sum(x: Row, y: Row, x_share: float, y_share: float, out: Row) -> None:
+@split("out")
+def weighted_sum(
+    x: Row, y: Row, x_share: float, y_share: float, out: Row, part: int, parts: int
+) -> None:
     """`out` may be `x`."""
-    for index in range(0, len(out), LANES):
+    for index in steps_of(len(out), LANES, part, parts):
         left = len(out) - index
         summed = x_share * load_first(x, index, LANES, left)
         store_first(out, index, summed + y_share * load_first(y, index, LANES, left), left)

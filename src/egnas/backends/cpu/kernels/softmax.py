@@ -5,8 +5,9 @@ Per-head values have a row per edge or node, padded to whole vectors.
 
 import numpy as np
 
-from egnas.backends.cpu.kernels.compiler import LANES, Indices, Matrix, kernel
+from egnas.backends.cpu.kernels.compiler import LANES, Indices, Matrix
 from egnas.backends.cpu.kernels.functions import at_least, exp
+from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import filled, load, store
 
 
@@ -14,10 +15,10 @@ def padded(heads: int) -> int:
     return heads + -heads % LANES
 
 
-@kernel
-def softmax(starts: Indices, scores: Matrix) -> None:
+@split("scores")
+def softmax(starts: Indices, scores: Matrix, part: int, parts: int) -> None:
     for head in range(0, scores.shape[1], LANES):
-        for receiver in range(len(starts) - 1):
+        for receiver in rows_of(len(starts) - 1, part, parts):
             edges = range(starts[receiver], starts[receiver + 1])
             largest, summed = filled(-np.inf, LANES), filled(0, LANES)
             for edge in edges:
@@ -31,10 +32,12 @@ def softmax(starts: Indices, scores: Matrix) -> None:
                 store(scores, (edge, head), load(scores, (edge, head), LANES) * scale)
 
 
-@kernel
-def softmax_backward(starts: Indices, shares: Matrix, gradient: Matrix) -> None:
+@split("shares")
+def softmax_backward(
+    starts: Indices, shares: Matrix, gradient: Matrix, part: int, parts: int
+) -> None:
     for head in range(0, shares.shape[1], LANES):
-        for receiver in range(len(starts) - 1):
+        for receiver in rows_of(len(starts) - 1, part, parts):
             edges = range(starts[receiver], starts[receiver + 1])
             expected = filled(0, LANES)
             for edge in edges:

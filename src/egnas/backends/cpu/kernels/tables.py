@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from egnas.backends.cpu.kernels.compiler import Indices, Matrix, Row, kernel
+from egnas.backends.cpu.kernels.compiler import Indices, Matrix, Row
+from egnas.backends.cpu.kernels.parts import rows_of, split, steps_of
 
 # So many rows go down a tree side by side, so that none waits for its own last step.
 _ROWS = 64
 
 
-@kernel
-def extremes(starts: Indices, senders: Indices, x: Matrix, low: Matrix, high: Matrix) -> None:
+@split("x")
+def extremes(
+    starts: Indices, senders: Indices, x: Matrix, low: Matrix, high: Matrix, part: int, parts: int
+) -> None:
     """Widen `low` and `high` to hold each receiver's senders."""
-    for receiver in range(len(x)):
+    for receiver in rows_of(len(x), part, parts):
         lowest, highest = low[receiver], high[receiver]
         for edge in range(starts[receiver], starts[receiver + 1]):
             sent = x[senders[edge]]
@@ -20,17 +23,25 @@ def extremes(starts: Indices, senders: Indices, x: Matrix, low: Matrix, high: Ma
                 highest[column] = max(highest[column], sent[column])
 
 
-@kernel
+@split("table")
 def add_trees(
-    table: Matrix, roots: Indices, columns: Indices, children: Indices, values: Row, out: Matrix
+    table: Matrix,
+    roots: Indices,
+    columns: Indices,
+    children: Indices,
+    values: Row,
+    places: Indices,
+    out: Matrix,
+    part: int,
+    parts: int,
 ) -> None:
     """The trees take turns at the outputs. Node n leads to `children[2n]` or the one after.
 
     A split's value is its threshold. A leaf's is its answer, and both its children are itself.
+    `places` has room for the node at which each row is.
     """
-    at = np.empty(_ROWS, np.uint32)
-    for start in range(0, len(table), _ROWS):
-        rows = table[start : start + _ROWS]
+    for start in steps_of(len(table), _ROWS, part, parts):
+        rows, at = table[start : start + _ROWS], places[start : start + _ROWS]
         for tree in range(len(roots)):
             at[:] = roots[tree]
             moved = np.uint32(1)

@@ -3,14 +3,12 @@
 from typing import Annotated, TypeAlias
 
 import numpy as np
-from numba import types
 
-from egnas.backends.cpu.kernels.compiler import inlined, kernel
+from egnas.backends.cpu.kernels.compiler import Offsets, inlined, kernel
 
-Doubles: TypeAlias = Annotated[np.ndarray, types.float64[::1]]
-Offsets: TypeAlias = Annotated[np.ndarray, types.int64[::1]]
-Rows: TypeAlias = Annotated[np.ndarray, types.int32[::1]]
-Marks: TypeAlias = Annotated[np.ndarray, types.boolean[::1]]
+Doubles: TypeAlias = Annotated[np.ndarray, np.zeros(1)]
+Rows: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.int32)]
+Marks: TypeAlias = Annotated[np.ndarray, np.zeros(1, bool)]
 
 COUNT, SHARE, SUM, DISTINCT, BUSIEST_HOUR, BUSIEST_DAY = range(6)
 # Over no rows, those above are 0 or a share of none, and these are missing.
@@ -41,16 +39,15 @@ def summarise(
     days: float,
     last: int,
     statistic: int,
+    scratch: Doubles,
     out: Doubles,
 ) -> None:
     """Each example's rows come oldest first. The window is its `last` ones within so many `days`.
 
-    Of those, the `chosen` ones count, unless their value is NaN.
+    Of those, the `chosen` ones count, unless their value is NaN. `scratch` has room for twice
+    one more than the most rows of an example.
     """
-    longest = 0
-    for example in range(len(out)):
-        longest = max(longest, starts[example + 1] - starts[example])
-    kept, kept_ages = np.empty(longest + 1), np.empty(longest + 1)
+    kept, kept_ages = scratch[: len(scratch) // 2], scratch[len(scratch) // 2 :]
     for example in range(len(out)):
         row, count = starts[example + 1], 0
         first = max(starts[example], row - last)

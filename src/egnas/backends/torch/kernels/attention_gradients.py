@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from egnas.backends.torch.kernels.attention import LOWEST, MAX, over_edges, place
-from egnas.backends.torch.kernels.launch import Kernel, Pointer, Tile
+from egnas.backends.torch.kernels.launch import Aligned, Kernel, Pointer, Tile, Width
 from egnas.backends.torch.kernels.scores import FIXED, GENE_LINEAR, over_units, slopes, tanh
 
 
@@ -19,21 +19,25 @@ def _passed_back(reduction: int, gradient: Tile, top: Tile, message: Tile) -> Ti
 @Kernel
 def split_among_ties(
     starts: Pointer,
+    owners: Pointer,
+    firsts: Pointer,
     senders: Pointer,
-    z: Pointer,
+    z: Aligned,
     weights: Pointer,
-    gradients: Pointer,
-    tops: Pointer,
-    split: Pointer,
-    nodes: int,
+    gradients: Aligned,
+    tops: Aligned,
+    split: Aligned,
+    pieces: int,
     heads: int,
-    units: int,
+    units: Width,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
 ) -> None:
     """For `max`: the largest message, and the gradient of each message that is as large."""
-    node, head, unit, is_real, edge, end = place(starts, nodes, heads, units, PAIRS, EDGES, UNITS)
+    _, node, head, unit, is_real, edge, end = place(
+        starts, owners, pieces, heads, units, PAIRS, EDGES, UNITS
+    )
     width, column, left = heads * units, head * units + unit, tl.max(end - edge)
     top = tl.full([PAIRS, 1, UNITS], LOWEST, tl.float32)
     ties = tl.full([PAIRS, 1, UNITS], 0.0, tl.float32)
@@ -55,30 +59,36 @@ def split_among_ties(
 @Kernel
 def receivers_gradients(
     starts: Pointer,
+    owners: Pointer,
+    firsts: Pointer,
     senders: Pointer,
-    z: Pointer,
+    z: Aligned,
     a_values: Pointer,
     b_values: Pointer,
     g_values: Pointer,
     shares: Pointer,
     weights: Pointer,
-    gradients: Pointer,
-    tops: Pointer,
+    gradients: Aligned,
+    tops: Aligned,
+    unsplit: Aligned,
+    reduced: Aligned,
     of_scores: Pointer,
-    of_receivers: Pointer,
-    of_parameters: Pointer,
+    of_receivers: Aligned,
+    of_parameters: Aligned,
     planes: int,
     kind: int,
     reduction: int,
-    nodes: int,
+    pieces: int,
     heads: int,
-    units: int,
+    units: Width,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
 ) -> None:
-    """`of_parameters` gets each node's term of `a`, `b` and maybe `g`: nodes × planes × width."""
-    node, head, unit, is_real, first, end = place(starts, nodes, heads, units, PAIRS, EDGES, UNITS)
+    """`of_parameters` gets each piece's term of `a`, `b` and maybe `g`: pieces × planes × width."""
+    piece, node, head, unit, is_real, first, end = place(
+        starts, owners, pieces, heads, units, PAIRS, EDGES, UNITS
+    )
     width, column, longest = heads * units, head * units + unit, tl.max(end - first)
     own = node * width + column
     z_v, top = tl.load(z + own, is_real, 0.0), tl.load(tops + own, is_real, 0.0)
@@ -86,17 +96,8 @@ def receivers_gradients(
     a, b = tl.load(a_values + column, is_real, 0.0), tl.load(b_values + column, is_real, 0.0)
     g = tl.load(g_values + unit, unit < units, 0.0)
 
-    # An edge's worth is the slope of the loss by the logarithm of its weight.
-    worths = tl.full([PAIRS, EDGES, 1], 0.0, tl.float32)
-    done = 0
-    while done < longest:
-        edge = first + done
-        sender = tl.load(senders + edge, edge < end, 0).to(tl.int64)
-        z_u = tl.load(z + sender * width + column, (edge < end) & is_real, 0.0)
-        message = tl.load(weights + edge.to(tl.int64) * heads + head, edge < end, 0.0) * z_u
-        worths += over_units(_passed_back(reduction, gradient, top, message) * message)
-        done += EDGES
-    total = over_edges(worths)
+    # An edge's worth is the slope of the loss by the logarithm of its weight. They add up to this.
+    total = over_units(tl.load(unsplit + own, is_real, 0.0) * tl.load(reduced + own, is_real, 0.0))
 
     zeros = tl.full([PAIRS, EDGES, UNITS], 0.0, tl.float32)
     of_v, of_a, of_b, of_g = zeros, zeros, zeros, zeros
@@ -117,8 +118,8 @@ def receivers_gradients(
         if kind == GENE_LINEAR:
             of_g += of_score * tanh(a * z_v + b * z_u)
         done += EDGES
-    tl.store(of_receivers + own, over_edges(of_v), is_real)
-    terms = of_parameters + node * planes * width + column
+    tl.store(of_receivers + piece * width + column, over_edges(of_v), is_real)
+    terms = of_parameters + piece * planes * width + column
     tl.store(terms, over_edges(of_a), is_real)
     tl.store(terms + width, over_edges(of_b), is_real)
     if kind == GENE_LINEAR:
@@ -128,30 +129,34 @@ def receivers_gradients(
 @Kernel
 def senders_gradients(
     starts: Pointer,
+    owners: Pointer,
+    firsts: Pointer,
     receivers: Pointer,
+    z: Aligned,
     edges: Pointer,
-    z: Pointer,
     a_values: Pointer,
     b_values: Pointer,
     g_values: Pointer,
     weights: Pointer,
-    gradients: Pointer,
-    tops: Pointer,
+    gradients: Aligned,
+    tops: Aligned,
     of_scores: Pointer,
-    of_receivers: Pointer,
-    out: Pointer,
+    of_receivers: Aligned,
+    out: Aligned,
     outputs: int,
     kind: int,
     reduction: int,
-    nodes: int,
+    pieces: int,
     heads: int,
-    units: int,
+    units: Width,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
 ) -> None:
     """The gradient of `z`. Edges come by sender, and only those to the first `outputs` count."""
-    node, head, unit, is_real, entry, end = place(starts, nodes, heads, units, PAIRS, EDGES, UNITS)
+    piece, node, head, unit, is_real, entry, end = place(
+        starts, owners, pieces, heads, units, PAIRS, EDGES, UNITS
+    )
     width, column, left = heads * units, head * units + unit, tl.max(end - entry)
     own = node * width + column
     z_u = tl.load(z + own, is_real, 0.0)
@@ -174,5 +179,6 @@ def senders_gradients(
             sums += tl.load(of_scores + at, is_edge, 0.0) * (by_bu * b + by_au * a)
         entry += EDGES
         left -= EDGES
-    as_receiver = tl.load(of_receivers + own, is_real & (node < outputs) & (kind != FIXED), 0.0)
-    tl.store(out + own, over_edges(sums) + as_receiver, is_real)
+    receives = (node < outputs) & (kind != FIXED) & (piece == tl.load(firsts + node))
+    as_receiver = tl.load(of_receivers + own, is_real & receives, 0.0)
+    tl.store(out + piece * width + column, over_edges(sums) + as_receiver, is_real)

@@ -1,7 +1,7 @@
 """How kernels are declared and launched."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import triton
 import triton.language as tl
@@ -9,13 +9,16 @@ import triton.language as tl
 # Inside a kernel: the address of a tensor's first element, and a block of values.
 Pointer: TypeAlias = tl.tensor
 Tile: TypeAlias = tl.tensor
+# Triton checks whether these are multiples of 16, and if so reads and writes vectors.
+Aligned: TypeAlias = Annotated[tl.tensor, "aligned"]
+Width: TypeAlias = Annotated[int, "aligned"]
 
 # The values that one program of an element-wise kernel takes.
 SPAN = 1024
 
 
 class Kernel:
-    """It is compiled once per tile shape, whatever the sizes and operators.
+    """It is compiled for each tile shape, with and without vectors, whatever the operators.
 
     Triton would compile again for each size that is 1 or a multiple of 16, and a search meets
     hundreds of such mixtures.
@@ -23,7 +26,8 @@ class Kernel:
 
     def __init__(self, function: Callable[..., None]) -> None:
         hints = function.__annotations__
-        varying = [name for name, hint in hints.items() if hint not in (tl.constexpr, None)]
+        settled = tl.constexpr, Aligned, Width, None
+        varying = [name for name, hint in hints.items() if hint not in settled]
         self.jitted = triton.jit(function, do_not_specialize=varying)
 
     def __call__(self, grid: tuple[int, ...], *arguments: Any, **constants: int) -> None:

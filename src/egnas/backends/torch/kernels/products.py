@@ -2,7 +2,7 @@
 
 import triton.language as tl
 
-from egnas.backends.torch.kernels.launch import Kernel, Pointer
+from egnas.backends.torch.kernels.launch import Aligned, Kernel, Pointer, Width
 
 
 def product_tile(width: int) -> dict[str, int]:
@@ -15,10 +15,10 @@ def sparse_product(
     starts: Pointer,
     indices: Pointer,
     values: Pointer,
-    dense: Pointer,
+    dense: Aligned,
     dense_rows: int,
-    width: int,
-    out: Pointer,
+    width: Width,
+    out: Aligned,
     rows: int,
     ROWS: tl.constexpr,
     ENTRIES: tl.constexpr,

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from egnas import chemistry
 from egnas.core.errors import InputError
@@ -186,4 +185,6 @@ def _joined(groupings: list[np.ndarray]) -> np.ndarray:
     turns, rows = np.nonzero(stacked >= 0)
     links = np.ones(len(rows)), (rows, count + stacked[turns, rows] * len(groupings) + turns)
     size = count * (2 * len(groupings) + 1)
-    return connected_components(sparse.coo_array(links, (size, size)), directed=False)[1][:count]
+    return sparse.csgraph.connected_components(
+        sparse.coo_array(links, (size, size)), directed=False
+    )[1][:count]

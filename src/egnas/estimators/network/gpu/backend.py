@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from egnas.backends.torch.card import Card
-from egnas.backends.torch.inputs import ReceptiveField, uploaded
+from egnas.backends.torch.inputs import ReceptiveField
 from egnas.backends.torch.lanes import Lane, repeatable_torch
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.devices import INTERPRETER
 from egnas.core.genes import plugged_in
 from egnas.core.genome import Genome

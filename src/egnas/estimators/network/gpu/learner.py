@@ -5,8 +5,9 @@ from torch import Tensor
 
 from egnas.backends.torch.clock import Clock
 from egnas.backends.torch.gpu_ops import dropout_rates
-from egnas.backends.torch.inputs import ReceptiveField, uploaded
+from egnas.backends.torch.inputs import ReceptiveField
 from egnas.backends.torch.parameters import Parameters
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.job import Job, Weights
 from egnas.core.problem import Problem
 from egnas.estimators.network.fields import rows_of

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from egnas.backends.torch.clock import Clock
-from egnas.backends.torch.inputs import uploaded
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.job import Job
 from egnas.core.noise import counter, mix
 from egnas.core.problem import Problem

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from egnas.backends.torch.inputs import uploaded
 from egnas.backends.torch.kernels.bookkeeping import DIVERGED, IS_BEST, RUNNING, judge
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.calibration import FLATTEST, LARGEST_SCALE, SMALLEST_SCALE
 from egnas.core.job import Job
 from egnas.core.problem import Problem

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egnas.backends.torch.inputs import uploaded
+from egnas.backends.torch.pieces import uploaded
 from egnas.core.task import Task
 
 
