@@ -14,7 +14,7 @@ import typer
 from search_cases import journal, tables
 
 from egnas.cli import app, main
-from egnas.cli.display import showing_progress
+from egnas.cli.live import showing_progress
 from egnas.pipeline.progress import Status
 from egnas.pipeline.settings import DATA_OPTIONS, Settings
 from egnas.store.folder import LOCK

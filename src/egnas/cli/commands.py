@@ -80,7 +80,7 @@ def search(
     from egnas.executors.spawning import early_workers
 
     with early_workers(options):
-        from egnas.cli.display import showing_progress
+        from egnas.cli.live import showing_progress
         from egnas.pipeline.search import run_search
         from egnas.pipeline.settings import read_request
 
@@ -101,7 +101,7 @@ def resume(
 
     It takes the options of search too: to say where data has moved, or to check the settings.
     """
-    from egnas.cli.display import showing_progress
+    from egnas.cli.live import showing_progress
     from egnas.pipeline.search import resume_search
 
     options = _as_for_search(context.args) | _given(options)
@@ -131,7 +131,7 @@ def compare(
     The graphs come first. The options of search follow, and hold for every run.
     """
     from egnas.api.compare import run_comparison
-    from egnas.cli.display import showing_progress
+    from egnas.cli.live import showing_progress
     from egnas.report import comparison
 
     graphs = [*takewhile(lambda argument: not argument.startswith("-"), context.args)]
@@ -155,7 +155,8 @@ def train(
 ) -> None:
     """Train given genomes without early stopping; print a line for each."""
     from egnas.api.train import read_genomes, train_genomes
-    from egnas.cli.display import describe_result, showing_progress
+    from egnas.cli.display import describe_result
+    from egnas.cli.live import showing_progress
     from egnas.pipeline.settings import read_request
 
     request = read_request(graph, _given(options), searches=False)
@@ -182,7 +183,7 @@ def predict(
     A model for links takes --pairs or --top.
     """
     from egnas.api.predict import predict_to_file
-    from egnas.cli.display import showing_progress
+    from egnas.cli.live import showing_progress
 
     with showing_progress(bool(options["quiet"])) as progress:
         predict_to_file(model, graph, _given(options), out, progress)

@@ -1,62 +1,17 @@
-"""What the command line shows: live progress on a terminal, and results."""
+"""How the command line words results."""
 
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.text import Text
-
 from egnas.core.job import Result
-from egnas.pipeline.progress import PlainProgress, Progress, printable
+from egnas.pipeline.progress import printable
 from egnas.report import genomes
 from egnas.report.text import OPTIMISTIC, labels_with_scores, without
 from egnas.store.folder import REPORT
 from egnas.tasks import METRICS
 
 SHOWN_FEATURES, SHOWN_LABELS = 3, 20
-
-
-class LiveProgress(PlainProgress):
-    """One line that redraws itself, below the notes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._spinner = Spinner("dots")
-        self._live = Live(
-            self._spinner, console=Console(stderr=True), transient=True, redirect_stdout=False
-        )
-
-    def compiling(self, done: int, total: int) -> None:
-        super().compiling(done, total)
-        if done == total:
-            self.close()
-
-    def close(self) -> None:
-        self._live.stop()
-
-    def _now_and_then(self, line: str, is_due: bool) -> None:
-        self._spinner.update(text=Text(line))
-        self._live.start(refresh=True)
-
-
-@contextmanager
-def showing_progress(quiet: bool) -> Iterator[Progress]:
-    if quiet:
-        yield Progress()
-    elif not sys.stderr.isatty():
-        yield PlainProgress()
-    else:
-        progress = LiveProgress()
-        try:
-            yield progress
-        finally:
-            progress.close()
 
 
 def describe_run(summary: dict[str, Any], folder: Path) -> str:

@@ -10,6 +10,7 @@ from egnas.core.pooled_genome import PooledNetwork
 
 # The genes of a graph network that mean something for a table too.
 _SHARED = ("learning_rate", "weight_decay", "structural", "positional", "label_input", "direction")
+BATCH_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ class Perceptron(TableGenome):
     dropout: float = 0.0
     # Each of the node's own numbers also comes as so many ramps, from one quantile to the next.
     bins: int = 0
+
+
+def steps_per_epoch(rows: int) -> int:
+    """Of a perceptron. Smaller batches learn sooner, but end a little worse."""
+    return -(-rows // BATCH_ROWS)
 
 
 _KINDS = Genome, TypedNetwork, PairNetwork, PooledNetwork, Trees, Perceptron

@@ -20,7 +20,6 @@ MISSING_WORDS = frozenset(
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 _TEXT_TYPES = (TEXT.id, pa.string().id)
-_MISSING = pa.array(sorted(MISSING_WORDS), TEXT)
 
 
 def is_text(cells: Cells) -> bool:
@@ -79,7 +78,7 @@ def without_missing_words(text: Cells) -> Cells:
 
 
 def is_missing_word(text: Cells) -> np.ndarray:
-    return flags(pc.is_in(pc.utf8_lower(text), _MISSING))
+    return flags(pc.is_in(pc.utf8_lower(text), pa.array(sorted(MISSING_WORDS), TEXT)))
 
 
 def matches(text: Cells, pattern: str) -> np.ndarray:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-import loky
-
 from egnas.executors.spawning import ONE_THREAD
 
 T = TypeVar("T")
@@ -21,6 +19,8 @@ def in_processes(function: Callable[[Any], T], items: Iterable[Any], workers: in
     if len(first := [*islice(items, workers)]) < 2:
         yield from map(function, chain(first, items))
         return
+    import loky
+
     pool = loky.ProcessPoolExecutor(
         len(first),
         timeout=IDLE_SECONDS,

@@ -9,7 +9,8 @@ import numpy as np
 from egnas.backends.cpu import dense, links
 from egnas.backends.cpu.bridge import through_torch
 from egnas.backends.cpu.inputs import Block, ReceptiveField, SparseFeatures
-from egnas.backends.cpu.products import multiply
+from egnas.backends.cpu.parameters import Parameter
+from egnas.backends.cpu.products import add_product, multiply
 from egnas.backends.cpu.projection import as_heads, as_matrix, project_sparse
 from egnas.backends.cpu.propagation import propagate
 from egnas.backends.cpu.tape import Tape, Value
@@ -24,6 +25,13 @@ class _SparseInput(NamedTuple):
 
     features: SparseFeatures
     masks: tuple[Mask | None, Mask | None]
+
+
+class _Deferred(NamedTuple):
+    """A product that waits for the sum that it joins, which may have far fewer rows."""
+
+    x: Value
+    weight: Parameter
 
 
 class CpuOps:
@@ -48,7 +56,7 @@ class CpuOps:
 
     def labels(self) -> Value:
         assert self._labels is not None
-        return Value(self._labels[self._field.node_ids], needs_gradient=False)
+        return Value(self._labels.take(self._field.node_ids, axis=0), needs_gradient=False)
 
     def merge(self, layer: BuiltLayer, kind: str, parts: list[Value]) -> Value:
         return MERGES[kind].fast(self._tape, parts, layer.parameters)
@@ -56,20 +64,25 @@ class CpuOps:
     def dropout(self, layer: BuiltLayer, x: Value) -> Value:
         return dense.drop(self._tape, x, self._field.node_ids, layer.place, layer.genes.dropout)
 
-    def product(self, layer: BuiltLayer, x: Value | _SparseInput, weight: str) -> Value:
+    def product(self, layer: BuiltLayer, x: Value | _SparseInput, weight: str) -> Value | _Deferred:
         if isinstance(x, _SparseInput):
             return project_sparse(self._tape, *x, layer.parameters[weight])
+        if weight != "weight":
+            return _Deferred(x, layer.parameters[weight])
         return multiply(self._tape, x, layer.parameters[weight])
 
     def add(
         self,
         layer: BuiltLayer,
         x: Value,
-        earlier: Value,
+        earlier: Value | _Deferred,
         shares: tuple[float, float] = (1.0, 1.0),
         in_place: bool = False,
     ) -> Value:
         tape = self._tape
+        if isinstance(earlier, _Deferred):
+            assert in_place and shares == (1, 1)
+            return add_product(tape, as_matrix(tape, x), *earlier)
         return links.add(tape, as_matrix(tape, x), as_matrix(tape, earlier), shares, in_place)
 
     def messages(self, layer: BuiltLayer, x: Value) -> Value:

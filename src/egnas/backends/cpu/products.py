@@ -28,11 +28,12 @@ class _Product:
         lanes = panel_lanes(self.width, TILE_LANES)
         panels = pool.empty(-(-self.width // lanes), inputs, lanes)
         to_panels(np.ascontiguousarray(weight), self.width, lanes, panels)
-        self._pool, self._arguments = pool, (panels, bias, 0.0 if rectifies else -np.inf, lanes)
+        self._pool, self._lanes = pool, lanes
+        self._arguments = panels, bias, 0.0 if rectifies else -np.inf
 
-    def of(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def of(self, x: np.ndarray, out: np.ndarray | None = None, adds: bool = False) -> np.ndarray:
         out = self._pool.empty(len(x), self.width) if out is None else out
-        dense_product(x, *self._arguments, out)
+        dense_product(x, *self._arguments, adds, self._lanes, out)
         return out
 
 
@@ -56,12 +57,33 @@ def multiply(
     def backward() -> None:
         if bias:
             activate_backward(tape, out, bias, RELU if rectifies else LINEAR)
-        if x.needs_gradient:
-            x.receive(_Product(pool, weight.data.T).of(out.gradient))
-        tape.learn(weight, _weight_gradient(pool, x.data, out.gradient))
+        _pass_back(tape, x, weight, out.gradient)
 
     tape.on_backward(backward)
     return out
+
+
+def add_product(tape: Tape, total: Value, x: Value, weight: Parameter) -> Value:
+    """Add the first rows of `x @ weight` to `total`, which is overwritten."""
+    out = Value(_Product(tape.pool, weight.data).of(x.data[: len(total.data)], total.data, True))
+
+    def backward() -> None:
+        _pass_back(tape, x, weight, out.gradient)
+        total.receive(out.gradient)
+
+    tape.on_backward(backward)
+    return out
+
+
+def _pass_back(tape: Tape, x: Value, weight: Parameter, gradient: np.ndarray) -> None:
+    """`gradient` is that of the first rows of `x @ weight`."""
+    pool, rows = tape.pool, len(gradient)
+    if x.needs_gradient:
+        if not (adds := x.has_gradient):
+            x.receive(pool.empty(*x.data.shape))
+            x.gradient[rows:] = 0
+        _Product(pool, weight.data.T).of(gradient, x.gradient[:rows], adds)
+    tape.learn(weight, _weight_gradient(pool, x.data[:rows], gradient))
 
 
 def perceptron(

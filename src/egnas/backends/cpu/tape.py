@@ -14,18 +14,18 @@ from egnas.core.noise import Mask, Noise
 class Value:
     """An intermediate array. It owns its gradient, which a backward step may overwrite."""
 
-    __slots__ = ("_has_gradient", "data", "gradient", "needs_gradient")
+    __slots__ = ("data", "gradient", "has_gradient", "needs_gradient")
     gradient: np.ndarray
 
     def __init__(self, data: np.ndarray, needs_gradient: bool = True) -> None:
-        self.data, self.needs_gradient, self._has_gradient = data, needs_gradient, False
+        self.data, self.needs_gradient, self.has_gradient = data, needs_gradient, False
 
     def receive(self, gradient: np.ndarray) -> None:
         """Take over `gradient`, or add it to what other uses of this value passed back."""
-        if self._has_gradient:
+        if self.has_gradient:
             self.gradient += gradient
         else:
-            self.gradient, self._has_gradient = gradient, True
+            self.gradient, self.has_gradient = gradient, True
 
 
 @dataclass

@@ -25,7 +25,7 @@ from egnas.data.cells import (
 )
 from egnas.data.table import Table
 
-NONE_ADDED = pa.array([], TEXT)
+NONE_ADDED = pa.nulls(0, TEXT)
 
 
 class NodeIndex:

@@ -52,7 +52,7 @@ class CpuBackend(HostBackend):
             sampler = Sampler(graph, genome.reach, batch_nodes)
             return SamplingLearner(problem, network, validation, sampler, batch_nodes)
         fields = threads.shared(field, [validated] if genome.consistency else [validated, train])
-        return ExactLearner(problem, network, fields[0], fields[-1])
+        return ExactLearner(problem, network, fields[0], [(fields[-1], WHOLE)])
 
     def logits(
         self, genome: Genome, weights: Weights, classes: int, labels: Floats | None = None
@@ -103,25 +103,27 @@ class CpuLearner:
         labels = self._objective.shown_labels(None)
         logits = _logits(self.network, self._validation, labels, self._pool)
         self._objective.observe_clean(logits)
-        return logits[self._validation_rows]
+        return logits.take(self._validation_rows, axis=0)
 
     def _batches(self, noise: Noise) -> Iterator[tuple[ReceptiveField, Batch]]:
         raise NotImplementedError
 
 
 class ExactLearner(CpuLearner):
+    """It takes a step on each of the same `batches` in every epoch."""
+
     def __init__(
         self,
         problem: Problem,
         network: CpuNetwork,
         validation: ReceptiveField,
-        train: ReceptiveField,
+        batches: list[tuple[ReceptiveField, Batch]],
     ) -> None:
         super().__init__(problem, network, validation)
-        self._train = train
+        self._fixed = batches
 
     def _batches(self, noise: Noise) -> Iterator[tuple[ReceptiveField, Batch]]:
-        yield self._train, WHOLE
+        return iter(self._fixed)
 
 
 class SamplingLearner(CpuLearner):

@@ -5,6 +5,7 @@ learns from the others. Consistency: on every node, the noisy pass learns from t
 predictions of the latest clean one, which validation computes anyway.
 """
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -86,11 +87,15 @@ class Objective:
         """A row per node of the graph, or None for a network that takes no labels."""
         if not self.genome.label_input:
             return None
-        columns = label_columns(self._nodes, self.task, self.train)
-        if noise:
-            columns[self.train.nodes[self.scored(noise)]] = 0
-            columns *= 2
-        return columns
+        if not noise:
+            return self._all_shown
+        factors = np.zeros((self._nodes, 1), np.float32)
+        factors[self.train.nodes, 0] = 2 * ~self.scored(noise)
+        return self._all_shown * factors
+
+    @cached_property
+    def _all_shown(self) -> Floats:
+        return label_columns(self._nodes, self.task, self.train)
 
     def observe_clean(self, logits: Floats) -> None:
         """Take the logits of every node from a pass without dropout.

@@ -10,13 +10,16 @@ from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Floats, Graph
 from egnas.core.job import Weights
 from egnas.core.problem import Labelled, Problem
-from egnas.core.table_genome import Perceptron
+from egnas.core.table_genome import Perceptron, steps_per_epoch
 from egnas.core.task import Task
-from egnas.estimators.network.cpu import CpuBackend
+from egnas.estimators.network.cpu import CpuBackend, ExactLearner
 from egnas.estimators.network.epochs import Learner
+from egnas.estimators.network.fields import receptive_field
+from egnas.estimators.network.objective import Batch
 from egnas.estimators.table.columns import KNOTS, MOST_AGGREGATED, basis_shapes
 from egnas.estimators.table.linear import standardising
 from egnas.estimators.table.table import Rows, priors
+from egnas.nn.cpu_network import CpuNetwork
 from egnas.nn.shapes import first_values, parameter_shapes
 
 SCALES, EDGES = "perceptron.scales", "perceptron.edges"
@@ -53,7 +56,11 @@ def learner(
         name: first_values(name, shape, random)
         for name, shape in parameter_shapes(network, graph.width, task.outputs).items()
     }
-    return CpuBackend(graph).learner(Problem(graph, task, next(parts), next(parts)), network, first)
+    on_table = Problem(graph, task, next(parts), next(parts))
+    dealt = np.array_split(random.permutation(len(train.table)), steps_per_epoch(len(train.table)))
+    batches = [(receptive_field(graph, at, 0), Batch(at, at)) for at in map(np.sort, dealt)]
+    validated = receptive_field(graph, rows[1], 0)
+    return ExactLearner(on_table, CpuNetwork(network, first, False), validated, batches)
 
 
 def logits(genome: Perceptron, weights: Weights, rows: Rows, task: Task) -> Floats:

@@ -33,9 +33,11 @@ class Lanes(int):
         return _jit().types.literal(int(self))
 
 
-PANEL_LANES = Lanes(LANES), Lanes(2 * LANES), Lanes(4 * LANES)
+# Classes and heads are few, and would leave half of the longest register empty.
+FEW_LANES = min(LANES, 8)
+PANEL_LANES = tuple(map(Lanes, sorted({FEW_LANES, LANES, 2 * LANES, 4 * LANES})))
 # The widths of which six rows fit the registers, for dense products.
-TILE_LANES = PANEL_LANES if REGISTERS > 16 else PANEL_LANES[:2]
+TILE_LANES = PANEL_LANES if REGISTERS > 16 else PANEL_LANES[:-1]
 
 # An annotation lists an example of each type that a kernel is compiled for.
 Row: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.float32)]

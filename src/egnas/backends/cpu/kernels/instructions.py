@@ -66,7 +66,11 @@ class _Emitter:
                 zip(cgutils.unpack_tuple(builder, self.values[1]), index_type, strict=True)
             )
         offsets = [context.cast(builder, value, given, types.intp) for value, given in index]
-        pointer = cgutils.get_item_pointer(context, builder, array_type, array, offsets)
+        shape = cgutils.unpack_tuple(builder, array.shape)
+        if array_type.ndim == 3:
+            # The rows of panels are one vector long, so a shift finds them.
+            shape[-1] = shape[-1].type(kind.lanes)
+        pointer = cgutils.get_item_pointer2(context, builder, array.data, shape, None, "C", offsets)
         return builder.bitcast(pointer, kind.llvm.as_pointer())
 
     def first_lanes(self, kind: VectorType) -> tuple[ir.Value, ir.Value]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from egnas.backends.cpu.kernels.compiler import (
-    LANES,
+    FEW_LANES,
     Indices,
     Matrix,
     PanelLanes,
@@ -86,7 +86,7 @@ def node_terms_backward(
 def _score_and_slope(
     kind: int, az: Matrix, bz: Matrix, a_node: int, b_node: int, head: int
 ) -> tuple[Vector, Vector]:
-    summed = load(az, (a_node, head), LANES) + load(bz, (b_node, head), LANES)
+    summed = load(az, (a_node, head), FEW_LANES) + load(bz, (b_node, head), FEW_LANES)
     if kind == LINEAR:
         score = tanh(summed)
         return score, 1.0 - score * score
@@ -96,7 +96,7 @@ def _score_and_slope(
 
 @inlined
 def _add(array: Matrix, node: int, head: int, amount: Vector) -> None:
-    store(array, (node, head), load(array, (node, head), LANES) + amount)
+    store(array, (node, head), load(array, (node, head), FEW_LANES) + amount)
 
 
 @split("out")
@@ -110,7 +110,7 @@ def edge_scores(
     part: int,
     parts: int,
 ) -> None:
-    for head in range(0, out.shape[1], LANES):
+    for head in range(0, out.shape[1], FEW_LANES):
         for edge in rows_of(len(out), part, parts):
             u, v = senders[edge], receivers[edge]
             score, _ = _score_and_slope(kind, az, bz, u if kind == LINEAR else v, u, head)
@@ -131,10 +131,10 @@ def edge_scores_backward(
     bz_gradient: Matrix,
 ) -> None:
     """Add to the gradients of `az` and `bz`."""
-    for head in range(0, gradient.shape[1], LANES):
+    for head in range(0, gradient.shape[1], FEW_LANES):
         for edge in range(len(gradient)):
             u, v = senders[edge], receivers[edge]
-            incoming = load(gradient, (edge, head), LANES)
+            incoming = load(gradient, (edge, head), FEW_LANES)
             a_node = u if kind == LINEAR else v
             passed = incoming * _score_and_slope(kind, az, bz, a_node, u, head)[1]
             _add(az_gradient, a_node, head, passed)

@@ -22,8 +22,8 @@ from egnas.backends.cpu.kernels.parts import split, steps_of
 from egnas.backends.cpu.kernels.vectors import load, load_first, prefetch, store, store_first
 
 _EDGES_AHEAD = 16
-# So many floats that were just written are still in the second-level cache.
-_CACHED_FLOATS = 1 << 16
+# So many floats that were just written are still in a cache, where a prefetch only costs.
+_CACHED_FLOATS = 1 << 20
 ROWS_AHEAD = 16
 # Rows that change layout together, so that both sides are read and written in long runs.
 _BLOCK = 32

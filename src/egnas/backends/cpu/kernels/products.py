@@ -91,6 +91,19 @@ def _grown(sums: tuple[Vector, ...], x: tuple[float, ...], part: Vector) -> tupl
 
 
 @inlined
+def _load_tile(out: Matrix, rows: tuple[int, ...], column: int, lanes: int) -> tuple[Vector, ...]:
+    left = out.shape[1] - column
+    return (
+        load_first(out, (rows[0], column), lanes, left),
+        load_first(out, (rows[1], column), lanes, left),
+        load_first(out, (rows[2], column), lanes, left),
+        load_first(out, (rows[3], column), lanes, left),
+        load_first(out, (rows[4], column), lanes, left),
+        load_first(out, (rows[5], column), lanes, left),
+    )
+
+
+@inlined
 def _store_tile(
     out: Matrix, rows: tuple[int, ...], column: int, sums: tuple[Vector, ...], least: float
 ) -> None:
@@ -109,6 +122,7 @@ def dense_product(
     weight: Panels,
     bias: Row,
     least: float,
+    adds: bool,
     lanes: TileLanes,
     out: Matrix,
     part: int,
@@ -116,7 +130,8 @@ def dense_product(
 ) -> None:
     """`x @ weight + bias`, but no value below `least`. An empty bias is zero.
 
-    Unlike BLAS this never copies `x`, which is most of the work when the weight is narrow.
+    If it `adds`, the values of `out` take the place of the bias. Unlike BLAS this never copies
+    `x`, which is most of the work when the weight is narrow.
     """
     for first in steps_of(len(x), _TILE, part, parts):
         rows = a, b, c, d, e, f = _tile_from(first, len(x))
@@ -124,6 +139,8 @@ def dense_product(
             column = panel * lanes
             start = load_first(bias, column, lanes, max(len(bias) - column, 0))
             sums = (start, start, start, start, start, start)
+            if adds:
+                sums = _load_tile(out, rows, column, lanes)
             for i in range(x.shape[1]):
                 factors = (x[a, i], x[b, i], x[c, i], x[d, i], x[e, i], x[f, i])
                 sums = _grown(sums, factors, load(weight, (panel, i, 0), lanes))
@@ -140,14 +157,7 @@ def transposed_product(
             left = y.shape[1] - column
             for first in range(0, len(out), _TILE):
                 rows = a, b, c, d, e, f = _tile_from(first, len(out))
-                sums = (
-                    load_first(out, (a, column), lanes, left),
-                    load_first(out, (b, column), lanes, left),
-                    load_first(out, (c, column), lanes, left),
-                    load_first(out, (d, column), lanes, left),
-                    load_first(out, (e, column), lanes, left),
-                    load_first(out, (f, column), lanes, left),
-                )
+                sums = _load_tile(out, rows, column, lanes)
                 for i in range(np.uint64(block), np.uint64(min(block + _BLOCK, len(x)))):
                     factors = (x[i, a], x[i, b], x[i, c], x[i, d], x[i, e], x[i, f])
                     sums = _grown(sums, factors, load_first(y, (i, column), lanes, left))

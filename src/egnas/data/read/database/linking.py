@@ -26,7 +26,7 @@ from egnas.data.read.ids import NodeIndex, check_precision, near_miss, without_r
 from egnas.data.read.times import TimeReader
 from egnas.data.table import INDEX, Table
 
-NO_IDS = pa.array([], TEXT)
+NO_IDS = pa.nulls(0, TEXT)
 KEY_REMEDY = "or name another key in a --schema"
 
 
