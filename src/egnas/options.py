@@ -193,6 +193,10 @@ class Method(TypedDict, total=False):
     fallback_share: Annotated[
         float | None, Flag("P", "Of auto's jobs, for graphs without labels or ids. Default: 0.15.")
     ]
+    quick_start: Annotated[
+        bool | None,
+        Flag(ON_OFF, "auto begins with its strongest recipes, in longer jobs. Default: on."),
+    ]
     folds: Annotated[
         int | None,
         Flag("N", "auto scores candidates out of so many folds. Default: 4 where labels are few."),

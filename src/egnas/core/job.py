@@ -71,6 +71,8 @@ class Job:
     donors: tuple[int | None, ...] = ()
     # How the epoch to keep is chosen; see `egnas.estimators.network.selection`.
     rule: Literal["paper", "steady", "loss"] = "paper"
+    # After its first epochs, a CPU validates only after every so many.
+    stride: int = 1
     # The learning rate rises to its full value over so many epochs.
     warm_up: int = 0
     # Epochs before this one are kept only if the training ends before it.

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from egnas.pipeline.refit import learnable_holdout, refitted
 from egnas.pipeline.run import Run
 from egnas.pipeline.settings import Settings
 from egnas.pipeline.summary import Outcome, summary_of
+from egnas.report.page import environment
 from egnas.store.files import check_replaceable
 from egnas.store.folder import MODEL, PREDICTIONS, REPORT, SUMMARY, RunFolder
 
@@ -44,6 +46,14 @@ def check_writable(folder: RunFolder) -> None:
     check_replaceable(
         folder.path / SUMMARY, lambda _: "best_trial" in folder.read(SUMMARY), "a summary"
     )
+
+
+def get_ready() -> None:
+    """Import and compile what every delivery needs."""
+    warm_up(baselines.PERCEPTRON)
+    import_module("scipy.optimize")
+    for name in environment().list_templates(["html"]):
+        environment().get_template(name)
 
 
 def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
@@ -126,7 +136,6 @@ class Delivery:
             if dataset.encoding.pairing
             else prediction_table(dataset.keys, expected, task, dataset.classes, dataset.split)
         )
-        warm_up(baselines.PERCEPTRON)
         no_graph = _no_graph_baseline(
             dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
         )

@@ -19,7 +19,7 @@ from egnas.nn.shapes import parameter_shapes
 from egnas.pipeline.settings import Settings
 from egnas.strategies.base import Trial
 
-# A quick pass is timed again, as a first one also pays for cold caches.
+# Under a cap, a quick pass is timed again, as a first one also pays for cold caches.
 TIMED_PASSES = 3
 TIMING_SECONDS = 0.04
 _QUICKEST = Genome((Layer("none", "sum", "linear", 1, 4, 0.0),) * 2, 0.01, 0.0)
@@ -76,9 +76,10 @@ class ModelLimits:
     ) -> tuple[Floats, float]:
         warm_up(member.genome)
         graph, task, seconds = self._problem.graph, self._problem.task, list[float]()
+        passes = TIMED_PASSES if self._latency < math.inf else 1
         # Setting the limit takes as long as a small model's pass, so it stays off the clock.
         with threadpool_limits(1, "blas"):
-            while len(seconds) < TIMED_PASSES and sum(seconds) < TIMING_SECONDS:
+            while len(seconds) < passes and sum(seconds) < TIMING_SECONDS:
                 if self._latency < math.inf:
                     graph.memo.clear()
                 # The thread's own clock leaves out the time that busy workers take from it.

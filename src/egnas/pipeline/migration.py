@@ -22,6 +22,7 @@ def options_of_format_1(options: dict[str, Any]) -> dict[str, Any]:
         **options,
         "genes": genes,
         "fallback_share": 0.0,
+        "quick_start": False,
         "folds": 1,
         "refit": options.get("refit", False),
         "task": "classification",

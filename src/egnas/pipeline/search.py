@@ -4,9 +4,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from egnas.backends.cpu import threads
 from egnas.core.errors import InputError
 from egnas.core.job import UNAVAILABLE, Job
 from egnas.core.memory import MemoryPlan
@@ -15,11 +17,12 @@ from egnas.core.profile import Profile
 from egnas.data import Dataset
 from egnas.data.read.database.schema import as_toml
 from egnas.estimators import profile_of, warm_up
+from egnas.executors.machine import default_threads
 from egnas.pipeline import migration, stored_request
 from egnas.pipeline.agenda import Agenda
 from egnas.pipeline.budget import LONG_REFIT_SHARE, REFIT_SHARE, Budget
 from egnas.pipeline.convergence import Convergence
-from egnas.pipeline.delivery import Delivery, check_writable, closing_seconds
+from egnas.pipeline.delivery import Delivery, check_writable, closing_seconds, get_ready
 from egnas.pipeline.evidence import with_folds_and_refit
 from egnas.pipeline.leaderboard import Leaderboard
 from egnas.pipeline.limits import ModelLimits
@@ -117,11 +120,14 @@ def _search_and_deliver(
             raise KeyboardInterrupt if budget.interrupted else no_finalist(folder)
         if not leaderboard.completed:
             progress.note("The time ran out before any candidate was fully trained; raise --time.")
-        delivery = Delivery(settings, dataset, profile, leaderboard, limits, folder, budget, refits)
-        if refits:
-            delivery.refit(dispatcher)
-            workers.close()
-        return delivery.write()
+        with threads.allowing(cache(partial(default_threads, settings.workers))):
+            delivery = Delivery(
+                settings, dataset, profile, leaderboard, limits, folder, budget, refits
+            )
+            if refits:
+                delivery.refit(dispatcher)
+                workers.close()
+            return delivery.write()
 
 
 def _check_schema(folder: RunFolder, request: Request) -> None:
@@ -153,8 +159,9 @@ def _evolve(
     began, metric, convergence = time.monotonic(), problem.task.metric, Convergence()
     noted: set[str] = set()
     with ThreadPoolExecutor(1) as background:
+        # This process is idle now, and will be short of time when it delivers.
+        background.submit(get_ready)
         for done, trial in enumerate(coordinator.run(), start=1):
-            # This process is idle now, and will be short of time when it delivers.
             background.submit(warm_up, trial.job.genome)
             fittest = max(leaderboard.finalists, key=lambda each: each.fitness, default=None)
             best = fittest.result.score if fittest else None

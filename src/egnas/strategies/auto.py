@@ -21,14 +21,18 @@ from egnas.strategies.base import Trial
 from egnas.strategies.blend import Blend
 from egnas.strategies.family import Family
 from egnas.strategies.mutations import mutate
+from egnas.strategies.recipes import suits_networks
 from egnas.strategies.settings import StrategySettings
 from egnas.strategies.sharing import SHARING, Donors
 
-# A family counts as at least so much of the blend.
-LEAST_SHARE = 0.04
-PATIENCE = {"network": 60, "typed": 30, "pairs": 60, "pooled": 10, "perceptron": 40, "trees": 15}
-# Consistency pays late, and slowly.
-CONSISTENCY_PATIENCE = 150
+# A family counts as at least so much of the blend, and as more while founders are untried.
+LEAST_SHARE, UNTRIED_SHARE = 0.04, 0.2
+# So many results show what a family can add.
+PROVING_JOBS = 2
+# Until then, that of trees and perceptrons on a graph that suits networks.
+OUTSIDER_SHARE = 0.1
+# A network is validated after every so many epochs.
+STRIDE = 4
 # Adam's first steps are as large as its rate, which would knock trained weights about.
 WARM_UP = 10
 # Until then a child with all its parent's weights is that parent again, whatever its genes say.
@@ -108,14 +112,22 @@ class Auto:
         """The one that has had the least time for its share of the blend."""
 
         def served(family: Family) -> tuple[bool, float]:
-            share = sum(each for job, each in self._blend.shares.items() if job in family.jobs)
-            # What is untried, or was still improving, has yet to show what it adds.
-            is_unproven = family.untried or any(map(_was_cut_short, family.population[:1]))
-            share = 1 if is_unproven else max(share, LEAST_SHARE)
             can_wait = not family.untried and not (self.any_order and family.population)
-            return can_wait, sum(family.jobs.values()) / share
+            # The job to come counts too, so that a family with a small share does not go first.
+            coming = self._settings.quick_start * family.slice / 4
+            return can_wait, (sum(family.jobs.values()) + coming) / self._share(family)
 
         return min(self._families, key=served)
+
+    def _share(self, family: Family) -> float:
+        """What is new, or was still improving, has yet to show what it adds."""
+        is_quick = self._settings.quick_start
+        is_new = family.untried and (len(family.population) < PROVING_JOBS or not is_quick)
+        is_outsider = is_quick and suits_networks(self._profile) and not family.space.blank.layers
+        if is_new or any(map(_was_cut_short, family.population[:1])):
+            return OUTSIDER_SHARE if is_outsider else 1
+        share = sum(each for job, each in self._blend.shares.items() if job in family.jobs)
+        return max(share, UNTRIED_SHARE if family.untried and not is_outsider else LEAST_SHARE)
 
     def _continuation(self, family: Family) -> Job | None:
         for member in family.population[:CONTINUED_RANKS]:
@@ -201,10 +213,11 @@ class Auto:
             genome=genome,
             epochs=epochs,
             generation=self._asked // settings.population,
-            patience=CONSISTENCY_PATIENCE if genome.consistency else PATIENCE[genome.estimator],
+            patience=family.patience(genome),
             parents=tuple(parent.id for parent in parents),
             donors=donors,
             rule="steady" if genome.layers else "loss",
+            stride=STRIDE if settings.quick_start and genome.estimator == "network" else 1,
             warm_up=WARM_UP if any(inherits) else 0,
             settled=min(SETTLED, epochs // 4) if is_warm else 0,
             hurdle=hurdle,

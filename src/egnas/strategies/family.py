@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from egnas.core.genome import Genome, TypedNetwork
@@ -13,18 +14,25 @@ from egnas.core.memory import MemoryPlan
 from egnas.core.pooled_genome import PooledNetwork
 from egnas.core.profile import Profile
 from egnas.core.space import OF_WHOLE_GRAPHS, Space
-from egnas.core.table_genome import Perceptron, TableGenome, Trees, read_genome
+from egnas.core.table_genome import Perceptron, TableGenome, Trees, read_genome, steps_per_epoch
 from egnas.strategies.base import Trial
 from egnas.strategies.recipes import pair_recipes, pooled_recipes, recipes, typed_recipes
 from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 
 SLICES = 12
+# In a short search a twelfth would leave no good candidate, so a slice is up to a third of it.
+SHORT_SLICES, SHORT_SLICE_SECONDS = 3, 3.0
 # A genome that cannot run so many epochs in a slice is too costly to learn anything from.
 FEWEST_EPOCHS = 50
 # On whole graphs an epoch is many steps, and a few long trainings are worth more than many short.
 POOLED_SLICES, FEWEST_POOLED_EPOCHS = 3, 15
+PATIENCE = {"network": 60, "typed": 30, "pairs": 60, "pooled": 10, "perceptron": 40, "trees": 15}
+# Consistency pays late, and slowly. The second is for a quick start.
+CONSISTENCY_PATIENCE = 150, 100
 # The counts of substructures that a training table holds at most, or it would take gigabytes.
 TABLE_CELLS = 25e6
+# A strong recipe may cost so many times as much as another, and still go first.
+STRONG_WORTH = 30
 _NEED_EDGES = ("extremes", "contrasts", "structural", "positional")
 
 
@@ -44,16 +52,22 @@ class Pace(NamedTuple):
         slices, epochs = (
             (POOLED_SLICES, FEWEST_POOLED_EPOCHS) if is_pooled else (SLICES, FEWEST_EPOCHS)
         )
-        return cls((settings.time or DEFAULT_SECONDS) / slices, epochs)
+        seconds = settings.time or DEFAULT_SECONDS
+        least = min(seconds / SHORT_SLICES, SHORT_SLICE_SECONDS) * settings.quick_start
+        return cls(max(seconds / slices, least), epochs)
 
 
 class Family:
     def __init__(self, space: Space, settings: StrategySettings, profile: Profile) -> None:
         self._settings, self._profile = settings, profile
         self._memory = MemoryPlan(profile, settings.memory_cap)
-        self._slice, self.fewest_epochs = Pace.of(
+        self.slice, self.fewest_epochs = Pace.of(
             settings, bool(profile.pooled and space.blank.layers)
         )
+        self._steps = 1
+        if isinstance(space.blank, Perceptron):
+            self._steps = steps_per_epoch(profile.around_train[0].nodes)
+            self.fewest_epochs = self._in_epochs(self.fewest_epochs)
         self.space = _without_idle_genes(space, profile.seen_by(space.blank))
         self.founders = self._recipes() if space.blank.layers else self._portfolio()
         self.untried = deque(self.founders)
@@ -61,6 +75,14 @@ class Family:
         self.population: list[Trial] = []
         # The ids of its jobs, with the seconds that each took or is expected to take.
         self.jobs: dict[int, float] = {}
+
+    def patience(self, genome: Genome) -> int:
+        if genome.consistency:
+            return CONSISTENCY_PATIENCE[self._settings.quick_start]
+        return self._in_epochs(PATIENCE[genome.estimator])
+
+    def _in_epochs(self, steps: int) -> int:
+        return max(steps // self._steps, steps // 4)
 
     def is_allowed(self, genome: Genome) -> bool:
         cap = self._settings.max_parameters
@@ -73,11 +95,11 @@ class Family:
     def strain(self, genome: Genome) -> float:
         """How many times over it would use the slice or the latency allowed."""
         profile, cap = self._profile, self._settings.max_latency or math.inf
-        slices = profile.epoch_seconds(genome) * self.fewest_epochs / self._slice
+        slices = profile.epoch_seconds(genome) * self.fewest_epochs / self.slice
         return max(slices, 1000 * profile.inference_seconds(genome) / cap)
 
     def affordable_epochs(self, genome: Genome) -> int:
-        epochs = max(int(self._slice / self._profile.epoch_seconds(genome)), self.fewest_epochs)
+        epochs = max(int(self.slice / self._profile.epoch_seconds(genome)), self.fewest_epochs)
         if isinstance(genome, Trees) and (cap := self._settings.max_parameters):
             # They grow with every epoch.
             return min(epochs, cap // self._profile.parameters(genome))
@@ -94,7 +116,9 @@ class Family:
         for recipe in typed_recipes() if is_typed else others:
             if genome := self._fitted(_with_fewer_units(recipe.genome)):
                 cost = self._profile.epoch_seconds(genome) * (1 if recipe.promising else 8)
-                costs.setdefault(genome, cost)
+                is_strong = recipe.promising and recipe.strong
+                leads = self._settings.quick_start and is_strong and self.is_affordable(genome)
+                costs.setdefault(genome, cost / STRONG_WORTH if leads else cost)
         ordered = sorted(costs, key=costs.__getitem__)
         is_plain = not (is_typed or linked or self._profile.pooled)
         fewest = 3 if is_plain else self._settings.asks_for_networks
@@ -114,8 +138,11 @@ class Family:
         return [*filter(self.is_affordable, fitted)] or fitted[:was_asked_for]
 
     def _fitted(self, ever_smaller: Iterator[Genome]) -> Genome | None:
-        sizes = [*filter(self.is_allowed, map(self.space.nearest, ever_smaller))][:3]
-        return next(filter(self.is_affordable, sizes), sizes[-1]) if sizes else None
+        genome = None
+        for genome in islice(filter(self.is_allowed, map(self.space.nearest, ever_smaller)), 3):
+            if self.is_affordable(genome):
+                break
+        return genome
 
 
 def _without_idle_genes(space: Space, profile: Profile) -> Space:

@@ -15,6 +15,7 @@ FEW_LABELS = 0.15
 ALIKE = 0.3
 # A node with fewer feature values than this cannot spare any to dropout.
 FEW_VALUES = 8
+MANY_WORDS = 256
 # Sums over more neighbours than this grow from layer to layer, unless they are normalised.
 MANY_NEIGHBOURS = 6
 
@@ -25,6 +26,8 @@ class Recipe(NamedTuple):
     promising: bool
     # For those that are looked up. The forms of one network share its name.
     name: str = ""
+    # Where it is promising, it is worth trying before far cheaper ones.
+    strong: bool = False
 
 
 def _layer(attention: str, units: int, dropout: float, **genes: Any) -> Layer:
@@ -66,6 +69,13 @@ def recipes(profile: Profile) -> Iterator[Recipe]:
     # Only a trial can tell whether the nodes' own features say more than their positions.
     is_narrow = (profile.entries or profile.features) < FEW_VALUES
     yield from (Recipe(replace(each, positional=True), is_narrow) for each in (mlp, gcn))
+
+
+def suits_networks(profile: Profile) -> bool:
+    """On bags of words with few labels and alike neighbours, tables come far behind."""
+    is_plain = not (profile.typed or profile.linked or profile.pooled)
+    has_words = (profile.entries or 0) >= FEW_VALUES and profile.features > MANY_WORDS
+    return is_plain and has_words and profile.label_rate < FEW_LABELS and profile.homophily > ALIKE
 
 
 def typed_recipes() -> Iterator[Recipe]:
@@ -137,7 +147,7 @@ def _for_few_labels(noise: float, alike: bool) -> Iterator[Recipe]:
         (_grand(noise, 32, (10, 0), 0.5, sharpening=0.5), 0.15, False),
         (_grand(noise, 32, (4, 2), 0.5, **rows), 0.5, False),
     ):
-        yield Recipe(replace(genome, alignment=alignment), promising, "GRAND")
+        yield Recipe(replace(genome, alignment=alignment), promising, "GRAND", genome.reach > 3)
     yield Recipe(Genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 5e-4), not alike)
 
 
@@ -147,11 +157,11 @@ def _for_many_labels(noise: float, alike: bool) -> Iterator[Recipe]:
     def genome(layers: tuple[Layer, ...], rate: float, decay: float, **genes: Any) -> Genome:
         return replace(Genome(layers, rate, decay, label_input=True), **genes)
 
-    yield Recipe(genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 2e-4), True)
+    yield Recipe(genome(_residual_stack(2, "gcn", 64, noise, 0.5), 0.01, 2e-4), True, strong=True)
     by_mean = _residual_stack(2, "const", 64, noise, 0.3)
-    yield Recipe(genome(by_mean, 0.01, 2e-4, structural=True), True)
+    yield Recipe(genome(by_mean, 0.01, 2e-4, structural=True), True, strong=True)
     deep = _residual_stack(8, "gcn", 32, noise, 0.1)
-    yield Recipe(genome(deep, 0.02, 0.0), not alike, "deep GCN")
+    yield Recipe(genome(deep, 0.02, 0.0), not alike, "deep GCN", strong=True)
     unaided = _residual_stack(4, "gcn", 32, noise, 0.3)
     yield Recipe(genome(unaided, 0.01, 1e-5, label_input=False), False)
     smooth = _layer("gcn", 64, 2.5 * noise), _layer("gcn", 64, 0.5), _last("none", 0.5)

@@ -36,6 +36,8 @@ class StrategySettings(BaseModel):
     half_epochs: bool = True
     # Of the jobs of `auto`, the share that serves graphs without known labels or ids.
     fallback_share: float = Field(0.15, ge=0, le=1)
+    # Whether `auto` begins with the strongest recipes, and soon favours what has paid.
+    quick_start: bool = True
     output_heads: int = Field(1, ge=1, le=64)
     # In seconds.
     time: float | None = None

@@ -1,5 +1,8 @@
 """A graph that needs no download: scikit-learn's digits, each linked to those most like it."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
@@ -12,14 +15,17 @@ VALIDATION_PER_CLASS = 30
 
 
 def read_digits() -> RawGraph:
-    from sklearn.datasets import load_digits
-
-    pixels, labels = load_digits(return_X_y=True)
-    # Whole-number distances and a stable sort give the same graph on every machine.
+    # Importing scikit-learn would take longer than the shortest search.
+    package = find_spec("sklearn")
+    assert package and package.origin
+    rows = np.loadtxt(Path(package.origin).parent / "datasets/data/digits.csv.gz", delimiter=",")
+    pixels, labels = rows[:, :-1], rows[:, -1].astype(int)
+    # Whole-number distances, with ties broken by the row, give the same graph on every machine.
     lengths = (pixels**2).sum(axis=1)
     distances = lengths[:, None] + lengths - 2 * pixels @ pixels.T
-    np.fill_diagonal(distances, np.inf)
-    senders = distances.argsort(axis=1, kind="stable")[:, :NEIGHBOURS].ravel()
+    keys = distances.astype(np.int32) * len(rows) + np.arange(len(rows), dtype=np.int32)
+    np.fill_diagonal(keys, np.iinfo(np.int32).max)
+    senders = np.sort(keys, axis=1)[:, :NEIGHBOURS].ravel().astype(np.int64) % len(rows)
     receivers = np.arange(len(labels)).repeat(NEIGHBOURS)
 
     parts = np.full(len(labels), TEST, np.int8)

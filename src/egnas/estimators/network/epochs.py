@@ -19,6 +19,8 @@ Status: TypeAlias = Literal["ok", "stopped", "failed"]
 
 # Beyond this, a loss would overflow float32.
 LARGEST_LOGIT = 1e30
+# Early on, one epoch changes too much to pass over it.
+WATCHED_EPOCHS = 10
 
 
 class Learner(Protocol):
@@ -84,9 +86,14 @@ def fit_epochs(
     """The folds go in step and keep one epoch, so that no small fold's luck chooses its own."""
     rule, kept = RULES[job.rule](problem), None
     status: Status = "ok"
+    marked = job.epochs, job.settled, job.hurdle and job.hurdle[0]
     for epoch in range(1, job.epochs + 1):
         for fold, learner in enumerate(learners):
             learner.step(Noise(seed + fold, epoch), Schedule.at(epoch, job))
+        is_due = epoch <= WATCHED_EPOCHS or epoch % job.stride == 0 or epoch in marked
+        is_late = epoch < job.epochs and should_stop()
+        if not (is_due or is_late):
+            continue
         logits = np.concatenate([learner.validation_logits() for learner in learners])
         if not np.abs(logits).max() < LARGEST_LOGIT:
             return Fitted("failed", epoch, rule.best, None)
@@ -100,7 +107,7 @@ def fit_epochs(
             break
         if job.hurdle and epoch == job.hurdle[0] and (rule.best.merit or 0) < job.hurdle[1]:
             break
-        if epoch < job.epochs and should_stop():
+        if is_late:
             status = "stopped"
             break
     return Fitted(status, epoch, rule.best, joined_fits([each.kept() for each in learners]), kept)

@@ -9,6 +9,9 @@ from egnas.core.calibration import Calibrator
 from egnas.core.graph import Floats
 from egnas.core.problem import Problem
 
+# A smaller share of a blind guess's loss is kept, but is not worth waiting for.
+LEAST_PROGRESS = 5e-4
+
 
 class Best(NamedTuple):
     epoch: int = 0
@@ -75,7 +78,9 @@ class LossRule(SteadyRule):
     def is_best(self, epoch: int, logits: Floats) -> bool:
         if (loss := self._calibrated_loss(logits)) >= self.best.loss:
             return False
-        self.progressed_at, self.best = epoch, self._standing(epoch, logits, loss)
+        if -loss > self._record + LEAST_PROGRESS * self._blind_loss:
+            self._record, self.progressed_at = -loss, epoch
+        self.best = self._standing(epoch, logits, loss)
         return True
 
 

@@ -19,14 +19,16 @@ _RUN_BITS = 11
 
 
 class SplitKernel(Kernel):
-    def __init__(self, function: Function, by: str, sums: str | None, scatters: bool) -> None:
+    def __init__(
+        self, function: Function, by: str, sums: str | None, scatters: bool, effort: int
+    ) -> None:
         super().__init__(function)
         names = [*inspect.signature(function).parameters]
         self._by, self._sums = names.index(by), sums and names.index(sums)
-        self._scatters = scatters
+        self._scatters, self._part_size = scatters, PART_FLOATS // effort
 
     def __call__(self, *arguments: Any) -> None:
-        if (parts := arguments[self._by].size // PART_FLOATS) < 2:
+        if (parts := arguments[self._by].size // self._part_size) < 2:
             self.compiled(*arguments, 0, 1)
         elif self._sums:
             self._summed(arguments, min(parts, MOST_PARTS), self._sums)
@@ -48,13 +50,15 @@ class SplitKernel(Kernel):
             self.compiled(*arguments, part, parts)
 
 
-def split(by: str, sums: str | None = None, scatters: bool = False) -> Callable[[Any], Kernel]:
-    """Declare a kernel that is split where its argument `by` is large.
+def split(
+    by: str, sums: str | None = None, scatters: bool = False, effort: int = 1
+) -> Callable[[Any], Kernel]:
+    """Declare a kernel that is split where its argument `by`, times the `effort`, is large.
 
     Each part takes its `rows_of` or `steps_of`, and may add to `sums`. Or each `scatters` along
     all edges, into the rows that it `owns`.
     """
-    return partial(SplitKernel, by=by, sums=sums, scatters=scatters)
+    return partial(SplitKernel, by=by, sums=sums, scatters=scatters, effort=effort)
 
 
 @inlined

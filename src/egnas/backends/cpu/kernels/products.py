@@ -116,7 +116,7 @@ def _store_tile(
     store_first(out, (rows[5], column), at_least(sums[5], least), left)
 
 
-@split("x")
+@split("x", effort=2)
 def dense_product(
     x: Matrix,
     weight: Panels,

@@ -23,7 +23,7 @@ def extremes(
                 highest[column] = max(highest[column], sent[column])
 
 
-@split("table")
+@split("table", effort=32)
 def add_trees(
     table: Matrix,
     roots: Indices,
