@@ -11,6 +11,7 @@ from benchmarks.estimates.memory import peak_growth
 from benchmarks.planted_graph import write_graph
 from benchmarks.scale.memory import in_fresh_process
 from benchmarks.search import measured_search
+from egnas.backends.cpu import threads
 from egnas.core.genome import Genome, Layer
 from egnas.core.job import Job
 from egnas.data import DataOptions, load
@@ -18,12 +19,13 @@ from egnas.estimators import Trainer, predict, prepare
 
 FORMATS = ("parquet", "csv")
 GCN = Genome(tuple(Layer("gcn", "sum", each, 1, 64, 0.2) for each in ("relu", "linear")), 0.01, 0.0)
-EPOCHS, ROUNDS = 10, 2
+EPOCHS, ROUNDS = 20, 2
 
 
 def generate(folder, nodes):
     folder.mkdir(parents=True, exist_ok=True)
     sizes = {"nodes": nodes, "edges": 10 * nodes, "features": 64, "labelled": 0.05}
+    sizes["community"] = 1000
     return {suffix: write_graph(folder, suffix, **sizes) for suffix in FORMATS}
 
 
@@ -53,7 +55,14 @@ def training_costs(problem):
     with threadpool_limits(1):
         (_, weights), training = measured(lambda: Trainer(problem).train(Job(0, GCN, EPOCHS), 0))
         _, predicting = measured(lambda: predict(GCN, weights, problem.graph, problem.task))
-    return {"An epoch": training / [EPOCHS, 1], "Prediction": predicting}
+        with threads.allowing(lambda: 2):
+            (_, twin), shared = measured(lambda: Trainer(problem).train(Job(0, GCN, EPOCHS), 0))
+    np.testing.assert_equal(twin, weights)
+    return {
+        "An epoch": training / [EPOCHS, 1],
+        "On two threads": shared / [EPOCHS, 1],
+        "Prediction": predicting,
+    }
 
 
 def least_costs(*arguments):
@@ -80,6 +89,10 @@ def main():
                 f"{name:16}{seconds:6.2f} s, {slower:4.1f}× a tenth's; "
                 f"{size / 1e9:5.2f} GB, {larger:4.1f}× a tenth's",
                 flush=True,
+            )
+        if "An epoch" in whole:
+            print(
+                f"Two threads are {whole['An epoch'][0] / whole['On two threads'][0]:.2f}× as fast"
             )
     if arguments.time != "0":
         run = measured_search([*options["csv"], "--time", arguments.time])

@@ -10,10 +10,18 @@ MIN_CLOSING_SECONDS = 1.0
 MAX_CLOSING_SHARE = 0.3
 # A refit is long where it makes new examples of links, or its networks learn from whole graphs.
 REFIT_SHARE, LONG_REFIT_SHARE = 0.15, 0.3
+# A short search gives it more, as its last candidates would add less than a whole refit does.
+SHORT_REFIT_SHARE, SHORT_REFIT_SECONDS = 0.2, 3.0
 # A job that is this long past the deadline is in a very long epoch, and is given up.
 GRACE_SECONDS = 1.5
 # After an interrupt, the model is made of the finalists that can be run in this time.
 INTERRUPTED_CLOSING_SECONDS = 5.0
+
+
+def refit_share(seconds: float | None, is_long: bool) -> float:
+    if is_long:
+        return LONG_REFIT_SHARE
+    return max(REFIT_SHARE, min(SHORT_REFIT_SHARE, SHORT_REFIT_SECONDS / (seconds or math.inf)))
 
 
 @dataclass

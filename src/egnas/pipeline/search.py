@@ -20,7 +20,7 @@ from egnas.estimators import profile_of, warm_up
 from egnas.executors.machine import default_threads
 from egnas.pipeline import migration, stored_request
 from egnas.pipeline.agenda import Agenda
-from egnas.pipeline.budget import LONG_REFIT_SHARE, REFIT_SHARE, Budget
+from egnas.pipeline.budget import Budget, refit_share
 from egnas.pipeline.convergence import Convergence
 from egnas.pipeline.delivery import Delivery, check_writable, closing_seconds, get_ready
 from egnas.pipeline.evidence import with_folds_and_refit
@@ -97,7 +97,7 @@ def _search_and_deliver(
     leaderboard = Leaderboard(places, limits.hold, STRATEGIES[settings.strategy].repeats)
     budget.closing_seconds = closing_seconds(profile, places, budget)
     budget.refits = bool(settings.refit)
-    budget.refit_share = LONG_REFIT_SHARE if dataset.all_edges or profile.pooled else REFIT_SHARE
+    budget.refit_share = refit_share(budget.seconds, bool(dataset.all_edges or profile.pooled))
     plan = MemoryPlan(profile, settings.memory_cap)
     plan.check_for_room()
     # The strategy and the workers get the problem alone, so test labels cannot reach the search.

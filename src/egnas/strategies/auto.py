@@ -31,6 +31,8 @@ LEAST_SHARE, UNTRIED_SHARE = 0.04, 0.2
 PROVING_JOBS = 2
 # Until then, that of trees and perceptrons on a graph that suits networks.
 OUTSIDER_SHARE = 0.1
+# A leader with more than so many times the lowest loss is too far behind to catch up.
+REACH = 1.2
 # A network is validated after every so many epochs.
 STRIDE = 4
 # Adam's first steps are as large as its rate, which would knock trained weights about.
@@ -124,7 +126,14 @@ class Auto:
         is_quick = self._settings.quick_start
         is_new = family.untried and (len(family.population) < PROVING_JOBS or not is_quick)
         is_outsider = is_quick and suits_networks(self._profile) and not family.space.blank.layers
-        if is_new or any(map(_was_cut_short, family.population[:1])):
+        best = min(
+            (e.population[0].result.loss or 0 for e in self._families if e.population), default=0
+        )
+        is_rising = any(
+            _was_cut_short(leader) and not (is_quick and (leader.result.loss or 0) > REACH * best)
+            for leader in family.population[:1]
+        )
+        if is_new or is_rising:
             return OUTSIDER_SHARE if is_outsider else 1
         share = sum(each for job, each in self._blend.shares.items() if job in family.jobs)
         return max(share, UNTRIED_SHARE if family.untried and not is_outsider else LEAST_SHARE)

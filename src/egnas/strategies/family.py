@@ -22,6 +22,8 @@ from egnas.strategies.settings import DEFAULT_SECONDS, StrategySettings
 SLICES = 12
 # In a short search a twelfth would leave no good candidate, so a slice is up to a third of it.
 SHORT_SLICES, SHORT_SLICE_SECONDS = 3, 3.0
+# Trees then learn at least so fast, which takes far fewer rounds and loses little.
+HURRIED_RATE = 0.05
 # A genome that cannot run so many epochs in a slice is too costly to learn anything from.
 FEWEST_EPOCHS = 50
 # On whole graphs an epoch is many steps, and a few long trainings are worth more than many short.
@@ -63,6 +65,9 @@ class Family:
         self._memory = MemoryPlan(profile, settings.memory_cap)
         self.slice, self.fewest_epochs = Pace.of(
             settings, bool(profile.pooled and space.blank.layers)
+        )
+        self._is_hurried = (
+            self.slice > (settings.time or DEFAULT_SECONDS) / SLICES and not profile.pooled
         )
         self._steps = 1
         if isinstance(space.blank, Perceptron):
@@ -127,7 +132,9 @@ class Family:
     def _portfolio(self) -> list[Genome]:
         kind = "link_" if self._profile.linked else "graph_" if self._profile.pooled else ""
         stored = portfolio(f"{kind}portfolio.json")
-        own = (each for each in stored if each.estimator == self.space.blank.estimator)
+        own = [each for each in stored if each.estimator == self.space.blank.estimator]
+        if isinstance(self.space.blank, Trees) and self._is_hurried:
+            own = [replace(e, learning_rate=max(e.learning_rate, HURRIED_RATE)) for e in own]
         fitted = [*dict.fromkeys(filter(None, (self._fitted(_with_fewer_columns(e)) for e in own)))]
         if self._profile.linked or self._profile.has_edge_labels:
             # Whatever is cheaper than the first knows next to nothing of an edge.

@@ -25,10 +25,10 @@ class SplitKernel(Kernel):
         super().__init__(function)
         names = [*inspect.signature(function).parameters]
         self._by, self._sums = names.index(by), sums and names.index(sums)
-        self._scatters, self._part_size = scatters, PART_FLOATS // effort
+        self._scatters, self._effort = scatters, effort
 
     def __call__(self, *arguments: Any) -> None:
-        if (parts := arguments[self._by].size // self._part_size) < 2:
+        if (parts := arguments[self._by].size * self._effort // PART_FLOATS) < 2:
             self.compiled(*arguments, 0, 1)
         elif self._sums:
             self._summed(arguments, min(parts, MOST_PARTS), self._sums)
