@@ -52,13 +52,17 @@ def costs(folder, suffix, tiny):
 
 
 def training_costs(problem):
+    """A worker's first job also puts the nodes in order."""
+    trainer = Trainer(problem)
     with threadpool_limits(1):
-        (_, weights), training = measured(lambda: Trainer(problem).train(Job(0, GCN, EPOCHS), 0))
+        _, first = measured(lambda: trainer.train(Job(0, GCN, 1), 0))
+        (_, weights), training = measured(lambda: trainer.train(Job(0, GCN, EPOCHS), 0))
         _, predicting = measured(lambda: predict(GCN, weights, problem.graph, problem.task))
         with threads.allowing(lambda: 2):
-            (_, twin), shared = measured(lambda: Trainer(problem).train(Job(0, GCN, EPOCHS), 0))
+            (_, twin), shared = measured(lambda: trainer.train(Job(0, GCN, EPOCHS), 0))
     np.testing.assert_equal(twin, weights)
     return {
+        "A first epoch": first,
         "An epoch": training / [EPOCHS, 1],
         "On two threads": shared / [EPOCHS, 1],
         "Prediction": predicting,

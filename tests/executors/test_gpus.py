@@ -1,6 +1,7 @@
 """Naming GPUs, and spreading jobs over them. No test here needs one."""
 
 from collections import Counter
+from concurrent.futures import Future
 
 import pytest
 import torch
@@ -72,7 +73,9 @@ def test_jobs_spread_evenly_over_one_process_per_gpu(
 
         def train(self, *_):
             self.idle -= 1
-            return self.device
+            future = Future()
+            future.device = self.device
+            return future
 
         def kill(self):
             pass
@@ -80,5 +83,7 @@ def test_jobs_spread_evenly_over_one_process_per_gpu(
     monkeypatch.setattr(local, "_Worker", Worker)
     setup = Setup(awkward_problem(), device, 0)
     with local.LocalExecutor(setup, default_workers(device), 0, None) as executor:
-        assert Counter(executor.submit(Job(at, genome(), 1)) for at in range(jobs)) == expected
+        assert (
+            Counter(executor.submit(Job(at, genome(), 1)).device for at in range(jobs)) == expected
+        )
     assert started == [*expected]

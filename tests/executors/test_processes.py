@@ -53,10 +53,15 @@ def workers_of(process):
     return [child for child in children if "egnas.executors.worker" in child.cmdline()]
 
 
+def has_a_job(worker):
+    return any("/egnas-" in region.path for region in worker.memory_maps())
+
+
 @pytest.fixture
 def endless_search():
     with searching_endlessly("--workers 2") as process:
-        wait_until(lambda: len(workers_of(process)) == 2)
+        # Workers start early, and map the graph once they have a job.
+        wait_until(lambda: sum(map(has_a_job, workers_of(process))) == 2)
         yield process
 
 
@@ -105,7 +110,8 @@ def test_workers_are_light_and_do_not_outlive_a_killed_parent(endless_search):
     libraries = " ".join(region.path for worker in workers for region in worker.memory_maps())
     assert "numpy" in libraries
     assert not [name for name in ("/torch/", "/pandas/", "/sklearn/") if name in libraries]
-    scratch = Path(workers[0].cmdline()[-1])
+    mapped = (Path(region.path) for region in workers[0].memory_maps())
+    scratch = next(path.parent for path in mapped if path.name == "threads")
     assert scratch.is_dir()
     endless_search.kill()
     wait_until(lambda: all(map(is_gone, workers)), seconds=10)

@@ -40,7 +40,7 @@ if __name__ == "__main__":
     )
     problem = awkward_problem()
     backend = GpuBackend(problem.graph, "cpu")
-    for at, units in enumerate((5, 16, 64, 256, 1024, 4096)):
+    for at, units in enumerate((16, 5, 64, 256, 1024, 4096)):
         first = layer(("gat", "cos")[at % 2], "max", heads=1 + at, units=units, dropout=0.2)
         candidate = genome(first, replace(layer("gcn"), hops=at % 2), weight_decay=at)
         job = Job(0, candidate, 2, warm_up=at, rule=("paper", "steady")[at % 2])

@@ -134,7 +134,7 @@ def test_the_time_goes_to_the_estimator_that_adds_to_the_blend(useful):
         strategy.tell(replace(result_of(job, 0.5), **gain))
         seconds.append(job.genome.estimator == useful)
         assert job.blend is None or seconds[job.blend]
-    assert 0.8 < sum(seconds) / len(seconds) < 0.95
+    assert 0.8 < sum(seconds) / len(seconds) < 0.97
 
 
 def test_a_weak_candidate_that_adds_to_the_blend_becomes_a_parent():

@@ -41,7 +41,7 @@ def by_mlp(
 def _aggregate(tape: Tape, block: Block, z: Heads, weights: Value, take_max: bool) -> Value:
     pool = tape.pool
     arguments = (block.starts, block.senders, weights.data, z.data, z.units, take_max, z.lanes)
-    out = Value(pool.empty(block.outputs, z.heads * z.units))
+    out = Value(pool.empty(block.outputs, z.heads * z.units), z.needs_gradient)
     aggregation.aggregate(*arguments, out.data)
 
     def backward() -> None:
@@ -51,5 +51,6 @@ def _aggregate(tape: Tape, block: Block, z: Heads, weights: Value, take_max: boo
         z.receive(z_gradient)
         weights.receive(weight_gradient)
 
-    tape.on_backward(backward)
+    if z.needs_gradient:
+        tape.on_backward(backward)
     return out

@@ -28,7 +28,7 @@ class _SparseInput(NamedTuple):
 
 
 class _Deferred(NamedTuple):
-    """A product that waits for the sum that it joins, which may have far fewer rows."""
+    """A product that waits for a sum, or for the messages, which may leave far fewer rows."""
 
     x: Value
     weight: Parameter
@@ -67,25 +67,27 @@ class CpuOps:
     def product(self, layer: BuiltLayer, x: Value | _SparseInput, weight: str) -> Value | _Deferred:
         if isinstance(x, _SparseInput):
             return project_sparse(self._tape, *x, layer.parameters[weight])
-        if weight != "weight":
+        if weight != "weight" or (not x.needs_gradient and _passes_first(layer, x)):
             return _Deferred(x, layer.parameters[weight])
         return multiply(self._tape, x, layer.parameters[weight])
 
     def add(
         self,
         layer: BuiltLayer,
-        x: Value,
+        x: Value | _Deferred,
         earlier: Value | _Deferred,
         shares: tuple[float, float] = (1.0, 1.0),
         in_place: bool = False,
     ) -> Value:
-        tape = self._tape
+        tape, x = self._tape, multiply(self._tape, *x) if isinstance(x, _Deferred) else x
         if isinstance(earlier, _Deferred):
             assert in_place and shares == (1, 1)
             return add_product(tape, as_matrix(tape, x), *earlier)
         return links.add(tape, as_matrix(tape, x), as_matrix(tape, earlier), shares, in_place)
 
-    def messages(self, layer: BuiltLayer, x: Value) -> Value:
+    def messages(self, layer: BuiltLayer, x: Value | _Deferred) -> Value:
+        if isinstance(x, _Deferred):
+            return multiply(self._tape, self.messages(layer, x.x), x.weight)
         tape, block, genes = self._tape, next(self.blocks), layer.genes
         z, attention = as_heads(tape, x, genes.heads), ATTENTIONS[genes.attention]
         weights = attention.fast(tape, block, z, layer.parameters)
@@ -109,6 +111,14 @@ class CpuOps:
 
     def activate(self, layer: BuiltLayer, x: Value) -> Value:
         return activate(self._tape, layer, x)
+
+
+def _passes_first(layer: BuiltLayer, features: Value) -> bool:
+    """Whether the features can be sent instead of their product. No gradient then goes back."""
+    genes = layer.genes
+    is_linear = genes.attention in ("gcn", "const") and genes.aggregation in ("sum", "mean")
+    is_narrow = features.data.shape[1] <= layer.parameters["weight"].data.shape[1]
+    return is_linear and is_narrow and genes.heads == 1
 
 
 def activate(tape: Tape, layer: BuiltLayer, x: Value) -> Value:

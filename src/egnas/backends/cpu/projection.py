@@ -19,8 +19,10 @@ _COLUMNS_PER_REMOVAL = 10
 class Heads(Value):
     """Nodes × heads × units, in panels."""
 
-    def __init__(self, data: np.ndarray, heads: int, units: int) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: np.ndarray, heads: int, units: int, needs_gradient: bool = True
+    ) -> None:
+        super().__init__(data, needs_gradient)
         self.heads, self.units, self.lanes = heads, units, panel_lanes(units)
 
 
@@ -28,8 +30,9 @@ def as_heads(tape: Tape, x: Value, heads: int) -> Heads:
     if isinstance(x, Heads):
         return x
     units = x.data.shape[1] // heads
-    z = Heads(_panels(tape.pool, x.data, heads, units), heads, units)
-    tape.on_backward(lambda: x.receive(_matrix(tape.pool, z.gradient, heads, units)))
+    z = Heads(_panels(tape.pool, x.data, heads, units), heads, units, x.needs_gradient)
+    if x.needs_gradient:
+        tape.on_backward(lambda: x.receive(_matrix(tape.pool, z.gradient, heads, units)))
     return z
 
 

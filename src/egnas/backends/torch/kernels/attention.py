@@ -10,7 +10,7 @@ import triton.language as tl
 
 from egnas.backends.torch.kernels.dropout import is_kept
 from egnas.backends.torch.kernels.kinds import Reduction
-from egnas.backends.torch.kernels.launch import Aligned, Kernel, Pointer, Tile, Width
+from egnas.backends.torch.kernels.launch import Pointer, Tile, with_vectors
 from egnas.backends.torch.kernels.scores import FIXED, score
 
 SUM, MEAN, MAX = (tl.constexpr(kind.value) for kind in Reduction)
@@ -51,13 +51,13 @@ def over_edges(x: Tile) -> Tile:
     return tl.sum(x, 1, keep_dims=True)
 
 
-@Kernel
+@with_vectors("z", "units")
 def score_edges(
     starts: Pointer,
     owners: Pointer,
     firsts: Pointer,
     senders: Pointer,
-    z: Aligned,
+    z: Pointer,
     a_values: Pointer,
     b_values: Pointer,
     g_values: Pointer,
@@ -66,7 +66,7 @@ def score_edges(
     kind: int,
     pieces: int,
     heads: int,
-    units: Width,
+    units: int,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
@@ -94,20 +94,20 @@ def score_edges(
     tl.store(logs + 2 * (piece * heads + head) + 1, total, piece < pieces)
 
 
-@Kernel
+@with_vectors("z", "out", "units")
 def attend(
     starts: Pointer,
     owners: Pointer,
     firsts: Pointer,
     senders: Pointer,
-    z: Aligned,
+    z: Pointer,
     scores: Pointer,
     logs: Pointer,
     factors: Pointer,
     counters: Pointer,
     mask: Pointer,
     scale: float,
-    out: Aligned,
+    out: Pointer,
     shares: Pointer,
     weights: Pointer,
     saves: int,
@@ -115,7 +115,7 @@ def attend(
     reduction: int,
     pieces: int,
     heads: int,
-    units: Width,
+    units: int,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from egnas.backends.torch.kernels.attention import LOWEST, MAX, over_edges, place
-from egnas.backends.torch.kernels.launch import Aligned, Kernel, Pointer, Tile, Width
+from egnas.backends.torch.kernels.launch import Pointer, Tile, with_vectors
 from egnas.backends.torch.kernels.scores import FIXED, GENE_LINEAR, over_units, slopes, tanh
 
 
@@ -16,20 +16,20 @@ def _passed_back(reduction: int, gradient: Tile, top: Tile, message: Tile) -> Ti
     return tl.where((reduction != MAX) | (message == top), gradient, 0.0)
 
 
-@Kernel
+@with_vectors("z", "gradients", "tops", "split", "units")
 def split_among_ties(
     starts: Pointer,
     owners: Pointer,
     firsts: Pointer,
     senders: Pointer,
-    z: Aligned,
+    z: Pointer,
     weights: Pointer,
-    gradients: Aligned,
-    tops: Aligned,
-    split: Aligned,
+    gradients: Pointer,
+    tops: Pointer,
+    split: Pointer,
     pieces: int,
     heads: int,
-    units: Width,
+    units: int,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
@@ -56,31 +56,33 @@ def split_among_ties(
     tl.store(split + own, tl.load(gradients + own, is_real, 0.0) / ties, is_real)
 
 
-@Kernel
+@with_vectors(
+    "z", "gradients", "tops", "unsplit", "reduced", "of_receivers", "of_parameters", "units"
+)
 def receivers_gradients(
     starts: Pointer,
     owners: Pointer,
     firsts: Pointer,
     senders: Pointer,
-    z: Aligned,
+    z: Pointer,
     a_values: Pointer,
     b_values: Pointer,
     g_values: Pointer,
     shares: Pointer,
     weights: Pointer,
-    gradients: Aligned,
-    tops: Aligned,
-    unsplit: Aligned,
-    reduced: Aligned,
+    gradients: Pointer,
+    tops: Pointer,
+    unsplit: Pointer,
+    reduced: Pointer,
     of_scores: Pointer,
-    of_receivers: Aligned,
-    of_parameters: Aligned,
+    of_receivers: Pointer,
+    of_parameters: Pointer,
     planes: int,
     kind: int,
     reduction: int,
     pieces: int,
     heads: int,
-    units: Width,
+    units: int,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,
@@ -126,29 +128,29 @@ def receivers_gradients(
         tl.store(terms + 2 * width, over_edges(of_g), is_real)
 
 
-@Kernel
+@with_vectors("z", "gradients", "tops", "of_receivers", "out", "units")
 def senders_gradients(
     starts: Pointer,
     owners: Pointer,
     firsts: Pointer,
     receivers: Pointer,
-    z: Aligned,
+    z: Pointer,
     edges: Pointer,
     a_values: Pointer,
     b_values: Pointer,
     g_values: Pointer,
     weights: Pointer,
-    gradients: Aligned,
-    tops: Aligned,
+    gradients: Pointer,
+    tops: Pointer,
     of_scores: Pointer,
-    of_receivers: Aligned,
-    out: Aligned,
+    of_receivers: Pointer,
+    out: Pointer,
     outputs: int,
     kind: int,
     reduction: int,
     pieces: int,
     heads: int,
-    units: Width,
+    units: int,
     PAIRS: tl.constexpr,
     EDGES: tl.constexpr,
     UNITS: tl.constexpr,

@@ -1,7 +1,8 @@
 """How kernels are declared and launched."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import triton
 import triton.language as tl
@@ -9,10 +10,6 @@ import triton.language as tl
 # Inside a kernel: the address of a tensor's first element, and a block of values.
 Pointer: TypeAlias = tl.tensor
 Tile: TypeAlias = tl.tensor
-# Triton checks whether these are multiples of 16, and if so reads and writes vectors.
-Aligned: TypeAlias = Annotated[tl.tensor, "aligned"]
-Width: TypeAlias = Annotated[int, "aligned"]
-
 # The values that one program of an element-wise kernel takes.
 SPAN = 1024
 
@@ -24,10 +21,9 @@ class Kernel:
     hundreds of such mixtures.
     """
 
-    def __init__(self, function: Callable[..., None]) -> None:
-        hints = function.__annotations__
-        settled = tl.constexpr, Aligned, Width, None
-        varying = [name for name, hint in hints.items() if hint not in settled]
+    def __init__(self, function: Callable[..., None], aligned: tuple[str, ...] = ()) -> None:
+        hints = {name: e for name, e in function.__annotations__.items() if name not in aligned}
+        varying = [name for name, hint in hints.items() if hint not in (tl.constexpr, None)]
         self.jitted = triton.jit(function, do_not_specialize=varying)
 
     def __call__(self, grid: tuple[int, ...], *arguments: Any, **constants: int) -> None:
@@ -39,6 +35,11 @@ class Kernel:
         It must declare `count` as `tl.int64`, since Triton cuts an `int` down to 32 bits.
         """
         self((parts(count, SPAN),), count, *arguments, SPAN=SPAN)
+
+
+def with_vectors(*aligned: str) -> Callable[[Callable[..., None]], Kernel]:
+    """Where these addresses and widths are multiples of 16, the kernel moves whole vectors."""
+    return partial(Kernel, aligned=aligned)
 
 
 def parts(count: int, size: int) -> int:

@@ -2,7 +2,7 @@
 
 import triton.language as tl
 
-from egnas.backends.torch.kernels.launch import Aligned, Kernel, Pointer, Width
+from egnas.backends.torch.kernels.launch import Pointer, with_vectors
 
 
 def product_tile(width: int) -> dict[str, int]:
@@ -10,15 +10,15 @@ def product_tile(width: int) -> dict[str, int]:
     return {"ROWS": 128 // columns, "ENTRIES": 16, "COLUMNS": columns}
 
 
-@Kernel
+@with_vectors("dense", "width", "out")
 def sparse_product(
     starts: Pointer,
     indices: Pointer,
     values: Pointer,
-    dense: Aligned,
+    dense: Pointer,
     dense_rows: int,
-    width: Width,
-    out: Aligned,
+    width: int,
+    out: Pointer,
     rows: int,
     ROWS: tl.constexpr,
     ENTRIES: tl.constexpr,
