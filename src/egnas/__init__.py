@@ -4,6 +4,7 @@ from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from egnas.core.collector import uncollected
 from egnas.core.errors import EgnasError, InputError
 
 if TYPE_CHECKING:
@@ -47,15 +48,17 @@ _LAZY = {
 
 def load(path: str | PathLike[str]) -> "Model":
     """Read a `model.egnas` file."""
-    from egnas.model.model import Model
+    with uncollected():
+        from egnas.model.model import Model
 
-    return Model.load(path)
+        return Model.load(path)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'egnas' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    with uncollected():
+        return getattr(import_module(_LAZY[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -5,13 +5,11 @@ import signal
 import sys
 
 from egnas.cli.commands import app
-from egnas.core.collector import RARE_COLLECTIONS
 from egnas.core.errors import EgnasError, InputError
 from egnas.pipeline.progress import printable
 
 
 def main() -> None:
-    gc.set_threshold(RARE_COLLECTIONS)
     # Leaving by an exception lets the workers and the scratch files be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from egnas.cli.flags import with_flags
+from egnas.core.collector import uncollected
 from egnas.options import Delivery, Files, Limits, Machine, Meaning, Method, Prediction, Training
 from egnas.pipeline.progress import printable
 
@@ -80,9 +81,10 @@ def search(
     from egnas.executors.spawning import early_workers
 
     with early_workers(options):
-        from egnas.cli.live import showing_progress
-        from egnas.pipeline.search import run_search
-        from egnas.pipeline.settings import read_request
+        with uncollected():
+            from egnas.cli.live import showing_progress
+            from egnas.pipeline.search import run_search
+            from egnas.pipeline.settings import read_request
 
         request = read_request(graph, _given({**options, "out": out}))
         with showing_progress(request.settings.quiet) as progress:
@@ -182,8 +184,9 @@ def predict(
 
     A model for links takes --pairs or --top.
     """
-    from egnas.api.predict import predict_to_file
-    from egnas.cli.live import showing_progress
+    with uncollected():
+        from egnas.api.predict import predict_to_file
+        from egnas.cli.live import showing_progress
 
     with showing_progress(bool(options["quiet"])) as progress:
         predict_to_file(model, graph, _given(options), out, progress)

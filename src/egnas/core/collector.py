@@ -1,4 +1,21 @@
-"""Python's garbage collector, in the processes that are egnas's own."""
+"""Python's garbage collector, which would take a sixth of the time of a large import."""
 
-# Allocations between two collections. With Python's 700, they take a sixth of the imports' time.
-RARE_COLLECTIONS = 100_000
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For a block that makes many objects that all stay."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            if not gc.get_freeze_count():
+                # They become old at once, without being looked at.
+                gc.freeze()
+                gc.unfreeze()
+            gc.enable()

@@ -30,7 +30,6 @@ from egnas.data.graphs.pooling import Pooling
 from egnas.data.links.pairing import Pairing
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph, Stored
-from egnas.data.read.sources import read_graph
 from egnas.data.relations.relations import Relations
 
 # A weight this many times the mean is held there, so that sums stay finite in 32 bits.
@@ -98,6 +97,8 @@ class Encoding(Stored):
         self, graph: object = None, options: DataOptions | None = None, wants_labels: bool = False
     ) -> tuple[Graph, RawGraph]:
         """A graph of the kind that the model was trained on, and its ids, notes and drift."""
+        from egnas.data.read.sources import read_graph
+
         options = options or DataOptions()
         if options.directed and not self.directed:
             raise InputError("the model was trained without edge directions; leave out --directed")

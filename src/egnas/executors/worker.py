@@ -1,6 +1,5 @@
 """A local worker process: jobs come on its standard input, and results leave on its output."""
 
-import gc
 import os
 import pickle
 import shutil
@@ -16,7 +15,7 @@ from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 from egnas.backends.cpu import threads
-from egnas.core.collector import RARE_COLLECTIONS
+from egnas.core.collector import uncollected
 from egnas.executors.shared import SharedCount
 
 if TYPE_CHECKING:
@@ -30,8 +29,9 @@ def serve(inbox: SimpleQueue[Any], answers: IO[bytes]) -> None:
         # Should memory run out, Linux is to kill a worker, whose job can be tried again.
         Path("/proc/self/oom_score_adj").write_text("1000")
     # An early worker has nothing else to do until the data is read.
-    for module in ("estimators", "store.weights", "backends.cpu.kernels.jit"):
-        import_module(f"egnas.{module}")
+    with uncollected():
+        for module in ("estimators", "store.weights", "backends.cpu.kernels.jit"):
+            import_module(f"egnas.{module}")
     shared, store, device = pickle.loads(inbox.get())
     setup = shared.mapped()._replace(device=device)
     with threads.allowing(SharedCount(shared.path.with_name("threads")).get):
@@ -103,7 +103,6 @@ def _listen(requests: IO[bytes], inbox: SimpleQueue[Any]) -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(RARE_COLLECTIONS)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a plug-in prints must not get among the answers.
     os.dup2(2, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas import report
+from egnas.core.collector import uncollected
 from egnas.core.graph import Floats, stored_by_density
 from egnas.core.memory import MemoryPlan
 from egnas.core.profile import Profile
@@ -51,7 +52,8 @@ def check_writable(folder: RunFolder) -> None:
 def get_ready() -> None:
     """Import and compile what every delivery needs."""
     warm_up(baselines.PERCEPTRON)
-    import_module("scipy.optimize")
+    with uncollected():
+        import_module("scipy.optimize")
     for name in environment().list_templates(["html"]):
         environment().get_template(name)
 

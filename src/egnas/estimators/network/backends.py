@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Protocol
 
 from egnas.backends.cpu.kernels.ahead import compile_kernels
+from egnas.backends.cpu.kernels.compiler import jit
 from egnas.backends.devices import cards, check_device
 from egnas.core.devices import runs_triton
 from egnas.core.extras import require_torch
@@ -56,7 +57,7 @@ def prepare(device: str = "cpu", on_compile: Callable[[int, int], None] | None =
 
 def warm_up(genome: Genome) -> None:
     """Pay what only a process's first pass would, so that no timing and no deadline includes it."""
-    import_module("egnas.backends.cpu.kernels.jit")
+    jit()
     if genome.needs_torch:
         import_module("torch")
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -31,17 +31,22 @@ from egnas.nn.features import View
 
 class CpuBackend(HostBackend):
     def __init__(self, graph: Graph) -> None:
+        @cache
+        def order() -> np.ndarray | None:
+            """It takes as long as a few passes, so a prediction does without."""
+            return neighbourhoods(graph.adjacency) if graph.nodes >= FEWEST_NODES else None
+
         @lru_cache(KEPT_FIELDS if graph.nbytes <= CACHED_GRAPH_BYTES else 0)
         def cached_field(view: View, targets: bytes, depth: int, trains: bool) -> ReceptiveField:
-            keys = self._keys if trains and depth else None
+            keys = order() if trains and depth else None
             return receptive_field(view.of(graph), np.frombuffer(targets, np.int64), depth, keys)
 
-        self._graph, self._cached_field = graph, cached_field
+        self._graph, self._cached_field, self._order = graph, cached_field, order
 
     def learner(
         self, problem: Problem, genome: Genome, weights: Weights, batch_nodes: int | None = None
     ) -> "CpuLearner":
-        keys = self._keys if genome.reach else None
+        keys = self._order() if genome.reach else None
         if keys is not None:
             order = np.argsort(keys[problem.train.nodes], kind="stable")
             problem = replace(problem, train=problem.train.part(order))
@@ -68,12 +73,6 @@ class CpuBackend(HostBackend):
     ) -> ReceptiveField:
         view = View.for_genome(genome, weights)
         return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach, trains)
-
-    @cached_property
-    def _keys(self) -> np.ndarray | None:
-        """They take as long as a few passes, so a prediction does without."""
-        graph = self._graph
-        return neighbourhoods(graph.adjacency) if graph.nodes >= FEWEST_NODES else None
 
 
 class CpuLearner:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from llvmlite import binding as llvm
+
+from egnas.core.collector import uncollected
 
 CPU_FEATURES = os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
 
@@ -20,8 +22,10 @@ HAS_QUICK_MASKS = "+avx512f" in CPU_FEATURES
 Function: TypeAlias = Callable[..., Any]
 
 
-def _jit() -> Any:
-    return import_module(f"{__package__}.jit")
+@cache
+def jit() -> Any:
+    with uncollected():
+        return import_module(f"{__package__}.jit")
 
 
 class Lanes(int):
@@ -30,7 +34,7 @@ class Lanes(int):
     # Numba asks a value for its type under this name.
     @cached_property
     def _numba_type_(self) -> Any:
-        return _jit().types.literal(int(self))
+        return jit().types.literal(int(self))
 
 
 # Classes and heads are few, and would leave half of the longest register empty.
@@ -63,7 +67,7 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> Any:
-        return _jit().cached_dispatcher(self.function)
+        return jit().cached_dispatcher(self.function)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)
@@ -73,7 +77,7 @@ class _Helper:
     """What only kernels call. `maker` names the function of `jit.py` that gives its type."""
 
     def __init__(self, maker: str, function: Function, **options: Any) -> None:
-        self._make = lambda: getattr(_jit(), maker)(function, **options)
+        self._make = lambda: getattr(jit(), maker)(function, **options)
 
     @cached_property
     def _numba_type_(self) -> Any:
