@@ -26,23 +26,23 @@ from egnas.estimators import prepare
 NETWORKS = ("graphml", "gml", "gexf", "json", "net", "mtx", "sif")
 # By name: what writes the input, and its two sizes.
 READERS = {
-    "csv": (inputs.tables, 2000, 300_000),
-    "parquet": (partial(inputs.tables, suffix="parquet"), 2000, 300_000),
+    "csv": (inputs.tables, 2000, 100_000),
+    "parquet": (partial(inputs.tables, suffix="parquet"), 2000, 100_000),
     "xlsx": (partial(inputs.tables, suffix="xlsx"), 2000, 20_000),
-    "npz": (inputs.arrays, 2000, 300_000),
+    "npz": (inputs.arrays, 2000, 100_000),
     **{name: (partial(inputs.network, suffix=name), 2000, 20_000) for name in NETWORKS},
     "tu": (inputs.tu_graphs, 500, 10_000),
 }
 TASKS = {
-    "classes": (inputs.classes, 2000, 50_000, rivals.trees_on_nodes),
-    "numbers": (inputs.numbers, 2000, 50_000, rivals.trees_on_nodes),
+    "classes": (inputs.classes, 2000, 20_000, rivals.trees_on_nodes),
+    "numbers": (inputs.numbers, 2000, 20_000, rivals.trees_on_nodes),
     "several-labels": (inputs.several_labels, 2000, 20_000, rivals.trees_on_nodes),
     "time": (inputs.events, 2000, 20_000, rivals.trees_on_events),
     "database": (inputs.database, 2000, 20_000, rivals.trees_on_events),
     "links": (inputs.links, 1000, 10_000, rivals.trees_on_pairs),
     "molecules": (inputs.molecules, 300, 2000, rivals.trees_on_molecules),
 }
-COMMANDS, COMMAND_SIZES = ("resume", "predict", "report", "compare"), (2000, 50_000)
+COMMANDS, COMMAND_SIZES = ("resume", "predict", "report", "compare"), (2000, 20_000)
 ONE_EPOCH, FOUR = {"trials": 1, "epochs": 1}, {"trials": 4, "epochs": 100}
 
 

@@ -36,7 +36,7 @@ def tables(folder, size, suffix="csv"):
 def arrays(folder, size):
     nodes, edges = frames(size)
     x, y = nodes.filter(like="f").to_numpy(), nodes["label"].factorize()[0]
-    np.savez(folder / "graph.npz", x=x, y=y, edge_index=edges.to_numpy().T)
+    np.savez(folder / "graph.npz", x=x, y=y % 8, edge_index=edges.to_numpy().T)
     return {"graph": str(folder / "graph.npz")}
 
 

@@ -1,4 +1,4 @@
-"""Python's garbage collector, which would take a sixth of the time of a large import."""
+"""Python's garbage collector, which would take a sixth of the time of a large import or parse."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For a block that makes many objects that all stay."""
+    """For a block that makes many objects and little garbage."""
     was_on = gc.isenabled()
     gc.disable()
     try:

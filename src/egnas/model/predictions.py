@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from egnas.core.errors import InputError
 from egnas.core.formulas import escaped
@@ -58,7 +59,6 @@ def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
 
 
 def _write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> int:
-    import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
     rows, writer = 0, None
@@ -110,9 +110,19 @@ def write_text(parts: Iterable[pd.DataFrame], stream: IO[str], separator: str = 
             # The writer quotes a carriage return only if lines end in one; bare, it starts a row.
             if any("\r" in value for value in table[name] if isinstance(value, str)):
                 line_end = "\r\n"
+        for name in table.select_dtypes(np.float32):
+            safe[name] = pd.Series(_shortest_digits(table[name].to_numpy()), table.index, object)
         safe.to_csv(stream, sep=separator, header=not at, index=False, lineterminator=line_end)
         rows += len(table)
     return rows
+
+
+def _shortest_digits(values: np.ndarray) -> np.ndarray:
+    """Arrow takes a fraction of pandas' time for them, but leaves a whole number's ".0" out."""
+    digits = pa.array(values, from_pandas=True).cast(pa.string()).to_numpy(zero_copy_only=False)
+    is_whole = values == values.round()
+    digits[is_whole] = values[is_whole].astype(str)
+    return digits
 
 
 def _exact(values: np.ndarray) -> pd.Series:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from egnas.core.collector import uncollected
 from egnas.core.errors import InputError
 from egnas.data.cells import quoted
 from egnas.data.options import LINKS, DataOptions
@@ -173,7 +174,8 @@ def _read_file(path: Path, options: DataOptions, layout: Layout | None) -> RawGr
         return read_npz(file, options, layout)
     if suffix in NETWORK_READERS:
         _refuse(options, NOT_FOR_NETWORKS, str(path))
-        raw = read_network(NETWORK_READERS[suffix](file), options, layout)
+        with uncollected():
+            raw = read_network(NETWORK_READERS[suffix](file), options, layout)
         raw.notes += file.notes
         return raw
     if suffix or path.is_file():

@@ -132,19 +132,22 @@ class GraphColumns:
             self._blocks.clear()
             self._walks.clear()
 
-    def _block(self, genome: TableGenome, name: str, hops: int = 0) -> Floats:
-        key = name, hops, genome.ranks, self.graph.directed and genome.direction
+    def kept(self, key: object, make: Callable[[], Floats]) -> Floats:
         if key not in self._blocks:
-            makers: dict[str, Callable[[], Floats]] = {
-                "own": lambda: self._own(genome.ranks),
-                "mean": lambda: self._mean(genome, hops),
-                "extremes": lambda: self._extremes(genome),
-                "contrasts": lambda: self._mean(genome, 0) - self._block(genome, "mean", 1),
-                "structure": lambda: self._structure(genome),
-                "position": lambda: self.graph.positional_features,
-            }
-            self._blocks[key] = makers[name]()
+            self._blocks[key] = make()
         return self._blocks[key]
+
+    def _block(self, genome: TableGenome, name: str, hops: int = 0) -> Floats:
+        makers: dict[str, Callable[[], Floats]] = {
+            "own": lambda: self._own(genome.ranks),
+            "mean": lambda: self._mean(genome, hops),
+            "extremes": lambda: self._extremes(genome),
+            "contrasts": lambda: self._mean(genome, 0) - self._block(genome, "mean", 1),
+            "structure": lambda: self._structure(genome),
+            "position": lambda: self.graph.positional_features,
+        }
+        key = name, hops, genome.ranks, self.graph.directed and genome.direction
+        return self.kept(key, makers[name])
 
     def _substructures(self, width: int, rows: np.ndarray | slice) -> Floats:
         if not isinstance(self.graph, WholeGraphs):

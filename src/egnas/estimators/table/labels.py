@@ -5,6 +5,7 @@ from scipy import sparse
 
 from egnas.backends.cpu.kernels.compiler import Lanes
 from egnas.backends.cpu.kernels.propagation import hop
+from egnas.backends.cpu.pool import aligned_zeros
 from egnas.core.graph import Floats
 from egnas.core.problem import LABEL_GROUPS
 from egnas.estimators.table.columns import doublings
@@ -24,16 +25,16 @@ def spread(
 
     `groups` is 0 for a node without a label. Any other node hears nothing from its own group.
     """
-    known, distances = np.flatnonzero(groups), doublings(hops)
-    shown = (groups[known, None] != np.arange(_LANES)) * np.float32(_LANES - 1) / (_LANES - 2)
-    shown[:, 0] = 1
+    lanes, distances = np.arange(_LANES), doublings(hops)
+    by_group = (lanes[:, None] != lanes) * np.float32(_LANES - 1) / (_LANES - 2)
+    by_group[:, 0], by_group[0] = 1, 0
+    shown = by_group.take(groups, axis=0)
     edges = walk.indptr.astype(np.uint32), walk.indices.astype(np.uint32), walk.data[:, None].copy()
-    out = np.empty((len(rows), values.shape[1], len(distances)), np.float32)
-    now, after = np.empty((2, 1, len(groups), _LANES), np.float32)
+    out = np.zeros((len(rows), values.shape[1], len(distances)), np.float32)
+    now, after = aligned_zeros((2, 1, len(groups), _LANES))
     places = rows * int(_LANES) + groups[rows]
-    for column in range(values.shape[1]):
-        now[:] = 0
-        now[0, known] = values[known, column, None] * shown
+    for column in np.flatnonzero(values.any(axis=0)):
+        np.multiply(values[:, column, None], shown, out=now[0])
         for step in range(1, distances[-1] + 1):
             staying = 0.5 * (step >= LAZY_FROM)
             hop(*edges, now, 1 - staying, now, staying, _LANES, after)

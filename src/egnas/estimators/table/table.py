@@ -1,6 +1,7 @@
 """A genome's whole table: graph columns, then label means, then a linear model's answers."""
 
 from functools import cached_property
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -150,7 +151,13 @@ class Table:
 
     @cached_property
     def _spread_labels(self) -> Floats:
-        return self._spread(np.hstack([self._marks, self._shown[:, learnt_outputs(self._task)]]))
+        """They are the same for all candidates of a fold that walk as far, and as they do."""
+        values = np.hstack([self._marks, self._shown[:, learnt_outputs(self._task)]])
+        digest = blake2b(
+            b"".join(e.tobytes() for e in (values, self._groups, self._nodes))
+        ).digest()
+        key = digest, self._genome.direction, self._genome.label_hops
+        return self._columns.kept(key, lambda: self._spread(values))
 
     def _spread(self, values: Floats) -> Floats:
         walk = self._columns.graph.earlier

@@ -8,7 +8,8 @@ from egnas.data.read.formats.network import Attributes, Network, network_of
 def read(file: File) -> Network:
     text = file.text()
     # Names may hold spaces only in a file with tabs.
-    lines = (line.split("\t" if "\t" in text else None) for line in text.splitlines())
+    separator = "\t" if "\t" in text else None
+    lines = (line.split(separator) for line in text.splitlines())
     rows = [[cell.strip() for cell in line if cell.strip()] for line in lines]
     if short := [number for number, row in enumerate(rows, start=1) if len(row) == 2]:
         raise InputError(f"{file}, line {short[0]}: expected a node, a kind of edge and a target")
