@@ -89,7 +89,7 @@ def database(folder, size):
     with closing(sqlite3.connect(folder / "bank.db")) as connection:
         accounts.to_sql("accounts", connection, index=False)
         payments.to_sql("payments", connection, index=False)
-    return {"tables": str(folder / "bank.db"), "label": "accounts.is_fraud"}
+    return {"tables": str(folder / "bank.db"), "entity": "accounts", "label": "is_fraud"}
 
 
 def links(folder, size):

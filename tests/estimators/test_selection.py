@@ -1,6 +1,7 @@
 """The steady rule, and the hurdle and warm-up that `auto` sets beside it."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from engine_cases import CLASSES, awkward_problem, genome
 
 from egnas.core.job import Job
 from egnas.estimators import Trainer
+from egnas.estimators.network.epochs import fit_epochs
 from egnas.estimators.network.objective import Schedule
-from egnas.estimators.network.selection import SteadyRule
+from egnas.estimators.network.selection import LossRule, SteadyRule
 
 PROBLEM = awkward_problem()
 LABELS = PROBLEM.validation.labels
@@ -64,3 +66,26 @@ def test_a_warm_up_shortens_the_first_step():
         return np.abs(weights["layers.1.bias"]).max()
 
     assert first_step(9) == pytest.approx(first_step(0) / 10, rel=1e-3)
+
+
+def test_a_tiny_gain_is_kept_but_is_no_progress():
+    rule = LossRule(PROBLEM)
+    for epoch in range(1, 11):
+        rule.is_best(epoch, logits(1))
+    assert rule.is_best(11, logits(1.0002)) and rule.progressed_at < 11
+    assert rule.is_best(12, logits(1.2)) and rule.progressed_at == 12
+
+
+@pytest.mark.parametrize("stops_at, last", [(None, [23]), (22, [22])])
+def test_a_stride_passes_over_no_epoch_that_decides(stops_at, last):
+    steps, validated = [], []
+    learner = SimpleNamespace(
+        step=lambda noise, _: steps.append(noise.epoch),
+        validation_logits=lambda: (validated.append(steps[-1]), logits(steps[-1] / 10))[1],
+        keep=lambda: None,
+        kept=dict,
+    )
+    job = replace(JOB, epochs=23, stride=4, settled=13, hurdle=(18, -9.0))
+    fitted = fit_epochs([learner], PROBLEM, job, 0, lambda: steps[-1] == stops_at)
+    assert validated == [*range(1, 11), 12, 13, 16, 18, 20, *last]
+    assert fitted.best.epoch == fitted.epochs == last[0]

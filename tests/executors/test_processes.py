@@ -13,10 +13,14 @@ import numpy as np
 import process_cases
 import psutil
 import pytest
+from engine_cases import awkward_problem, genome
 from process_cases import is_gone, searching_endlessly
 from search_cases import QUICK, journal, tables, without_clock
 
 import egnas
+from egnas.core.job import Job
+from egnas.executors.base import Setup
+from egnas.executors.local import LocalExecutor
 from egnas.executors.shared import Shared
 from egnas.store.folder import RunFolder
 
@@ -116,6 +120,26 @@ def test_workers_are_light_and_do_not_outlive_a_killed_parent(endless_search):
     endless_search.kill()
     wait_until(lambda: all(map(is_gone, workers)), seconds=10)
     assert not scratch.exists()
+
+
+def test_the_running_jobs_share_the_cores():
+    with LocalExecutor(Setup(awkward_problem(), "cpu", 0), 4, 0, None, cores=4) as executor:
+        threads = []
+        for at in range(3):
+            executor.submit(Job(at, genome(), 10**9))
+            threads.append(executor._threads.get())
+        assert threads == [4, 2, 1]
+        for worker in executor._alive[1:]:
+            worker.kill()
+        wait_until(lambda: executor._threads.get() == 4)
+
+
+def test_early_workers_that_get_no_job_are_ended():
+    before = psutil.Process().children()
+    with pytest.raises(egnas.InputError):
+        egnas.search(nodes="absent.csv", edges="edges.csv")
+    egnas.search("digits", strategy="gcn", epochs=1, quiet=True)
+    assert psutil.Process().children() == before
 
 
 def test_killed_workers_change_nothing(endless_search):

@@ -49,6 +49,26 @@ def test_recipes_come_first_and_children_after():
     assert all(job.parents for job in jobs[len(known) :])
 
 
+WORDS = replace(PROFILE, features=2000, entries=20, label_rate=0.05)
+
+
+def test_a_short_search_on_words_begins_with_networks_that_teach_themselves():
+    first = jobs_of(make(WORDS, genes={}, time=5), count=3)[:3]
+    assert all(job.genome.consistency and job.stride > 1 for job in first)
+    plain = jobs_of(make(WORDS, genes={}, time=5, quick_start=False), count=3)[:3]
+    assert [job.genome.estimator for job in plain] == ["trees", "perceptron", "network"]
+
+
+def test_where_labels_are_many_the_first_network_reads_them():
+    assert jobs_of(make(time=10))[0].genome.label_input
+    assert not jobs_of(make(time=10, quick_start=False))[0].genome.label_input
+
+
+def test_only_a_short_search_hurries_its_trees():
+    rates = [jobs_of(make(genes={}, time=time))[0].genome.learning_rate for time in (10, 60)]
+    assert rates == [0.05, 0.02]
+
+
 def test_only_a_candidate_that_was_still_improving_goes_on_and_only_once():
     continued = [job.parents[0] for job in continuations(still_improving=True)]
     assert 0 < len(continued) == len(set(continued))
