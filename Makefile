@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-scale paper check-faults check-install
+.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-breadth bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -77,6 +77,9 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.speed.workers
 	$(BIN)/python -m benchmarks.speed.startup
 	$(BIN)/python -m benchmarks.scale.memory
+
+bench-breadth: $(READY)
+	$(BIN)/python -m benchmarks.speed.breadth $(PEER)
 
 bench-accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy.classes $(if $(HETEROPHILY),--heterophily $(HETEROPHILY))

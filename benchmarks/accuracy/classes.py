@@ -17,15 +17,15 @@ HETEROPHILY = {"chameleon_filtered": [], "minesweeper": ["--metric", "roc-auc"]}
 METHODS = {"auto": [], "random": ["--strategy", "random", "--space", "wide"]}
 
 
-def cells(seeds, heterophily):
+def cells(seeds, heterophily, seconds):
     """Each (method, seconds, graph, seed). A seed ends before the next begins."""
     graphs = [*PLANETOID, *(HETEROPHILY if heterophily else ())]
     rows = [("auto", graph) for graph in graphs] + [("optuna", graph) for graph in PLANETOID]
     rows += [("random", graph) for graph in PLANETOID[:2]]
-    yield from ((method, 60, graph, seed) for seed in range(seeds) for method, graph in rows)
+    yield from ((method, seconds, graph, seed) for seed in range(seeds) for method, graph in rows)
     # Its test parts are small, so it takes all its published splits.
     yield from (
-        ("auto", 60, "chameleon_filtered", split) for split in range(10 * bool(heterophily))
+        ("auto", seconds, "chameleon_filtered", split) for split in range(10 * bool(heterophily))
     )
 
 
@@ -74,12 +74,13 @@ def main():
     parser.add_argument("--heterophily", type=Path, help="the folder of the two .npz graphs")
     parser.add_argument("--methods", nargs="+", default=[*METHODS, "optuna"])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--time", type=int, default=60, help="in seconds")
     parser.add_argument("--results", type=Path, default=Path("runs/accuracy.jsonl"))
     arguments = parser.parse_args()
     arguments.results.parent.mkdir(parents=True, exist_ok=True)
     arguments.results.touch()
     records = [*map(json.loads, arguments.results.read_text().splitlines())]
-    for cell in cells(arguments.seeds, arguments.heterophily):
+    for cell in cells(arguments.seeds, arguments.heterophily, arguments.time):
         if cell[0] in arguments.methods and list(cell) not in [each["cell"] for each in records]:
             print("Running", *cell, file=sys.stderr)
             records.append({"cell": list(cell), **run(*cell, arguments.heterophily)})

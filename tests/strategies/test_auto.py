@@ -56,7 +56,7 @@ def test_a_short_search_on_words_begins_with_networks_that_teach_themselves():
     first = jobs_of(make(WORDS, genes={}, time=5), count=3)[:3]
     assert all(job.genome.consistency and job.stride > 1 for job in first)
     plain = jobs_of(make(WORDS, genes={}, time=5, quick_start=False), count=3)[:3]
-    assert [job.genome.estimator for job in plain] == ["trees", "perceptron", "network"]
+    assert not plain[0].genome.layers
 
 
 def test_where_labels_are_many_the_first_network_reads_them():

@@ -9,6 +9,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from egnas.backends.cpu.kernels.ahead import compile_kernels
+from egnas.backends.cpu.kernels.cache import cache_folder
 from egnas.backends.devices import check_device
 from egnas.backends.plugins import ADDITIONS
 from egnas.core.devices import is_cuda
@@ -58,6 +59,10 @@ def load_and_prepare(
         compile_kernels(workers, progress.compiling)
         # Compiling happens once on a machine, and should not make that one search a worse one.
         budget.started += time.monotonic() - began
+    elif not cache_folder().exists():
+        progress.note(
+            "Compiling kernels for this machine as they are needed; later runs reuse them."
+        )
     if dataset.encoding.pairing:
         progress.note(f"Making the features of {dataset.problem.graph.nodes:,} pairs.")
         return with_pair_features(dataset, machine.default_threads(request.settings.workers))

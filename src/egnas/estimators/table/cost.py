@@ -43,7 +43,7 @@ def cost(
     if 4 * whole.nodes * (width - genome.substructures) > KEPT_BYTES:
         table += (CELL * whole.nodes + GATHERED * whole.edges) * width // profile.folds
     size = parameters(genome, profile.features, profile.outputs)
-    memory = 4 * width * (whole.nodes + 3 * rows) + 128 * whole.nodes + 24 * whole.edges
+    memory = 4 * width * (whole.nodes + 3 * rows) + 192 * whole.nodes + 24 * whole.edges
     memory += 40 * width**2 * bool(solving)
     if isinstance(genome, Trees):
         trees, leaves = learnt * ROUNDS_PER_EPOCH, min(genome.leaves, rows / genome.smallest_leaf)

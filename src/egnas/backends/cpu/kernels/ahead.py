@@ -30,6 +30,16 @@ def compile_kernels(cores: int = 1, on_compile: Callable[[int, int], None] | Non
     """Fill the cache, unless it is full."""
     if (finished := cache_folder() / "finished").exists():
         return
+    from filelock import FileLock
+
+    # All the workers of a cluster's node come here at once.
+    with FileLock(cache_folder() / "ahead.lock"):
+        if not finished.exists():
+            _compile_all(cores, on_compile)
+            finished.touch()
+
+
+def _compile_all(cores: int, on_compile: Callable[[int, int], None] | None) -> None:
     variants, count = declared_variants(), min(cores, MOST_PROCESSES)
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     with ExitStack() as helpers:
@@ -43,7 +53,6 @@ def compile_kernels(cores: int = 1, on_compile: Callable[[int, int], None] | Non
             dispatcher.compile(types)
             if on_compile:
                 on_compile(done, len(variants))
-    finished.touch()
 
 
 if __name__ == "__main__":
