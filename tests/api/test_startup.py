@@ -33,3 +33,22 @@ def test_a_kernel_is_compiled_alone_and_then_loads_without_the_compiler(tmp_path
     assert output_of(CALL, NUMBA_CACHE_DIR=str(tmp_path)) == ["15.0", "True"]
     assert len([*tmp_path.rglob("*.nbc")]) == 1
     assert output_of(CALL, NUMBA_CACHE_DIR=str(tmp_path)) == ["15.0", "False"]
+
+
+INTERRUPTED = """
+import os, signal, numpy
+from numba.core.codegen import CPUCodeLibrary as Library
+from egnas.backends.cpu.kernels.products import weighted_sum
+signal.signal(signal.SIGINT, signal.default_int_handler)
+hook = Library._object_compiled_hook
+Library._object_compiled_hook = lambda *given: (os.kill(os.getpid(), signal.SIGINT), hook(*given))
+x = numpy.ones(3, "f4")
+try:
+    weighted_sum(x, x, 2.0, 3.0, x)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_ctrl_c_within_the_compiler_is_heard(tmp_path):
+    assert output_of(INTERRUPTED, NUMBA_CACHE_DIR=str(tmp_path)) == ["interrupted"]

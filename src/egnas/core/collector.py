@@ -8,14 +8,15 @@ from contextlib import contextmanager
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For a block that makes many objects and little garbage."""
-    was_on = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
-            if not gc.get_freeze_count():
-                # They become old at once, without being looked at.
-                gc.freeze()
-                gc.unfreeze()
-            gc.enable()
+        if not gc.get_freeze_count():
+            # They become old at once, without being looked at.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()

@@ -16,7 +16,7 @@ MOST_THREADS = 8
 
 class _State(threading.local):
     count: Callable[[], int] = staticmethod(lambda: 1)
-    # What helpers have worked for this thread, less what it has spent on loading kernels.
+    # What helpers have worked for this thread.
     seconds = 0.0
 
 
@@ -58,18 +58,8 @@ def shared(work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
 
 
 def working_seconds() -> float:
-    """A clock of this thread's work, as if it had had no helper and no kernel to load."""
+    """A clock of this thread's work, as if it had had no helper."""
     return time.thread_time() + _state.seconds
-
-
-def off_the_clock(work: Callable[[Any], T]) -> Callable[[Any], T]:
-    def untimed(argument: Any) -> T:
-        began = time.thread_time()
-        found = work(argument)
-        _state.seconds -= time.thread_time() - began
-        return found
-
-    return untimed
 
 
 def _next(waiting: deque[T]) -> T | None:

@@ -1,6 +1,8 @@
 """Numba's side of the kernels: their types, and their way into and out of the cache."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 from typing import Any, get_type_hints
 
@@ -10,7 +12,6 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from egnas.backends.cpu import threads
 from egnas.backends.cpu.kernels import instructions
 from egnas.backends.cpu.kernels.cache import cache_folder
 from egnas.backends.cpu.kernels.compiler import Function, Lanes
@@ -41,7 +42,7 @@ def cached_dispatcher(function: Function) -> Any:
         dispatcher._cache = _QuickCache(function)
     finally:
         numba.config.CACHE_DIR = others
-    dispatcher.compile = threads.off_the_clock(dispatcher.compile)
+    dispatcher.compile = partial(_on_a_thread, dispatcher.compile)
     # Or each call would work out the type of a named tuple again.
     for example in itertools.chain(*_examples(function)):
         if isinstance(example, tuple):
@@ -63,6 +64,12 @@ def helper_type(function: Function, **options: Any) -> types.Type:
 
 def operation_type(function: Function) -> types.Type:
     return cpu_target.typing_context.resolve_value_type(getattr(instructions, function.__name__))
+
+
+def _on_a_thread(work: Function, signature: Any) -> Any:
+    """LLVM's callbacks would swallow a Ctrl-C. The caller's own clock also stands still."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work, signature).result()
 
 
 def _examples(function: Function) -> list[tuple[Any, ...]]:
