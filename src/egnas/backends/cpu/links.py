@@ -41,6 +41,10 @@ def side_by_side(tape: Tape, *parts: Value) -> Value:
 
 
 def _pass_back(pool: Pool, value: Value, gradient: np.ndarray, share: float) -> None:
+    if value.has_gradient and value.gradient.flags.c_contiguous:
+        own = value.gradient[: len(gradient)].ravel()
+        weighted_sum(own, gradient.ravel(), 1.0, float(share), own)
+        return
     padded = pool.empty(*value.data.shape)
     np.multiply(gradient, share, out=padded[: len(gradient)])
     padded[len(gradient) :] = 0

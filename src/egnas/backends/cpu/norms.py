@@ -10,6 +10,7 @@ from egnas.backends.cpu.parameters import Parameter
 from egnas.backends.cpu.tape import Tape, Value
 
 MOMENTUM = 0.1
+_GUESSING_ROWS = 32
 
 
 def without_norm(tape: Tape, x: Value, parameters: Mapping[str, Parameter], kind: int) -> Value:
@@ -25,7 +26,7 @@ def by_layer(tape: Tape, x: Value, parameters: Mapping[str, Parameter], kind: in
 
     def backward() -> None:
         dense.activate_backward(tape, out, bias, kind)
-        gain_gradient = _column_products(out.gradient, zero, x.data, zero)
+        gain_gradient = _column_products(out.gradient, zero, x.data, zero)[0]
         norms.standardise_rows_backward(x.data, scales, gain.data, out.gradient)
         tape.learn(gain, gain_gradient)
         x.receive(out.gradient)
@@ -39,8 +40,10 @@ def by_batch(tape: Tape, x: Value, parameters: Mapping[str, Parameter], kind: in
     running = parameters["running_mean"], parameters["running_variance"]
     mean, variance = (each.data for each in running)
     if tape.step:
-        mean = np.ones(rows, np.float32) @ x.data / rows
-        variance = _column_products(x.data, mean, x.data, mean) / rows
+        # Around a guess at the mean, one pass gives both moments and loses no digits.
+        guess = x.data[:: rows // _GUESSING_ROWS + 1].mean(axis=0)
+        squares, offset = _column_products(x.data, guess, x.data, guess) / rows
+        mean, variance = guess + offset, (squares - offset * offset).clip(0)
         for each, seen in zip(running, (mean, variance), strict=True):
             current, new = each.advance()
             new[:] = current + MOMENTUM * (seen - current)
@@ -50,7 +53,9 @@ def by_batch(tape: Tape, x: Value, parameters: Mapping[str, Parameter], kind: in
 
     def backward() -> None:
         bias_gradient = dense.activate_backward(tape, out, bias, kind)
-        gain_gradient = _column_products(out.gradient, np.zeros_like(mean), x.data, mean) * inverse
+        gain_gradient = (
+            _column_products(out.gradient, np.zeros_like(mean), x.data, mean)[0] * inverse
+        )
         shifts = bias_gradient / rows, gain_gradient * inverse / rows
         norms.standardise_columns_backward(x.data, mean, *shifts, scale, out.gradient)
         tape.learn(gain, gain_gradient)
@@ -61,6 +66,6 @@ def by_batch(tape: Tape, x: Value, parameters: Mapping[str, Parameter], kind: in
 
 
 def _column_products(*operands: np.ndarray) -> np.ndarray:
-    sums = np.zeros_like(operands[1])
+    sums = np.zeros((2, len(operands[1])), np.float32)
     norms.column_products(*operands, sums)
     return sums

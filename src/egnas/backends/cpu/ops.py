@@ -10,7 +10,7 @@ from egnas.backends.cpu import dense, links
 from egnas.backends.cpu.bridge import through_torch
 from egnas.backends.cpu.inputs import Block, ReceptiveField, SparseFeatures
 from egnas.backends.cpu.parameters import Parameter
-from egnas.backends.cpu.products import add_product, multiply
+from egnas.backends.cpu.products import add_product, mix_with_product, multiply
 from egnas.backends.cpu.projection import as_heads, as_matrix, project_sparse
 from egnas.backends.cpu.propagation import propagate
 from egnas.backends.cpu.tape import Tape, Value
@@ -28,7 +28,7 @@ class _SparseInput(NamedTuple):
 
 
 class _Deferred(NamedTuple):
-    """A product that waits for a sum, or for the messages, which may leave far fewer rows."""
+    """A product that waits for the next step, which may take it in for less."""
 
     x: Value
     weight: Parameter
@@ -67,9 +67,7 @@ class CpuOps:
     def product(self, layer: BuiltLayer, x: Value | _SparseInput, weight: str) -> Value | _Deferred:
         if isinstance(x, _SparseInput):
             return project_sparse(self._tape, *x, layer.parameters[weight])
-        if weight != "weight" or (not x.needs_gradient and _passes_first(layer, x)):
-            return _Deferred(x, layer.parameters[weight])
-        return multiply(self._tape, x, layer.parameters[weight])
+        return _Deferred(x, layer.parameters[weight])
 
     def add(
         self,
@@ -79,17 +77,19 @@ class CpuOps:
         shares: tuple[float, float] = (1.0, 1.0),
         in_place: bool = False,
     ) -> Value:
-        tape, x = self._tape, multiply(self._tape, *x) if isinstance(x, _Deferred) else x
+        if isinstance(x, _Deferred) and x.x is earlier:
+            return mix_with_product(self._tape, *x, shares)
+        tape, x = self._tape, self._computed(x)
         if isinstance(earlier, _Deferred):
             assert in_place and shares == (1, 1)
             return add_product(tape, as_matrix(tape, x), *earlier)
         return links.add(tape, as_matrix(tape, x), as_matrix(tape, earlier), shares, in_place)
 
     def messages(self, layer: BuiltLayer, x: Value | _Deferred) -> Value:
-        if isinstance(x, _Deferred):
+        if isinstance(x, _Deferred) and _passes_first(layer, x.x):
             return multiply(self._tape, self.messages(layer, x.x), x.weight)
         tape, block, genes = self._tape, next(self.blocks), layer.genes
-        z, attention = as_heads(tape, x, genes.heads), ATTENTIONS[genes.attention]
+        z, attention = as_heads(tape, self._computed(x), genes.heads), ATTENTIONS[genes.attention]
         weights = attention.fast(tape, block, z, layer.parameters)
         if not attention.by_degree:
             if tape.noise and genes.dropout:
@@ -102,15 +102,22 @@ class CpuOps:
             weights = dense.scale_rows(tape, weights, block.inflation)
         return aggregation.fast(tape, block, z, weights, layer.parameters)
 
-    def hops(self, layer: BuiltLayer, x: Value) -> Value:
+    def hops(self, layer: BuiltLayer, x: Value | _Deferred) -> Value:
         blocks = [*islice(self.blocks, layer.genes.hops)]
-        return propagate(self._tape, as_heads(self._tape, x, 1), blocks, layer.genes.hop_shares())
+        return propagate(
+            self._tape, as_heads(self._tape, self._computed(x), 1), blocks, layer.genes.hop_shares()
+        )
 
-    def average_heads(self, layer: BuiltLayer, x: Value) -> Value:
-        return dense.average_heads(self._tape, as_matrix(self._tape, x), layer.genes.heads)
+    def average_heads(self, layer: BuiltLayer, x: Value | _Deferred) -> Value:
+        return dense.average_heads(
+            self._tape, as_matrix(self._tape, self._computed(x)), layer.genes.heads
+        )
 
-    def activate(self, layer: BuiltLayer, x: Value) -> Value:
-        return activate(self._tape, layer, x)
+    def activate(self, layer: BuiltLayer, x: Value | _Deferred) -> Value:
+        return activate(self._tape, layer, self._computed(x))
+
+    def _computed(self, x: Value | _Deferred) -> Value:
+        return multiply(self._tape, *x) if isinstance(x, _Deferred) else x
 
 
 def _passes_first(layer: BuiltLayer, features: Value) -> bool:
@@ -118,7 +125,7 @@ def _passes_first(layer: BuiltLayer, features: Value) -> bool:
     genes = layer.genes
     is_linear = genes.attention in ("gcn", "const") and genes.aggregation in ("sum", "mean")
     is_narrow = features.data.shape[1] <= layer.parameters["weight"].data.shape[1]
-    return is_linear and is_narrow and genes.heads == 1
+    return is_linear and is_narrow and genes.heads == 1 and not features.needs_gradient
 
 
 def activate(tape: Tape, layer: BuiltLayer, x: Value) -> Value:

@@ -57,7 +57,7 @@ def multiply(
     def backward() -> None:
         if bias:
             activate_backward(tape, out, bias, RELU if rectifies else LINEAR)
-        _pass_back(tape, x, weight, out.gradient)
+        tape.learn(weight, _pass_back(tape.pool, x, weight.data, out.gradient))
 
     tape.on_backward(backward)
     return out
@@ -68,22 +68,32 @@ def add_product(tape: Tape, total: Value, x: Value, weight: Parameter) -> Value:
     out = Value(_Product(tape.pool, weight.data).of(x.data[: len(total.data)], total.data, True))
 
     def backward() -> None:
-        _pass_back(tape, x, weight, out.gradient)
+        tape.learn(weight, _pass_back(tape.pool, x, weight.data, out.gradient))
         total.receive(out.gradient)
 
     tape.on_backward(backward)
     return out
 
 
-def _pass_back(tape: Tape, x: Value, weight: Parameter, gradient: np.ndarray) -> None:
-    """`gradient` is that of the first rows of `x @ weight`."""
-    pool, rows = tape.pool, len(gradient)
+def mix_with_product(tape: Tape, x: Value, weight: Parameter, shares: tuple[float, float]) -> Value:
+    """So much of `x @ weight` and so much of `x`, as one product."""
+    mixed = shares[0] * weight.data + shares[1] * np.eye(len(weight.data), dtype=np.float32)
+    out = Value(_Product(tape.pool, mixed).of(x.data))
+    tape.on_backward(
+        lambda: tape.learn(weight, shares[0] * _pass_back(tape.pool, x, mixed, out.gradient))
+    )
+    return out
+
+
+def _pass_back(pool: Pool, x: Value, weight: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """`gradient` is that of the first rows of `x @ weight`. It gives that of `weight`."""
+    rows = len(gradient)
     if x.needs_gradient:
         if not (adds := x.has_gradient):
             x.receive(pool.empty(*x.data.shape))
             x.gradient[rows:] = 0
-        _Product(pool, weight.data.T).of(gradient, x.gradient[:rows], adds)
-    tape.learn(weight, _weight_gradient(pool, x.data[:rows], gradient))
+        _Product(pool, weight.T).of(gradient, x.gradient[:rows], adds)
+    return _weight_gradient(pool, x.data[:rows], gradient)
 
 
 def perceptron(

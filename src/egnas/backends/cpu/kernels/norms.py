@@ -61,19 +61,21 @@ def standardise_rows_backward(
 
 @split("a", sums="out")
 def column_products(
-    a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Row, part: int, parts: int
+    a: Matrix, a_centre: Row, b: Matrix, b_centre: Row, out: Matrix, part: int, parts: int
 ) -> None:
-    """Add each column's sum of (a − a_centre) · (b − b_centre) to `out`."""
+    """Add up each column's (a − a_centre) · (b − b_centre), and below it the first factor."""
     rows, width = a.shape
     for first in steps_of(rows, _BLOCK, part, parts):
         for column in range(0, width, LANES):
-            left, summed = width - column, filled(0, LANES)
+            left, summed, alone = width - column, filled(0, LANES), filled(0, LANES)
             a_shift = load_first(a_centre, column, LANES, left)
             b_shift = load_first(b_centre, column, LANES, left)
             for row in range(first, min(first + _BLOCK, rows)):
                 centred = load_first(a, (row, column), LANES, left) - a_shift
                 summed += centred * (load_first(b, (row, column), LANES, left) - b_shift)
-            store_first(out, column, load_first(out, column, LANES, left) + summed, left)
+                alone += centred
+            store_first(out, (0, column), load_first(out, (0, column), LANES, left) + summed, left)
+            store_first(out, (1, column), load_first(out, (1, column), LANES, left) + alone, left)
 
 
 @split("x")
