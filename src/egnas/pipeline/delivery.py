@@ -10,12 +10,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from egnas import report
+from egnas.backends.cpu.kernels.ahead import are_compiled
 from egnas.core.collector import uncollected
 from egnas.core.graph import Floats, stored_by_density
-from egnas.core.memory import MemoryPlan
+from egnas.core.job import Job
+from egnas.core.memory import CACHED_GRAPH_BYTES, MemoryPlan
+from egnas.core.problem import Problem
 from egnas.core.profile import Profile
 from egnas.data import Dataset
-from egnas.estimators import warm_up
+from egnas.estimators import Trainer, warm_up
 from egnas.estimators.known_labels import PASSES, KnownLabels
 from egnas.model import baselines, links
 from egnas.model import file as model_file
@@ -49,9 +52,12 @@ def check_writable(folder: RunFolder) -> None:
     )
 
 
-def get_ready() -> None:
+def get_ready(problem: Problem) -> None:
     """Import and compile what every delivery needs."""
     warm_up(baselines.PERCEPTRON)
+    if not are_compiled() and problem.graph.nbytes <= CACHED_GRAPH_BYTES:
+        # One epoch compiles the baseline's kernels, while the workers compile theirs.
+        Trainer(problem).train(Job(0, baselines.PERCEPTRON, 1), 0)
     with uncollected():
         import_module("scipy.optimize")
     for name in environment().list_templates(["html"]):

@@ -160,7 +160,7 @@ def _evolve(
     noted: set[str] = set()
     with ThreadPoolExecutor(1) as background:
         # This process is idle now, and will be short of time when it delivers.
-        background.submit(get_ready)
+        background.submit(get_ready, problem)
         for done, trial in enumerate(coordinator.run(), start=1):
             background.submit(warm_up, trial.job.genome)
             fittest = max(leaderboard.finalists, key=lambda each: each.fitness, default=None)

@@ -72,7 +72,11 @@ class CpuBackend(HostBackend):
         self, genome: Genome, weights: Weights, targets: np.ndarray, trains: bool = True
     ) -> ReceptiveField:
         view = View.for_genome(genome, weights)
-        return self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach, trains)
+        field = self._cached_field(view, targets.astype(np.int64).tobytes(), genome.reach, trains)
+        if any(layer.hops or layer.attention == "gcn" for layer in genome.layers):
+            # Now, while the other field is being made on another thread.
+            _ = field.blocks[0].gcn_weights
+        return field
 
 
 class CpuLearner:

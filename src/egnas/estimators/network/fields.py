@@ -99,4 +99,6 @@ def _rows(matrix: sparse.csr_array | np.ndarray, nodes: np.ndarray) -> sparse.cs
     """A prediction reads every row in order, and needs no copy. Kernels take no read-only ones."""
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     is_all = len(nodes) == matrix.shape[0] and (np.diff(nodes) == 1).all()
-    return matrix if is_all and values.flags.writeable else matrix[nodes]
+    if is_all and values.flags.writeable:
+        return matrix
+    return matrix.take(nodes, axis=0) if isinstance(matrix, np.ndarray) else matrix[nodes]

@@ -26,17 +26,21 @@ def declared_variants() -> list[tuple[Any, tuple[Any, ...]]]:
     return [(each.compiled, types) for each in kernels for types in signatures(each.function)]
 
 
+def are_compiled() -> bool:
+    return (cache_folder() / "finished").exists()
+
+
 def compile_kernels(cores: int = 1, on_compile: Callable[[int, int], None] | None = None) -> None:
     """Fill the cache, unless it is full."""
-    if (finished := cache_folder() / "finished").exists():
+    if are_compiled():
         return
     from filelock import FileLock
 
     # All the workers of a cluster's node come here at once.
     with FileLock(cache_folder() / "ahead.lock"):
-        if not finished.exists():
+        if not are_compiled():
             _compile_all(cores, on_compile)
-            finished.touch()
+            (cache_folder() / "finished").touch()
 
 
 def _compile_all(cores: int, on_compile: Callable[[int, int], None] | None) -> None:
