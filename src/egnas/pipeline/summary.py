@@ -26,6 +26,8 @@ class Outcome(NamedTuple):
     # For every node: the answers of the model, and of the baseline that sees no edge.
     expected: Floats
     no_graph: Floats | None
+    # What the model relies on, best first; None if there was no time to measure it.
+    importance: list[dict[str, Any]] | None = None
 
 
 def summary_of(
@@ -69,6 +71,7 @@ def summary_of(
             task.baseline: _baseline_scores(dataset),
             "no_graph": None if no_graph is None else _scores(no_graph, dataset),
         },
+        "importance": outcome.importance or [],
         "settings": settings.model_dump(mode="json", exclude={"out", "quiet", "address"}),
         "data": dataset.summary.to_dict(),
         "seconds": round(budget.elapsed(), 3),
