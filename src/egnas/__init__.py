@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from egnas.api.search import resume, search
     from egnas.backends.plugins import add_activation, add_aggregation, add_attention
     from egnas.model.model import Model
+    from egnas.model.scorer import Scorer
     from egnas.pipeline.run import Run
     from egnas.strategies.catalogue import add_strategy
     from egnas.strategies.phased import Phased
@@ -22,6 +23,7 @@ __all__ = [
     "Model",
     "Phased",
     "Run",
+    "Scorer",
     "add_activation",
     "add_aggregation",
     "add_attention",
@@ -37,6 +39,7 @@ _LAZY = {
     "Model": "egnas.model.model",
     "Phased": "egnas.strategies.phased",
     "Run": "egnas.pipeline.run",
+    "Scorer": "egnas.model.scorer",
     "add_strategy": "egnas.strategies.catalogue",
     "compare": "egnas.api.compare",
     **dict.fromkeys(["resume", "search"], "egnas.api.search"),

@@ -1,9 +1,10 @@
 """Molecules from SMILES, by RDKit. It imports little, so that a process for it starts quickly."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,26 @@ ATOM_VALUES = (
 # A bond's kind is a number with these digits: its order, conjugation, ring and stereo.
 BOND_DIGITS = 5, 2, 2, 3
 _ORDERS, _STEREO = {1: 0, 2: 1, 3: 2, 12: 3}, {2: 1, 4: 1, 3: 2, 5: 2}
+# The substructures whose importance is measured, as SMARTS.
+GROUPS = {
+    "aromatic ring": "a",
+    "aliphatic ring": "[R;A]",
+    "carbon chain": "[CX4;R0;H2][CX4;R0;H2]",
+    "halogen": "[F,Cl,Br,I]",
+    "hydroxyl": "[OX2H;!$(OC=O)]",
+    "ether": "[OX2;$(O([#6])[#6]);!$(OC=O)]",
+    "ketone or aldehyde": "[CX3;!$(C[#7,#8,#16])]=O",
+    "carboxylic acid": "C(=O)[OH,O-]",
+    "ester": "C(=O)[OX2H0]",
+    "amide": "C(=O)[NX3]",
+    "amine": "[NX3,NX4;!$(N[C,S]=O);!$(N~O)]",
+    "aromatic nitrogen": "n",
+    "nitro": "[N+](=O)[O-]",
+    "nitrile": "C#N",
+    "alkene or alkyne": "C=,#C",
+    "sulfur": "[#16]",
+    "phosphorus": "[#15]",
+}
 
 
 class Molecules(NamedTuple):
@@ -61,6 +82,36 @@ def parsed(smiles: str | None) -> Any:
     with rdBase.BlockLogs():
         molecule = Chem.MolFromSmiles(smiles.strip(), settings)
     return molecule if molecule and 0 < molecule.GetNumAtoms() <= MAX_ATOMS else None
+
+
+def without_atoms(molecule: Any, atoms: Iterable[int]) -> str:
+    """The SMILES of what is left. Hydrogens take the places of the lost bonds."""
+    from rdkit import Chem
+
+    rest, gone = Chem.RWMol(molecule), {*atoms}
+    Chem.Kekulize(rest, clearAromaticFlags=True)
+    for at in sorted(gone, reverse=True):
+        for neighbour in rest.GetAtomWithIdx(at).GetNeighbors():
+            neighbour.SetNoImplicit(False)
+        rest.RemoveAtom(at)
+    Chem.SanitizeMol(rest, catchErrors=True)
+    return str(Chem.MolToSmiles(rest))
+
+
+def functional_groups(molecule: Any) -> dict[str, set[int]]:
+    """The atoms of each of `GROUPS` that it has."""
+    found = {name: molecule.GetSubstructMatches(each) for name, each in _patterns().items()}
+    return {name: {*chain(*matches)} for name, matches in found.items() if matches}
+
+
+def drawing(molecule: Any) -> tuple[list[str], np.ndarray, list[tuple[int, int]]]:
+    """Its atoms' elements, their places in a plane, and its bonds."""
+    from rdkit.Chem import rdDepictor
+
+    rdDepictor.Compute2DCoords(molecule)
+    bonds = [(each.GetBeginAtomIdx(), each.GetEndAtomIdx()) for each in molecule.GetBonds()]
+    elements = [atom.GetSymbol() for atom in molecule.GetAtoms()]
+    return elements, molecule.GetConformer().GetPositions()[:, :2], bonds
 
 
 def read_molecules(smiles: Sequence[str | None], descriptors: Sequence[str]) -> Molecules:
@@ -156,6 +207,13 @@ def _descriptors() -> dict[str, Any]:
     from rdkit.Chem import Descriptors
 
     return dict(Descriptors.descList)
+
+
+@cache
+def _patterns() -> dict[str, Any]:
+    from rdkit import Chem
+
+    return {name: Chem.MolFromSmarts(smarts) for name, smarts in GROUPS.items()}
 
 
 @cache

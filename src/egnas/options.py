@@ -1,7 +1,7 @@
 """Every option, once: a keyword in Python, and a flag of the command. None means "not given"."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, signature
 from os import PathLike
@@ -239,6 +239,10 @@ class Prediction(TypedDict, total=False):
 
     pairs: Annotated[TableSource | None, Flag("FILE", "For links: the pairs to score.")]
     top: Annotated[int | None, Flag("N", "For links: give each node's N likeliest new partners.")]
+    only: Annotated[
+        TableSource | Iterable[Any] | None,
+        Flag("FILE", "Score just the examples with these ids, from their neighbourhoods."),
+    ]
     anyway: Annotated[bool | None, Flag(ON, "Score data that is unlike the training data.")]
     device: Annotated[str | None, Flag("NAME", "cpu (the default), cuda, cuda:N or auto.")]
     quiet: Annotated[bool | None, Flag(ON, "Show no notes.")]
@@ -298,7 +302,8 @@ def with_keywords(message: str) -> str:
 
     def keyword(found: re.Match[str]) -> str:
         name, value = found[2].replace("-", "_"), found[3]
-        if name not in (*_FLAGS, "out", "strategies", "seeds"):
+        name = "ids" if name == "for" else name
+        if name not in (*_FLAGS, "ids", "about", "out", "strategies", "seeds"):
             return found[0]
         if name in _FLAGS and _FLAGS[name].value in (ON, ON_OFF):
             return f"{name}={not found[1]}" + (f" {value}" if value else "")

@@ -29,6 +29,11 @@ Graph = Annotated[
         show_default=False,
     ),
 ]
+ModelFile = Annotated[Path, typer.Argument(help="A model.egnas file, or a run's folder.")]
+TableFile = Annotated[
+    Path | None,
+    typer.Option(help="A .csv, .tsv or .parquet file. Default: CSV on stdout.", metavar="FILE"),
+]
 
 app = typer.Typer(
     help="Find and train the best graph neural network for a graph with some labelled nodes.",
@@ -172,12 +177,9 @@ def train(
 @app.command()
 @with_flags(Files, Prediction)
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model.egnas file, or a run's folder.")],
+    model: ModelFile,
     graph: Graph = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(help="A .csv, .tsv or .parquet file. Default: CSV on stdout.", metavar="FILE"),
-    ] = None,
+    out: TableFile = None,
     **options: Any,
 ) -> None:
     """Score a graph with a saved model. Columns keep the roles they had in training.
@@ -190,6 +192,61 @@ def predict(
 
     with showing_progress(bool(options["quiet"])) as progress:
         predict_to_file(model, graph, _given(options), out, progress)
+
+
+@app.command()
+@with_flags(Files, Prediction, without=("top", "device"))
+def explain(
+    model: ModelFile,
+    graph: Graph = None,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for", help="An example's id, or a pair as SOURCE,TARGET. Repeatable.", metavar="ID"
+        ),
+    ] = None,
+    about: Annotated[
+        str | None,
+        typer.Option(
+            help="The answer to explain, such as p_yes. Default: the predicted one.",
+            metavar="COLUMN",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="An .html page, or a table as for predict. Default: CSV on stdout.", metavar="FILE"
+        ),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Say which columns and neighbours moved some examples' answers, and by how much."""
+    with uncollected():
+        from egnas.api.predict import explain_to_file
+        from egnas.cli.live import showing_progress
+
+    with showing_progress(bool(options["quiet"])) as progress:
+        explain_to_file(model, graph, ids, about, _given(options), out, progress)
+
+
+@app.command()
+@with_flags(Files, Prediction, without=("pairs", "top", "device"))
+def embed(model: ModelFile, graph: Graph = None, out: TableFile = None, **options: Any) -> None:
+    """Give each node or graph a vector. Those that the model finds alike are near."""
+    with uncollected():
+        from egnas.api.predict import embed_to_file
+        from egnas.cli.live import showing_progress
+
+    with showing_progress(bool(options["quiet"])) as progress:
+        embed_to_file(model, graph, _given(options), out, progress)
+
+
+@app.command()
+def sample(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
+    """Write the tutorial's invented accounts and payments."""
+    from egnas.data.sample import write_sample
+
+    print(*write_sample(folder), sep="\n")
 
 
 @app.command()

@@ -12,12 +12,14 @@ from egnas.options import ON, ON_OFF, Flag, Function, flags_of, in_place_of_keyw
 TYPES = {"FILE": Path, "N": int, "P": float, ON: bool, ON_OFF: bool}
 
 
-def with_flags(*groups: Any) -> Callable[[Function], Function]:
+def with_flags(*groups: Any, without: tuple[str, ...] = ()) -> Callable[[Function], Function]:
     """Give a command's `**options` a flag each, with a panel of help for each group."""
 
     def decorate(command: Function) -> Function:
         flags = [(*each, group.__doc__) for group in groups for each in flags_of(group).items()]
-        in_place_of_keywords(command, [_parameter(*each) for each in flags])
+        in_place_of_keywords(
+            command, [_parameter(*each) for each in flags if each[0] not in without]
+        )
         return command
 
     return decorate

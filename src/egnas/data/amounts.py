@@ -87,7 +87,7 @@ def training_amounts(raw: RawLabels, count: int, unlabelled: object) -> Amounts:
     return amounts
 
 
-def known_amounts(raw: RawGraph, task: Numbers) -> Labelled:
+def known_amounts(raw: RawGraph, task: Numbers, is_whole: bool = True) -> Labelled:
     """What a graph to be scored shows. Of a split, only its training part."""
     if raw.labels is None:
         return Labelled(np.zeros(0, int), np.zeros(0))
@@ -95,7 +95,7 @@ def known_amounts(raw: RawGraph, task: Numbers) -> Labelled:
     shown = amounts.is_labelled & (True if raw.parts is None else raw.parts == TRAIN)
     _, same, counts = np.unique(amounts.values, return_inverse=True, return_counts=True)
     fits = task.holds(amounts.values)
-    if raw.layout.is_timed:
+    if raw.layout.is_timed or not is_whole:
         # Each is judged alone, or later labels would decide what an example hears.
         return amounts.of(np.flatnonzero(shown & fits))
     # One value throughout, or often and outside the range, is a placeholder.

@@ -9,7 +9,8 @@ from egnas.core.errors import InputError
 from egnas.core.pairs import KnownEdges
 from egnas.core.problem import Labelled, Problem
 from egnas.data.encoding import Encoding
-from egnas.data.raw import Keys
+from egnas.data.raw import Keys, RawMembers
+from egnas.data.relations.database import Database
 from egnas.data.relations.fitting import fit_relations
 from egnas.data.relations.preparation import Search
 from egnas.data.summary import Summary
@@ -35,6 +36,9 @@ class Dataset:
     pending: Search | None = None
     # For links: the test edges with the others, if a refit should deal them all anew.
     all_edges: KnownEdges | None = None
+    # What importance changes: the tables around the examples, and the nodes of whole graphs.
+    database: Database | None = None
+    members: RawMembers | None = None
 
     def with_aggregates(self, seed: int, deadline: float | None, threads: int) -> tuple[Self, int]:
         """With the features that are found in other tables, and how many were tried."""

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveFloat, ValidationError, model_validator
@@ -30,10 +30,17 @@ from egnas.data.graphs.pooling import Pooling
 from egnas.data.links.pairing import Pairing
 from egnas.data.options import DataOptions
 from egnas.data.raw import Layout, RawGraph, Stored
-from egnas.data.relations.relations import Relations
+from egnas.data.relations.relations import Feature, Relations
 
 # A weight this many times the mean is held there, so that sums stay finite in 32 bits.
 HEAVIEST_WEIGHT = 1e12
+
+
+class Span(NamedTuple):
+    name: str
+    columns: np.ndarray
+    # A number is the position in a matrix of features.
+    source: Encoder | Feature | int
 
 
 class Encoding(Stored):
@@ -94,9 +101,17 @@ class Encoding(Stored):
             ) from None
 
     def encode(
-        self, graph: object = None, options: DataOptions | None = None, wants_labels: bool = False
+        self,
+        graph: object = None,
+        options: DataOptions | None = None,
+        wants_labels: bool = False,
+        keeps_tables: bool = False,
+        is_whole: bool = True,
     ) -> tuple[Graph, RawGraph]:
-        """A graph of the kind that the model was trained on, and its ids, notes and drift."""
+        """A graph of the kind that the model was trained on, and its ids, notes and drift.
+
+        Unless it `is_whole`, it is rows that are added to a graph, and need have no edge.
+        """
         from egnas.data.read.sources import read_graph
 
         options = options or DataOptions()
@@ -104,11 +119,13 @@ class Encoding(Stored):
             raise InputError("the model was trained without edge directions; leave out --directed")
         edge_filter = options.edge_filter or self.layout.edge_filter
         options = replace(options, directed=self.directed, edge_filter=edge_filter)
-        raw = read_graph(
-            graph, options, self.layout.model_copy(update={"wants_labels": wants_labels})
-        )
+        wants = {"wants_labels": wants_labels, "keeps_tables": keeps_tables}
+        raw = read_graph(graph, options, self.layout.model_copy(update=wants))
+        if not is_whole and options.nodes is None:
+            blank = np.zeros((len(raw.ids), self.width), np.float32)
+            return Graph(blank, self.adjacency(self.leaks.removed_from(raw))), raw
         encoded = self._with_encoder(options.text_model).apply(raw)
-        if self.pooling:
+        if self.pooling or not is_whole:
             return encoded, raw
         linked = linked_share(encoded, raw.listed or len(raw.ids))
         before = self.linked
@@ -138,13 +155,34 @@ class Encoding(Stored):
         """Whether the graph's ids mean the nodes that they meant in training."""
         return not self.landmarks or self.landmarks.are_in(graph)
 
+    def adjacency(self, raw: RawGraph) -> sparse.csr_array:
+        """Of edges that are free of `leaks`."""
+        return _adjacency(raw, self.mean_weight, self.directed)
+
+    def spans(self) -> list[Span]:
+        """The features that each of the user's columns and each aggregate became."""
+        widths = np.cumsum([0, *(each.width for each in self.columns)]).tolist()
+        spans: list[Span] = []
+        for each, start, end in zip(self.columns, widths, widths[1:], strict=False):
+            # A text's words and its sentence vector follow each other.
+            start = spans.pop().columns[0] if isinstance(each, Sentences) else start
+            spans.append(Span(each.name, np.arange(start, end), each))
+        start = widths[-1]
+        for at in range(self.matrix.width if self.matrix else 0):
+            spans.append(Span(f"feature {at}", np.array([start]), at))
+            start += 1
+        for feature in self.relations.features if self.relations else ():
+            spans.append(Span(feature.words, start + np.arange(1 + feature.marks_missing), feature))
+            start += 1 + feature.marks_missing
+        return spans
+
     def apply(self, raw: RawGraph) -> Graph:
         """It fills `raw.drift`."""
         if not len(raw.ids):
             raise InputError(f"{raw.name} has no nodes; give them with --nodes")
         with ThreadPoolExecutor(1) as background:
             clean = self.leaks.removed_from(raw)
-            links = background.submit(_adjacency, clean, self.mean_weight, self.directed)
+            links = background.submit(self.adjacency, clean)
             graph = self.assemble(raw, encode_columns(self.columns, raw), links.result())
         raw.drift += self.matrix.faults(raw) if self.matrix else ()
         if self.relations:

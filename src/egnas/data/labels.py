@@ -110,11 +110,14 @@ def read_classes(
     return Labels(classes, nodes, codes, is_labelled, raw.several is not None)
 
 
-def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
-    """What a graph to be scored shows of a model's classes. Of a split, only its training part."""
+def known_labels(raw: RawGraph, classes: list[Any], task: Task, is_whole: bool = True) -> Labelled:
+    """What a graph to be scored shows of a model's classes. Of a split, only its training part.
+
+    Unless it `is_whole`, it is a few more rows, and each label is judged alone.
+    """
     given, count = raw.labels, len(raw.ids)
     if isinstance(task, Numbers):
-        return known_amounts(raw, task)
+        return known_amounts(raw, task, is_whole)
     nodes, values = (given.nodes, given.values) if given else (np.zeros(0, int), pa.array([], TEXT))
     if given and given.several == "cells":
         nodes, values = _split_cells(nodes, values, np.ones(len(nodes), bool))
@@ -127,7 +130,7 @@ def known_labels(raw: RawGraph, classes: list[Any], task: Task) -> Labelled:
     numbers = spread(numbers, codes, -1)
     chosen = (numbers >= 0) & (True if raw.parts is None else raw.parts[nodes] == TRAIN)
     # One value throughout is a placeholder, or a list of one class's members.
-    chosen &= raw.layout.is_timed or len(np.unique(numbers[chosen])) > 1
+    chosen &= raw.layout.is_timed or not is_whole or len(np.unique(numbers[chosen])) > 1
     nodes, numbers = nodes[chosen], numbers[chosen]
     labels = Labels(classes, nodes, numbers, np.zeros(count, bool), not task.is_exclusive)
     return labels.of(np.unique(nodes))

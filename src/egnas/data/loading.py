@@ -119,7 +119,8 @@ def _load(raw: RawGraph, options: DataOptions, seed: int, earlier: Encoding | No
     # Folds of whole graphs keep the groups whole.
     is_ordered = order is not None and not raw.layout.whole
     rest = *drawn, is_ordered, raw.keys, None if earlier else pending
-    return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *rest)
+    kept = None, pending.database if pending else None, raw.members
+    return Dataset(problem, test, raw.ids, split, labels.classes, encoding, summary, *rest, *kept)
 
 
 def _sizes(graph: Graph) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What every reader returns: a graph whose nodes are numbered, but whose values are as given."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -95,6 +95,8 @@ class Layout(Stored):
     descriptors: tuple[str, ...] = ()
     # Set for one prediction: whether the model has a use for the labels.
     wants_labels: bool = Field(default=False, exclude=True)
+    # And whether `RawGraph.sources` is filled, as more rows may come.
+    keeps_tables: bool = Field(default=False, exclude=True)
 
     @property
     def is_relational(self) -> bool:
@@ -197,6 +199,8 @@ class RawMembers:
     edges: Table
     # The node of each row of `nodes`, if not every node has one.
     listed: np.ndarray | None = None
+    # Each node's id. None: its position in its graph.
+    names: np.ndarray | None = None
 
 
 class Keys(NamedTuple):
@@ -210,6 +214,10 @@ class Keys(NamedTuple):
     # Where they are whole graphs: a molecule as it was written, and those that have no nodes.
     smiles: np.ndarray | None = None
     is_blank: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Keys":
+        taken: Any = (None if each is None else each[rows] for each in self)
+        return Keys(*taken)
 
 
 @dataclass
@@ -245,6 +253,8 @@ class RawGraph:
     members: RawMembers | None = None
     molecules: Molecules | None = None
     layout: Layout = field(default_factory=Layout)
+    # The tables as they were read, by their option. `tables` holds a dictionary.
+    sources: dict[str, Any] = field(default_factory=dict)
     roles: list[ColumnRole] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # When predicting, each way in which the data is too unlike that of training.

@@ -38,6 +38,8 @@ class Estimator(NamedTuple):
     fitter: Callable[[Graph, str], Fitter]
     # The logits of some nodes, on a device, as the mean of all the fits in the weights.
     predict: Callable[[Any, Weights, Graph, Task, str, KnownLabels, np.ndarray | slice], Floats]
+    # For each node, what the first fit draws its answer from, in any width. None: nothing more.
+    hidden: Callable[[Any, Weights, Graph, Task, KnownLabels], Floats | None]
     # Whether one fit's arrays, as a model file gave them, are safe to run on so many features.
     is_sound: Callable[[Any, Weights, int, Task], bool]
     # For so many features and outputs, the values that one fit trains.

@@ -17,20 +17,22 @@ from egnas.estimators.table import trainer as table
 from egnas.nn.shapes import count_parameters, pass_cost
 
 _ON_A_TABLE = Estimator(
-    table.TableTrainer, table.predict, table.is_sound, cost.parameters, cost.cost
+    table.TableTrainer, table.predict, table.hidden, table.is_sound, cost.parameters, cost.cost
 )
+_OF_NETWORKS = network.is_sound, count_parameters, pass_cost
 ESTIMATORS = {
-    "network": Estimator(
-        network.NetworkTrainer, network.predict, network.is_sound, count_parameters, pass_cost
-    ),
-    "typed": Estimator(
-        typed.TypedTrainer, typed.predict, network.is_sound, count_parameters, pass_cost
-    ),
+    "network": Estimator(network.NetworkTrainer, network.predict, network.hidden, *_OF_NETWORKS),
+    "typed": Estimator(typed.TypedTrainer, typed.predict, typed.hidden, *_OF_NETWORKS),
     "pairs": Estimator(
-        pairs.PairTrainer, pairs.predict, pairs.is_sound, pairs.parameters, pairs.cost
+        pairs.PairTrainer, pairs.predict, pairs.hidden, pairs.is_sound, pairs.parameters, pairs.cost
     ),
     "pooled": Estimator(
-        pooled.PooledTrainer, pooled.predict, pooled.is_sound, pooled.parameters, pooled.cost
+        pooled.PooledTrainer,
+        pooled.predict,
+        pooled.hidden,
+        pooled.is_sound,
+        pooled.parameters,
+        pooled.cost,
     ),
     "trees": _ON_A_TABLE,
     "perceptron": _ON_A_TABLE,

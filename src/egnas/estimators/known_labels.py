@@ -27,6 +27,9 @@ class KnownLabels(NamedTuple):
         groups = label_groups(graph, known.nodes if known else np.zeros(0, int))
         return cls(label_columns(graph.nodes, task, known) * np.float32(scale), groups)
 
+    def part(self, nodes: np.ndarray) -> Self:
+        return type(self)(self.columns[nodes], self.groups[nodes])
+
     def in_passes(self, run: Callable[[Floats], Floats], nodes: np.ndarray | slice) -> Floats:
         """The logits of `nodes`, where `run` is a network's pass."""
         passes, logits = passes_of(self.groups), None

@@ -1,14 +1,14 @@
 """A trained model, with all that it takes to score a graph that it has never seen."""
 
-import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from egnas.backends.cpu import threads
 from egnas.backends.devices import check_device
@@ -16,18 +16,14 @@ from egnas.core.devices import resolved
 from egnas.core.errors import InputError
 from egnas.core.extras import require_torch
 from egnas.core.genome import IDS, LABELS
-from egnas.core.graph import Graph
 from egnas.core.task import Task, label_width
 from egnas.data import DataOptions, Encoding
-from egnas.data.drift import OTHER_GRAPH
-from egnas.data.labels import known_labels
-from egnas.data.raw import RawGraph
-from egnas.data.summary import without_control_codes
-from egnas.estimators.known_labels import KnownLabels, label_scale
-from egnas.model import file, stored_labels
-from egnas.model.ensemble import Ensemble, Member, combined
+from egnas.data.raw import Keys
+from egnas.model import file
+from egnas.model.ensemble import Ensemble, Member
+from egnas.model.reading import Reading, read, report, show_note
 from egnas.model.stored_labels import StoredLabels
-from egnas.options import Prediction, PredictOptions, public, with_keywords
+from egnas.options import Prediction, PredictOptions, public
 from egnas.tasks import SeveralLabels
 
 # Loading a model needs no pandas, so what does is imported where it is used.
@@ -36,16 +32,7 @@ if TYPE_CHECKING:
     from torch import nn
     from torch_geometric.data import Data
 
-
-def _show_note(line: str) -> None:
-    print(with_keywords(line), file=sys.stderr)
-
-
-class _Input(NamedTuple):
-    graph: Graph
-    raw: RawGraph
-    ensemble: Ensemble
-    known: KnownLabels | None
+    from egnas.model.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +71,7 @@ class Model:
         """
         import pandas as pd
 
-        parts = self.predictions(graph, dict(options), _show_note, lambda line: None)
+        parts = self.predictions(graph, dict(options), show_note, lambda line: None)
         return pd.concat(parts, ignore_index=True)
 
     def predictions(
@@ -99,9 +86,13 @@ class Model:
         from egnas.model.streaming import scored_molecules
 
         links.check_question(options, bool(self.encoding.pairing))
-        data = self._data_options(options)
+        data = self.data_options(options)
         check_device(resolved(options.get("device")))
-        if self.encoding.layout.smiles and data.molecules is not None:
+        if (
+            self.encoding.layout.smiles
+            and data.molecules is not None
+            and options.get("only") is None
+        ):
             score = partial(self._scored, graph)
             return scored_molecules(score, self.encoding, data, options, note, tell)
         return iter([self._scored(graph, options, note, tell)])
@@ -118,19 +109,19 @@ class Model:
         from egnas.model.pair_scores import PairScorer
         from egnas.model.predictions import prediction_table
 
-        encoded, raw, ensemble, known = self._read(graph, options, note)
-        device = resolved(options.get("device"))
-        if pairing := self.encoding.pairing:
-            scorer = PairScorer(self.members, ensemble, self.task, pairing, raw, encoded)
-            say = (
-                (lambda line: None) if options.get("quiet") else lambda line: note(f"Note: {line}")
-            )
-            return links.answers(scorer, raw, options, say, tell)
-        with threads.allowing(cache(default_threads)):
-            expected = ensemble.expected(
-                self.task, lambda at: self.members[at].logits(encoded, self.task, device, known)
-            )
-        return prediction_table(raw.keys, expected, ensemble.deciding(self.task), self.classes)
+        reading = self._read(graph, options, note, only := options.get("only"))
+        if self.encoding.pairing:
+            return links.answers(PairScorer.of(reading), reading, options, note, tell)
+        device, ensemble, keys = resolved(options.get("device")), reading.ensemble, reading.raw.keys
+        with threads.allowing(cache(default_threads)), threadpool_limits(1, "blas"):
+            if only is None:
+                inputs = reading.graph, self.task, device, reading.known
+                logits = ensemble.logits(lambda at: self.members[at].logits(*inputs))
+            else:
+                rows = reading.index.rows(only, self.encoding.layout, options.get("encoding"))
+                keys, logits = keys.take(rows), reading.logits(rows, device)
+        expected = self.task.expected(logits)
+        return prediction_table(keys, expected, ensemble.deciding(self.task), self.classes)
 
     @public(PredictOptions)
     def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
@@ -148,6 +139,73 @@ class Model:
         return table.set_axis(self.classes, axis=1)
 
     @public(PredictOptions)
+    def explain(
+        self,
+        graph: Any = None,
+        *,
+        ids: Any = None,
+        about: str | None = None,
+        **options: Unpack[PredictOptions],
+    ) -> "pd.DataFrame":
+        """What moved the answers of the examples with these `ids`, or for links of the `pairs`.
+
+        A row per cause, the strongest first: its `kind`, `name` and `value`, and its `effect`.
+        That is the `answer`, less what it would be with the value `instead`, or without the cause.
+        The answer is `about` the predicted class, unless that names another column of `predict`.
+        """
+        from egnas.model.explaining.cases import as_table
+
+        return as_table(*self.explanations(graph, ids, about, dict(options), show_note))
+
+    def explanations(
+        self,
+        graph: Any,
+        ids: Any,
+        about: str | None,
+        options: dict[str, Any],
+        note: Callable[[str], None],
+        most: int | None = None,
+    ) -> tuple[Keys, list[dict[str, Any]]]:
+        """`explain` with the drawings, for a page of at `most` so many examples."""
+        from egnas.model.explaining.explain import explanations
+
+        given = [e for e in (ids, options.get("only"), options.get("pairs")) if e is not None]
+        if len(given) != 1 or options.get("top") is not None:
+            name = "--pairs" if self.encoding.pairing else "--for"
+            raise InputError(f"name the examples to explain once, with {name}")
+        reading = self._read(graph, options, note, given[0])
+        with threadpool_limits(1, "blas"):
+            return explanations(reading, given[0], about, options.get("encoding"), most)
+
+    @public(PredictOptions)
+    def embed(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
+        """A vector for each node or graph, by id. Those that the model finds alike are near."""
+        from egnas.model.predictions import KEY_COLUMNS
+
+        table = self.vectors(graph, dict(options), show_note).drop(
+            columns="smiles", errors="ignore"
+        )
+        return table.set_index([name for name in KEY_COLUMNS if name in table])
+
+    def vectors(
+        self, graph: Any, options: dict[str, Any], note: Callable[[str], None]
+    ) -> "pd.DataFrame":
+        """`embed` with the keys as columns, for a caller that shows the notes its own way."""
+        from egnas.model.embedding import embedded
+
+        if options.get("pairs") is not None or options.get("top") is not None:
+            raise InputError("a vector is that of a node; leave out --pairs and --top")
+        reading = self._read(graph, options, note, options.get("only"))
+        return embedded(reading, options.get("only"), options.get("encoding"))
+
+    @public(PredictOptions)
+    def attach(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Scorer":
+        """Read the known data once, for a `Scorer` of new or chosen examples."""
+        from egnas.model.scorer import Scorer
+
+        return Scorer(self, graph, dict(options))
+
+    @public(PredictOptions)
     def encode(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "Data":
         """The inputs of `to_torch()`: `x`, `edge_index` and `edge_weight`, and the rows' `ids`."""
         self._check_for_nodes("encode()")
@@ -156,11 +214,14 @@ class Model:
 
         from egnas.model.torch_module import packed
 
-        encoded, raw, ensemble, known = self._read(graph, dict(options), _show_note)
+        if options.get("only") is not None:
+            raise InputError("encode() gives the whole graph; leave out --only")
+        reading = self._read(graph, dict(options), show_note)
+        encoded, raw, ensemble, known = reading.graph, reading.raw, reading.ensemble, reading.known
         blocks = [encoded.dense_features()]
-        if IDS in self._needs:
+        if IDS in self.needs:
             blocks.append(encoded.positional_features * (IDS in ensemble.needs))
-        if LABELS in self._needs:
+        if LABELS in self.needs:
             none = np.zeros((encoded.nodes, 1 + label_width(self.task.outputs)), np.float32)
             blocks += [known.groups[:, None], known.columns] if known else [none]
         own = np.hstack(blocks, dtype=np.float32)
@@ -187,10 +248,10 @@ class Model:
             raise InputError(f"{call} is not for whole graphs; call predict")
 
     @property
-    def _needs(self) -> set[str]:
+    def needs(self) -> set[str]:
         return {need for member in self.members for need in member.genome.needs}
 
-    def _data_options(self, options: dict[str, Any]) -> DataOptions:
+    def data_options(self, options: dict[str, Any]) -> DataOptions:
         names = PredictOptions.__annotations__
         for name in options:
             if name not in names:
@@ -198,56 +259,17 @@ class Model:
         options = {name: options[name] for name in options.keys() - Prediction.__annotations__}
         return DataOptions(**{**options, "multi_label": self.task.name == SeveralLabels.name})
 
-    def _read(self, source: Any, options: dict[str, Any], note: Callable[[str], None]) -> _Input:
-        """The graph, and the best ensemble that it has the inputs for."""
-        quiet, anyway = options.get("quiet"), options.get("anyway")
-        reads_labels = any(LABELS in each.needs for each in self.ensembles)
-        graph, raw = self.encoding.encode(source, self._data_options(options), reads_labels)
-        able = self.ensembles
-        by_position = self.encoding.structure is not None
-        if (IDS in self._needs or by_position) and not self.encoding.recognises(graph):
-            able = [] if by_position else [e for e in able if IDS not in e.needs]
-            if able:
-                raw.notes.append(f"As {OTHER_GRAPH}, members that need no ids score it.")
-            else:
-                raw.drift.append(f"{raw.name}: the model knows nodes by id, and {OTHER_GRAPH}")
-        if raw.drift and not anyway:
-            more = f" (and {len(raw.drift) - 1} more such faults)" if raw.drift[1:] else ""
-            raise InputError(f"{raw.drift[0]}{more}; mend the input, or pass --anyway to score it")
-        able = able or self.ensembles
-        known = self._known(graph, raw) if LABELS in able[0].needs else None
-        ensemble = next(each for each in able if known or LABELS not in each.needs)
-        for line in () if quiet else [*raw.notes, *(f"{fault}." for fault in raw.drift)]:
-            note(f"Note: {without_control_codes(line)}")
-        return _Input(graph, raw, ensemble, known)
+    def _read(
+        self, source: Any, options: dict[str, Any], note: Callable[[str], None], chosen: Any = None
+    ) -> Reading:
+        """Of molecules, only the `chosen` ones are read."""
+        data, ids = self.data_options(options), None
+        if chosen is not None and self.encoding.layout.smiles and data.molecules is not None:
+            from egnas.model.streaming import with_chosen_molecules
 
-    def _known(self, graph: Graph, raw: RawGraph) -> KnownLabels | None:
-        if self.stored_labels:
-            found, weights = (
-                self.stored_labels.found_in(raw.ids, self.task),
-                self.ensembles[0].weights,
-            )
-            blind = combined(weights, (member.logits(graph, self.task) for member in self.members))
-            if stored_labels.agree(found, blind, self.task):
-                # Format 1 showed a node its own label.
-                return KnownLabels.of(graph, self.task, found)._replace(
-                    groups=np.zeros(graph.nodes, int)
-                )
-            raw.notes.append(
-                "The labels that the model holds are not this graph's, and are unused."
-            )
-        shown = replace(raw, parts=None) if self.refit else raw
-        given = known_labels(shown, self.classes, self.task)
-        # How many labels come later must not change an example's answer.
-        if graph.earlier is not None and raw.labels:
-            if not len(given.nodes):
-                raw.notes.append("No labels are given. The model does better with earlier ones.")
-            return KnownLabels.of(graph, self.task, given)
-        share = len(given.nodes) / graph.nodes
-        if share and (scale := label_scale(share, self.label_share or share)):
-            return KnownLabels.of(graph, self.task, given, scale)
-        raw.notes.append(
-            f"{'Too few' if share else 'No'} labels are given, so the nodes are scored without "
-            "their neighbours' labels. The model does better with those in the label column."
-        )
-        return None
+            data, ids = with_chosen_molecules(data, self.encoding.layout, chosen)
+        reading = read(self, source, data)
+        if ids is not None:
+            reading.raw.ids, reading.raw.examples = ids, reading.raw.keys._replace(ids=ids)
+        report(reading.raw, options, note)
+        return reading

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
-from egnas.core.graph import Floats, Graph
-from egnas.core.pairs import GROUPS
-from egnas.core.task import Task
-from egnas.data.links.pairing import Describer, Pairing, distinct_edges, pair_graph
+from egnas.core.graph import Floats
+from egnas.core.pairs import GROUPS, KnownEdges
+from egnas.data.links.pairing import Describer, distinct_edges, pair_graph
 from egnas.data.links.splits import edge_draws
-from egnas.data.raw import RawGraph
 from egnas.estimators import predict
 from egnas.executors.machine import default_threads
-from egnas.model.ensemble import Ensemble, Member
+from egnas.model.reading import Reading
 
 # The score of a node with itself, and of two kinds of node that no edge joins.
 NEVER = -100
@@ -37,22 +36,29 @@ def on_threads(work: Callable[[np.ndarray], T], parts: Iterable[np.ndarray]) -> 
 class PairScorer:
     """A score depends on the graph and the pair, and not on which other pairs are asked about."""
 
-    def __init__(
-        self,
-        members: list[Member],
-        ensemble: Ensemble,
-        task: Task,
-        pairing: Pairing,
-        raw: RawGraph,
-        graph: Graph,
-    ) -> None:
-        self._members, self._ensemble, self._task, self._pairing = members, ensemble, task, pairing
+    def __init__(self, reading: Reading, known: KnownEdges) -> None:
+        model = reading.model
+        assert model.encoding.pairing
+        self._reading, self.known, self._pairing = reading, known, model.encoding.pairing
+        self._members, self._ensemble, self._task = model.members, reading.ensemble, model.task
+        self._content = self._pairing.content(known)
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        raw, graph, pairing = reading.raw, reading.graph, reading.model.encoding.pairing
+        assert pairing
         rows, hidden = distinct_edges(raw, graph), np.diag(np.arange(GROUPS) > 0)
         draws = edge_draws(graph, np.column_stack([raw.senders[rows], raw.receivers[rows]]), 0)
-        self.known = pairing.known(
-            raw, graph, rows, (1 + draws % (GROUPS - 1)).astype("i1"), hidden
-        )
-        self._content = pairing.content(self.known)
+        groups = (1 + draws % (GROUPS - 1)).astype("i1")
+        return cls(reading, pairing.known(raw, graph, rows, groups, hidden))
+
+    def on(self, known: KnownEdges) -> Self:
+        """For a changed graph."""
+        if known.nodes is not self.known.nodes:
+            return type(self)(self._reading, known)
+        changed = copy(self)
+        changed.known = known
+        return changed
 
     def scores(self, ends: np.ndarray) -> Floats:
         """A pair that is an edge already is scored with its group of edges hidden."""

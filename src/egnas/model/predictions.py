@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,7 @@ from egnas.store.files import check_replaceable, replacing
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 KEY_COLUMNS = ("id", "source", "target", "smiles", "as_of", "split")
 NUMBER_COLUMNS = ("prediction", "low", "high")
+CAUSE_COLUMNS = ("kind", "name", "value", "instead", "effect", "about", "answer")
 
 
 def prediction_table(
@@ -42,10 +44,11 @@ def keyed_table(keys: Keys, columns: dict[str, np.ndarray]) -> pd.DataFrame:
     return pd.DataFrame({name: _exact(each[: len(keys.ids)]) for name, each in columns.items()})
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, holds: str = "predictions") -> None:
+    """It may replace only a file that `holds` the same: "predictions", "vectors" or "causes"."""
     if not path.name.lower().endswith(SUFFIXES):
         raise InputError(f"{path}: unknown kind of output; end the name in {', '.join(SUFFIXES)}")
-    check_replaceable(path, _holds_predictions, "a file of egnas's predictions")
+    check_replaceable(path, partial(_holds, holds), f"a file of egnas's {holds}")
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: Path) -> int:
@@ -75,7 +78,7 @@ def _separator(path: Path) -> str | None:
     return {".csv": ",", ".tsv": "\t"}.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def _holds_predictions(path: Path) -> bool:
+def _holds(what: str, path: Path) -> bool:
     """One that has gained a column holds a user's work."""
     from pyarrow.parquet import ParquetFile
 
@@ -87,6 +90,9 @@ def _holds_predictions(path: Path) -> bool:
     names, keys = [str(name) for name in first if name not in KEY_COLUMNS], [*first][:2]
     if keys[0] != "id" and keys != ["source", "target"]:
         return False
+    if what != "predictions":
+        vectors = [f"v{at}" for at in range(max(len(names), 64))]
+        return names == (vectors if what == "vectors" else [*CAUSE_COLUMNS])
     if names and names == [f"{e}{name[10:]}" for name in names[::3] for e in NUMBER_COLUMNS]:
         return True
     if "score" in names:

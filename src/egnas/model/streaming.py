@@ -10,11 +10,15 @@ import pandas as pd
 
 from egnas.backends.plugins import ADDITIONS
 from egnas.core.devices import resolved
+from egnas.core.errors import InputError
 from egnas.data import DataOptions, Encoding
 from egnas.data.cells import as_integers
-from egnas.data.raw import Layout
+from egnas.data.raw import Keys, Layout
+from egnas.data.read.chosen import ExampleIndex
 from egnas.data.read.graphs.molecules import expected_of, id_of, smiles_column, unreadable
+from egnas.data.read.ids import exact_ids
 from egnas.data.read.parts import table_parts
+from egnas.data.read.table_sources import read_table
 from egnas.data.summary import SHOWN_NAMES, without_control_codes
 from egnas.data.table import Table
 from egnas.executors.machine import default_workers
@@ -56,6 +60,21 @@ def scored_molecules(
         yield table
     if blank and not options.get("quiet"):
         note(f"Note: {without_control_codes(unreadable(blank, first))}")
+
+
+def with_chosen_molecules(
+    data: DataOptions, layout: Layout, chosen: Any
+) -> tuple[DataOptions, np.ndarray]:
+    """So that no other molecule is read. With their ids, which may be their rows' numbers."""
+    table = read_table(data.molecules, expected_of(data, layout), data.encoding)
+    if not len(table):
+        raise InputError(f"{table.name} has no rows of molecules; save or export it again")
+    smiles = smiles_column(table, data, layout)
+    name = id_of(table, data, layout, smiles)
+    ids = exact_ids(table, name) if name else np.arange(len(table))
+    rows = np.unique(ExampleIndex(Keys(ids)).rows(chosen, layout, data.encoding))
+    taken: Any = table.take(rows)
+    return replace(data, molecules=taken, smiles=smiles), ids[rows]
 
 
 def _parts(

@@ -7,6 +7,7 @@ import numpy as np
 from egnas.backends.cpu.inputs import Block, ReceptiveField
 from egnas.backends.cpu.ops import CpuOps
 from egnas.backends.cpu.parameters import PanelParameter, Parameter
+from egnas.backends.cpu.pool import Pool
 from egnas.backends.cpu.products import multiply
 from egnas.backends.cpu.tape import Tape, Value
 from egnas.backends.operators import ATTENTIONS
@@ -37,6 +38,10 @@ class CpuNetwork:
             return forward(ops, self.genome, self._layers)
         second = self._second_projection(tape, field, next(ops.blocks))
         return forward(ops, self.genome, self._layers[1:], (second, None))
+
+    def hidden(self, field: ReceptiveField, labels: np.ndarray | None) -> np.ndarray:
+        """What the last layer takes in."""
+        return forward(CpuOps(Tape(Pool()), field, labels), self.genome, self._layers[:-1]).data
 
     def keep(self) -> None:
         for parameter in self.parameters.values():

@@ -23,6 +23,7 @@ from egnas.estimators.known_labels import PASSES, KnownLabels
 from egnas.model import baselines, links
 from egnas.model import file as model_file
 from egnas.model import predictions as prediction_file
+from egnas.model.importance import importance
 from egnas.model.model import Model
 from egnas.model.predictions import prediction_table, write_table
 from egnas.pipeline.budget import Budget
@@ -40,6 +41,8 @@ from egnas.store.folder import MODEL, PREDICTIONS, REPORT, SUMMARY, RunFolder
 
 # The shares of a time limit that running the finalists and the no-graph baseline may take.
 FINALISTS_SHARE, BASELINE_SHARE = 0.06, 0.05
+# Importance takes this share, or in a short search a second, but at most twice the share.
+IMPORTANCE_SHARE, UNTIMED_IMPORTANCE_SECONDS = 0.04, 5
 
 
 def check_writable(folder: RunFolder) -> None:
@@ -73,7 +76,10 @@ def closing_seconds(profile: Profile, finalists: int, budget: Budget) -> float:
     baseline = (
         0 if profile.pooled else baselines.EPOCHS * profile.epoch_seconds(baselines.PERCEPTRON)
     )
-    return running + _writing_seconds(profile) + min(baseline, _baseline_seconds(budget))
+    reporting = min(baseline, _baseline_seconds(budget)) + min(
+        _importance_seconds(budget), 30 * one
+    )
+    return running + _writing_seconds(profile) + reporting
 
 
 class Delivery:
@@ -148,12 +154,27 @@ class Delivery:
             dataset, self._profile, self._settings.seed, _baseline_seconds(self._budget)
         )
         write_table([predictions], folder.path / PREDICTIONS)
-        outcome = Outcome(self._choice, self._members, self._top_five(), expected, no_graph)
+        top_five = self._top_five()
+        outcome = Outcome(
+            self._choice, self._members, top_five, expected, no_graph, self._importance()
+        )
         folder.write(
             SUMMARY, summary_of(outcome, self._settings, dataset, self._leaderboard, self._budget)
         )
         report.write_report(folder.path)
         return Run.finished(folder, model, predictions)
+
+    def _importance(self) -> list[dict[str, Any]]:
+        """Without a time limit the passes are counted, so that the result does not vary."""
+        (chosen, (ensemble, *_)), profile, budget = self._choice, self._profile, self._budget
+        if budget.interrupted:
+            return []
+        used = [each for each, weight in zip(chosen, ensemble.weights, strict=True) if weight]
+        one = self._seconds_to_run(used) / profile.folds + 2e-5 * profile.pairs
+        passes = int(UNTIMED_IMPORTANCE_SECONDS / one)
+        seconds = budget.seconds and _importance_seconds(budget)
+        with threadpool_limits(1, "blas"):
+            return importance(self._dataset, [e.member for e in chosen], ensemble, passes, seconds)
 
     def _refit_answers(self) -> Floats:
         """The members of the fallbacks run too, to be timed."""
@@ -186,6 +207,11 @@ class Delivery:
 
 def _writing_seconds(profile: Profile) -> float:
     return profile.whole.nodes * (profile.outputs + 3) * 1e-6
+
+
+def _importance_seconds(budget: Budget) -> float:
+    share = IMPORTANCE_SHARE * (budget.seconds or 0)
+    return max(share, min(2 * share, 1))
 
 
 def _baseline_seconds(budget: Budget) -> float:

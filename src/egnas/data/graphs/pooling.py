@@ -21,7 +21,7 @@ from egnas.data.graphs.collecting import collection_of, molecule_collection, wit
 from egnas.data.graphs.measures import graph_measures, node_measures, statistics
 from egnas.data.graphs.substructures import Found, colours_of, weisfeiler_lehman
 from egnas.data.options import DataOptions
-from egnas.data.raw import Described, RawGraph, Stored
+from egnas.data.raw import Described, RawGraph, RawMembers, Stored
 
 ROUNDS = 3
 # A feature with no more values than this has a say in a colour.
@@ -120,6 +120,15 @@ class Pooling(Stored):
         }
         pooling = pooling.model_copy(update=learnt)
         return pooling, lambda graph: pooling._finished(graph, raw, collection, descriptors, found)
+
+    def columns_in(self, members: RawMembers) -> list[tuple[str, str]]:
+        """Those that it reads, each after "nodes" or "edges". A vector is one column."""
+        found = (
+            (part, table.named(each.name) or table.named(each.name.rpartition("[")[0]))
+            for part, table in (("nodes", members.nodes), ("edges", members.edges))
+            for each in getattr(self, part).columns
+        )
+        return [(part, name) for part, name in dict.fromkeys(found) if name]
 
     def added_to(self, graph: Graph, raw: RawGraph) -> WholeGraphs:
         """`graph` has the features of the examples' own columns."""

@@ -57,8 +57,13 @@ def read_tables(options: DataOptions, layout: Layout | None) -> RawGraph:
         edges = _read_edges(options, known, IdCandidates(nodes, nodes.find(options.id), ()))
     name = Path(nodes.name).name if isinstance(options.nodes, str | Path) else "graph"
     if of_pairs and options.nodes is None:
-        return _from_edges_alone(edges, IdCandidates(nodes, None, ()), options, layout)
-    return join_tables(name, nodes, edges, options, layout)
+        raw = _from_edges_alone(edges, IdCandidates(nodes, None, ()), options, layout)
+    else:
+        raw = join_tables(name, nodes, edges, options, layout)
+    if known.keeps_tables:
+        read = {"nodes": nodes, "edges": edges}
+        raw.sources = {key: read[key] for key in read if getattr(options, key) is not None}
+    return raw
 
 
 def _from_edges_alone(

@@ -12,6 +12,7 @@ from scipy import sparse
 from egnas.backends.cpu.kernels.windows import first_from
 from egnas.data.cells import TEXT, Cells, as_text
 from egnas.data.dates import SECONDS_A_DAY
+from egnas.data.features.encoders import Category, Number
 from egnas.data.raw import RawDatabase, RawTable, Reference
 from egnas.data.read.ids import NodeIndex
 from egnas.data.relations.columns import Column
@@ -57,6 +58,17 @@ class Rows:
         assert self.ids is not None
         return str(as_text(self.ids[row : row + 1])[0].as_py())
 
+    def described(self, row: int) -> str:
+        """By its key, or else by its first few values."""
+        if self.ids is not None:
+            return self.name_of(row)
+        shown = []
+        for name, (encoder, values) in self.columns.items():
+            if isinstance(encoder, Number | Category) and not np.isnan(value := values[row]):
+                words = encoder.values[int(value)] if isinstance(encoder, Category) else None
+                shown.append(f"{name} {words or format(value, ',.10g')}")
+        return ", ".join(shown[:3]) or "a row"
+
 
 class Database:
     def __init__(self, raw: RawDatabase, columns: Mapping[str, dict[str, Column]]) -> None:
@@ -78,7 +90,7 @@ class Database:
             for column, (target, rows) in table.references.items():
                 rows = moved[target][rows] if target in moved else rows.astype(np.int32, copy=False)
                 table.references[column] = Reference(target, rows)
-                table.indexes[column] = _index(rows, tables[target].size)
+                table.indexes[column] = index_of(rows, tables[target].size)
         self.tables = tables
         # For each example, its row of the entity and its time. Without times, all is past.
         self.rows = (
@@ -160,7 +172,7 @@ def _reordered(table: Rows, order: np.ndarray) -> Rows:
     )
 
 
-def _index(targets: np.ndarray, count: int) -> Index:
+def index_of(targets: np.ndarray, count: int) -> Index:
     """SciPy sorts by counting, which keeps the order within a group."""
     has_one = targets >= 0
     starts = np.append(np.int32(0), has_one.cumsum(dtype=np.int32))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 
 from egnas.core.graph import Graph, stored_by_density
+from egnas.core.neighbourhood import with_values
 from egnas.data.cells import filled
 from egnas.data.drift import is_gone
 from egnas.data.features.assembly import side_by_side
@@ -25,6 +26,8 @@ from egnas.data.relations.paths import Reached
 from egnas.data.relations.views import CHUNK_EXAMPLES, View, finite, in_chunks, ratio
 
 T = TypeVar("T")
+# Some of the examples, rising. None: all.
+Asked: TypeAlias = np.ndarray | None
 # An example hears the labels of those that its latest so many rows name.
 LABELS_HEARD = 32
 
@@ -132,7 +135,16 @@ class Relations(Stored):
         graph = replace(graph, features=features, earlier=earlier)
         return replace(graph, typed=self._typed(graph, database)) if self.messages else graph
 
-    def _aggregated(self, database: Database, nodes: int) -> np.ndarray:
+    def renewed(self, graph: Graph, database: Database, examples: Asked) -> Graph:
+        """With what these examples take from a changed database. No other can be scored after."""
+        rows = np.arange(graph.nodes) if examples is None else examples
+        values = self._aggregated(database, graph.nodes, examples)[rows]
+        columns = np.arange(graph.width - self.width, graph.width)
+        graph = with_values(replace(graph, typed=None), rows, columns, values)
+        typed = self._typed(graph, database, examples) if self.messages else None
+        return replace(graph, typed=typed) if typed else graph
+
+    def _aggregated(self, database: Database, nodes: int, asked: Asked = None) -> np.ndarray:
         block, features = np.zeros((nodes, self.width), np.float32), self.features
 
         def fill(examples: np.ndarray) -> None:
@@ -144,19 +156,23 @@ class Relations(Stored):
                 columns += [np.isnan(values)] * each.marks_missing
             block[examples] = np.array(columns, np.float32).reshape(-1, len(examples)).T
 
-        by_chunk(database, fill)
+        by_chunk(database, fill, asked)
         return block
 
-    def _over(self, database: Database, path: Path, work: Callable[[View], T]) -> list[T]:
+    def _over(
+        self, database: Database, path: Path, work: Callable[[View], T], asked: Asked = None
+    ) -> list[T]:
         def run(examples: np.ndarray) -> list[T]:
             return [*map(work, in_chunks(database, path, examples, self.most_rows))]
 
-        return [each for chunk in by_chunk(database, run) for each in chunk]
+        return [each for chunk in by_chunk(database, run, asked) for each in chunk]
 
-    def _typed(self, graph: Graph, database: Database) -> Graph:
+    def _typed(self, graph: Graph, database: Database, asked: Asked = None) -> Graph:
         blocks, receivers = [sparse.csr_array(graph.features)], []
         for each in self.messages:
-            examples, features = zip(*self._over(database, each.path, each.nodes), strict=True)
+            examples, features = zip(
+                *self._over(database, each.path, each.nodes, asked), strict=True
+            )
             blocks.append(sparse.vstack(features))
             receivers += examples
         features = sparse.csr_array(sparse.block_diag(blocks, "csr", np.float32))
@@ -188,9 +204,11 @@ def aggregated(
         yield ratio(values, finite(np.concatenate(found[each.per]))) if each.per else values
 
 
-def by_chunk(database: Database, work: Callable[[np.ndarray], T]) -> list[T]:
-    count = len(database.rows)
-    chunks = np.array_split(np.arange(count), min(count, max(count // CHUNK_EXAMPLES, 2)))
+def by_chunk(database: Database, work: Callable[[np.ndarray], T], asked: Asked = None) -> list[T]:
+    examples = np.arange(len(database.rows)) if asked is None else asked[asked < len(database.rows)]
+    if asked is not None and len(examples) <= CHUNK_EXAMPLES:
+        return [work(examples)]
+    chunks = np.array_split(examples, min(len(examples), max(len(examples) // CHUNK_EXAMPLES, 2)))
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         return [*pool.map(work, chunks)]
 

@@ -65,6 +65,10 @@ class CpuBackend(HostBackend):
         field = self._field(genome, weights, np.arange(self._graph.nodes), trains=False)
         return _logits(self._network(genome, weights), field, labels, Pool())
 
+    def hidden(self, genome: Genome, weights: Weights, labels: Floats | None = None) -> Floats:
+        field = self._field(genome, weights, np.arange(self._graph.nodes), trains=False)
+        return self._network(genome, weights).hidden(field, labels).copy()
+
     def _network(self, genome: Genome, weights: Weights) -> CpuNetwork:
         return CpuNetwork(genome, weights, sparse.issparse(self._graph.features))
 

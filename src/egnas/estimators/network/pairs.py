@@ -26,6 +26,7 @@ from egnas.core.steps import Steps
 from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network.backends import check_extras, warm_up
+from egnas.estimators.network.cpu import CpuBackend
 from egnas.estimators.network.epochs import Fitted, HostBackend, stopping_before
 from egnas.estimators.network.objective import Schedule
 from egnas.estimators.network.pair_batches import STEP_GROUPS, Batches, Fields, paired
@@ -183,6 +184,15 @@ def predict(
                 own = view_of == number
                 logits[own] += network.logits(tape, Value(embedded), rows[own]).data
     return logits / np.float32(len(fits))
+
+
+def hidden(
+    genome: PairNetwork, weights: Weights, graph: Graph, task: Task, known: KnownLabels
+) -> Floats | None:
+    """`graph` is that of the nodes, and so are the rows."""
+    if genome.needs_torch:
+        return None
+    return CpuBackend(graph).logits(genome, fits_of(weights)[0], genome.embedding)
 
 
 def is_sound(genome: PairNetwork, weights: Weights, features: int, task: Task) -> bool:

@@ -181,6 +181,19 @@ def predict(
     return task.as_if_weighted(logits / np.float32(len(fits)))
 
 
+def hidden(
+    genome: PooledNetwork, weights: Weights, graph: Graph, task: Task, known: KnownLabels
+) -> Floats:
+    """The head's hidden layer, which an identity passes on."""
+    graph, out = whole(graph), f"layers.{len(genome.layers) - 1}.head_out"
+    identity = np.eye(genome.embedding, dtype=np.float32)
+    fit = fits_of(weights)[0] | {out: identity, f"{out}_bias": 0 * identity[0]}
+    network, found = network_for(genome, fit, "cpu"), np.zeros((graph.nodes, len(identity)), "f4")
+    if len(rows := np.flatnonzero(np.diff(graph.collection.node_starts))):
+        found[rows] = np.vstack([network.logits(*own) for own in scored_batches(graph, rows)])
+    return found
+
+
 def whole(graph: Graph) -> WholeGraphs:
     if not isinstance(graph, WholeGraphs):
         raise InputError(NO_GRAPHS)

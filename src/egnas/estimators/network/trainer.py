@@ -16,6 +16,7 @@ from egnas.core.steps import Steps
 from egnas.core.task import Task
 from egnas.estimators.known_labels import KnownLabels
 from egnas.estimators.network.backends import backend_for, check_extras, warm_up
+from egnas.estimators.network.cpu import CpuBackend
 from egnas.estimators.network.epochs import Fitted, stopping_before
 from egnas.estimators.network.supernet import on_nodes, train_supernet
 from egnas.nn.features import COLUMN_SCALES, column_scales
@@ -67,6 +68,15 @@ def predict(
         return sum(found, next(found)) / np.float32(len(fits))
 
     return known.in_passes(run, nodes) if genome.label_input else run(None)[nodes]
+
+
+def hidden(
+    genome: Genome, weights: Weights, graph: Graph, task: Task, known: KnownLabels
+) -> Floats | None:
+    if genome.needs_torch or not genome.layers[1:]:
+        return None
+    run = partial(CpuBackend(graph).hidden, genome, fits_of(weights)[0])
+    return known.in_passes(run, np.s_[:]) if genome.label_input else run()
 
 
 def is_sound(genome: Genome, weights: Weights, features: int, task: Task) -> bool:

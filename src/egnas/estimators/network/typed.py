@@ -46,3 +46,10 @@ def predict(
 ) -> Floats:
     scored = np.arange(graph.nodes)[nodes]
     return trainer.predict(genome, weights, graph.seen_by(genome), task, device, known, scored)
+
+
+def hidden(
+    genome: Genome, weights: Weights, graph: Graph, task: Task, known: KnownLabels
+) -> Floats | None:
+    found = trainer.hidden(genome, weights, graph.seen_by(genome), task, known)
+    return None if found is None else found[: graph.nodes]

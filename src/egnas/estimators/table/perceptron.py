@@ -64,9 +64,16 @@ def learner(
 
 
 def logits(genome: Perceptron, weights: Weights, rows: Rows, task: Task) -> Floats:
-    layers = {name: each for name, each in weights.items() if name.startswith("layers.")}
     backend = CpuBackend(_as_graph(weights, rows.table))
-    return backend.logits(network_of(genome), layers, task.outputs)
+    return backend.logits(network_of(genome), _layers(weights), task.outputs)
+
+
+def hidden(genome: Perceptron, weights: Weights, rows: Rows) -> Floats:
+    return CpuBackend(_as_graph(weights, rows.table)).hidden(network_of(genome), _layers(weights))
+
+
+def _layers(weights: Weights) -> Weights:
+    return {name: each for name, each in weights.items() if name.startswith("layers.")}
 
 
 def _binned(features: int) -> int:

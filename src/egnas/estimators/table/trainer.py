@@ -1,7 +1,7 @@
 """Fitting a table's genome, and scoring a graph with it. Both run on the CPU."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -82,17 +82,37 @@ def predict(
     known: KnownLabels,
     nodes: np.ndarray | slice,
 ) -> Floats:
+    def mean_logits(table: Table) -> Floats:
+        head, fits = _HEADS[genome.estimator], fits_of(weights)
+        return np.mean([head.logits(genome, fit, table.rows(fit), task) for fit in fits], axis=0)
+
+    return np.vstack([*map(mean_logits, _tables(genome, weights, graph, task, known, nodes))])
+
+
+def hidden(
+    genome: TableGenome, weights: Weights, graph: Graph, task: Task, known: KnownLabels
+) -> Floats:
+    head, fit = _HEADS[genome.estimator], fits_of(weights)[0]
+    tables = _tables(genome, weights, graph, task, known, np.s_[:])
+    return np.vstack([head.hidden(genome, fit, table.rows(fit)) for table in tables])
+
+
+def _tables(
+    genome: TableGenome,
+    weights: Weights,
+    graph: Graph,
+    task: Task,
+    known: KnownLabels,
+    nodes: np.ndarray | slice,
+) -> Iterator[Table]:
     # The members of one model have one basis.
     basis = {name: weights[name] for name in basis_shapes(graph.width)}
     key = tuple(each.tobytes() for each in basis.values())
     columns = graph.memo.setdefault(key, GraphColumns(graph, basis))
-    head, rows, found = _HEADS[genome.estimator], np.arange(graph.nodes)[nodes], []
+    rows = np.arange(graph.nodes)[nodes]
     for part in np.array_split(rows, 1 + len(rows) * genome.substructures // PART_CELLS):
-        table = Table(columns, genome, task, part, known)
-        logits = [head.logits(genome, fit, table.rows(fit), task) for fit in fits_of(weights)]
-        found.append(np.mean(logits, axis=0))
+        yield Table(columns, genome, task, part, known)
     columns.release()
-    return np.vstack(found)
 
 
 def is_sound(genome: TableGenome, weights: Weights, features: int, task: Task) -> bool:

@@ -19,6 +19,7 @@ from egnas.estimators.table.table import Rows, learnt_outputs
 
 ROUNDS_PER_EPOCH = 4
 BINS, DEEPEST = 63, 12
+SKETCHED = 128
 ROOTS, COLUMNS, CHILDREN, VALUES = (
     f"trees.{n}" for n in ("roots", "columns", "children", "values")
 )
@@ -131,14 +132,23 @@ def as_arrays(model: str) -> Weights:
 
 
 def logits(genome: Trees, weights: Weights, rows: Rows, task: Task) -> Floats:
-    found = np.array(rows.start, np.float32)
-    sums = np.zeros(found[:, learnt_outputs(task)].shape, np.float32)
-    links = (weights[name].astype(np.uint32).ravel() for name in (ROOTS, COLUMNS, CHILDREN))
-    add_trees(
-        on_grid(rows.table), *links, weights[VALUES].copy(), np.empty(len(sums), np.uint32), sums
-    )
-    found[:, learnt_outputs(task)] += sums
+    found, learnt = np.array(rows.start, np.float32), learnt_outputs(task)
+    found[:, learnt] += _sums(weights, weights[VALUES].copy(), rows, found[:, learnt].shape[1])
     return task.as_if_weighted(found)
+
+
+def hidden(genome: Trees, weights: Weights, rows: Rows) -> Floats:
+    """A sketch of which leaves a row falls into: each adds its answer with a random sign."""
+    is_leaf = weights[CHILDREN][:, 0] == np.arange(len(weights[VALUES]))
+    is_turned = is_leaf & (np.random.default_rng(0).random(len(is_leaf)) < 0.5)
+    return _sums(weights, np.where(is_turned, -weights[VALUES], weights[VALUES]), rows, SKETCHED)
+
+
+def _sums(weights: Weights, values: Floats, rows: Rows, width: int) -> Floats:
+    sums = np.zeros((len(rows.table), width), np.float32)
+    links = (weights[name].astype(np.uint32).ravel() for name in (ROOTS, COLUMNS, CHILDREN))
+    add_trees(on_grid(rows.table), *links, values, np.empty(len(sums), np.uint32), sums)
+    return sums
 
 
 def shapes(genome: Trees, weights: Weights, features: int, task: Task) -> Shapes:

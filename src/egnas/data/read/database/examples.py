@@ -49,6 +49,7 @@ def read_database(options: DataOptions, layout: Layout | None) -> RawGraph:
     if layout:
         assert layout.entity
         raw.layout, entity, schema = layout, layout.entity, layout.tables
+        raw.sources = {"tables": tables, "examples": examples} if layout.keeps_tables else {}
         asked = _table_of_examples(examples, tables, entity)
         id_column = _id_column(examples, tables, entity, schema, options.id or layout.id)
         named = replace(options, id=id_column or asked.names[0])

@@ -31,7 +31,7 @@ from egnas.data.names import (
 )
 from egnas.data.raw import TableSchema
 from egnas.data.read.ids import NodeIndex
-from egnas.data.table import Table
+from egnas.data.table import INDEX, Table
 
 KEY_WORDS = frozenset({"id", "uid", "uuid", "key", "pk", "fk", "code", "no", "nr", "num", "number"})
 # A column with one of these words is likely to name a row of its own table,
@@ -179,6 +179,8 @@ def _key_of(title: str, columns: Mapping[str, Mapping[str, _Column]]) -> _Column
         if (each is own[0] or folded(each.name) in elsewhere)
         and (each.is_id or each.numbers is None or words_of(each.name) & KEY_WORDS)
     ]
+    # A filtered DataFrame keeps an index that means nothing.
+    likely.sort(key=lambda each: each.name == INDEX)
     return next((each for each in likely if each.is_unique), None)
 
 

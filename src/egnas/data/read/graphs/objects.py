@@ -34,6 +34,7 @@ def from_networkx_list(graphs: Sequence[Any], options: DataOptions) -> Graphs:
         np.array(ends, int).reshape(-1, 2).T,
         table_of(f"{NAME}, nodes", nodes),
         table_of(f"{NAME}, edges", edges),
+        names=np.fromiter((key for graph in graphs for key in graph), object),
     )
     return Graphs("graphs", table, members, named_id(table, options.id, options.labels))
 

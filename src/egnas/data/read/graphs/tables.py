@@ -122,8 +122,9 @@ def _linked(
         raise InputError(f"{nodes.place(str(id_column), filled(names).argmin())}: the id is blank")
     by_name = NodeIndex(pc.unique(names))
     codes, ends = by_name.find(names).astype(np.int64), np.zeros((2, 0), np.int64)
+    added = names[:0]
     if endpoints:
-        links = link(edges, endpoints, by_name)
+        added = (links := link(edges, endpoints, by_name)).added
         ends, edges = np.array(links[:2], np.int64), edges.take(np.flatnonzero(links.complete))
         if skipped := int((~links.complete).sum()):
             notes.append(f"Skipped {skipped:,} edge row(s) with a missing endpoint.")
@@ -147,7 +148,8 @@ def _linked(
             "became nodes without features."
         )
     kept = nodes.take(rows[first]), edges.take(np.flatnonzero(homes >= 0))
-    return RawMembers(every >> 32, every.searchsorted(ends), *kept, every.searchsorted(keys))
+    named = np.append(by_name.text.to_numpy(False), added.to_numpy(False))[every & 0xFFFFFFFF]
+    return RawMembers(every >> 32, every.searchsorted(ends), *kept, every.searchsorted(keys), named)
 
 
 def _homes(edges: Table, ends: np.ndarray, owners: np.ndarray, ids: int, column: str) -> np.ndarray:
