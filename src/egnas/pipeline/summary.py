@@ -10,7 +10,9 @@ from egnas.core.genome import LABELS
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 from egnas.data import Dataset
+from egnas.data.raw import Keys
 from egnas.model.ensemble import Ensemble
+from egnas.model.predictions import keyed_table
 from egnas.pipeline.budget import Budget
 from egnas.pipeline.finalists import Choice, Delivered, Finalist
 from egnas.pipeline.leaderboard import Leaderboard
@@ -113,6 +115,9 @@ def _test_results(task: Task, expected: Floats, dataset: Dataset) -> dict[str, A
     has_test = bool(len(holdout.nodes))
     on = holdout if has_test else dataset.problem.validation
     details = task.details(expected[on.nodes], on.labels)
+    details["worst_errors"] = {
+        "rows": [_named(each, on.nodes, task, dataset) for each in details["worst_errors"]["rows"]]
+    }
     return {
         **_scores(expected, dataset, task),
         "test_interval": task.interval(expected[on.nodes], on.labels) if has_test else None,
@@ -120,6 +125,21 @@ def _test_results(task: Task, expected: Floats, dataset: Dataset) -> dict[str, A
             key: {"on": "test" if has_test else "validation", **each}
             for key, each in details.items()
         },
+    }
+
+
+def _named(
+    error: dict[str, Any], nodes: np.ndarray, task: Task, dataset: Dataset
+) -> dict[str, Any]:
+    """One of the worst errors, with the user's keys and classes in place of positions."""
+    node = nodes[[error["row"]]]
+    keys = keyed_table(Keys._make(None if e is None else e[node] for e in dataset.keys), {})
+    # A class that only test nodes have is -1, and its name is not kept.
+    classes = [*dataset.classes, None]
+    fields = ("true", "predicted") if task.is_exclusive else ("label",) * task.has_classes
+    return {
+        "keys": {name: str(keys[name].iloc[0]) for name in keys},
+        **{k: classes[v] if k in fields else v for k, v in error.items() if k != "row"},
     }
 
 

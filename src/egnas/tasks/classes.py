@@ -10,6 +10,7 @@ from egnas.backends.cpu.kernels.loss import cross_entropy, cross_entropy_gradien
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 from egnas.tasks.labelling import Labelling, probability_columns, wilson
+from egnas.tasks.mistakes import as_records, by_threshold, worst_rows
 
 # When one class holds this share of the labels, always naming it is hard to beat on accuracy.
 DOMINANT_SHARE = 0.85
@@ -119,6 +120,21 @@ class Classes(Labelling):
             return {"offsets": (offsets - offsets.min()).tolist()}
         threshold = 1 / (1 + np.exp(offsets[self.positive] - offsets[1 - self.positive]))
         return {"positive": classes[self.positive], "threshold": float(threshold)}
+
+    def details(self, expected: Floats, labels: np.ndarray) -> dict[str, dict[str, Any]]:
+        predicted, every = self.decide(expected), np.arange(len(labels))
+        chances = np.where(labels < 0, 0, expected[every, labels]).astype(np.float64)
+        if self.outputs == 2:
+            sides = labels == self.positive
+            curve = by_threshold("positive", expected[:, self.positive], sides)
+        else:
+            sides, sureness = None, expected[every, predicted]
+            curve = by_threshold("answers", sureness, predicted == labels, len(labels))
+        rows = worst_rows((predicted != labels) / (chances + 1e-30), sides)
+        worst = as_records(
+            row=rows, true=labels[rows], predicted=predicted[rows], probability=chances[rows]
+        )
+        return {**super().details(expected, labels), "by_threshold": curve, "worst_errors": worst}
 
     def _interval(
         self, expected: Floats, labels: np.ndarray, observed: float

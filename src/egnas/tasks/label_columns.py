@@ -9,6 +9,7 @@ from egnas.core.calibration import SMALLEST_SCALE
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 from egnas.tasks.metrics import NUMBER_METRICS
+from egnas.tasks.mistakes import WORST_ROWS
 from egnas.tasks.numbers import Numbers
 from egnas.tasks.several_labels import SeveralLabels
 
@@ -175,13 +176,20 @@ class NumberColumns(Task):
         }
 
     def details(self, expected: Floats, labels: np.ndarray) -> dict[str, dict[str, Any]]:
-        rows = []
-        for task, own, true in self._parts(expected, labels):
-            errors = task.details(own, true)["errors"] if len(true) else {}
+        """The columns have their own units, so they take turns among the worst errors."""
+        rows, worst = [], []
+        for at, (task, own, true) in enumerate(self._parts(expected, labels)):
+            found = task.details(own, true) if len(true) else {}
+            errors, known = found.get("errors", {}), np.flatnonzero(self.known(labels[:, at]))
             rows.append(
                 {"count": len(true), **{k: errors.get(k) for k in (*self.metrics, "coverage")}}
             )
-        return {"by_label": {"scores": rows}}
+            worst += [
+                (turn, {"label": self.names[at], **each, "row": int(known[each["row"]])})
+                for turn, each in enumerate(found["worst_errors"]["rows"] if found else [])
+            ]
+        in_turns = [each for _, each in sorted(worst, key=lambda pair: pair[0])]
+        return {"by_label": {"scores": rows}, "worst_errors": {"rows": in_turns[:WORST_ROWS]}}
 
     def _deciding(self, at: int) -> Numbers:
         offsets = self.offsets and self.offsets[3 * at : 3 * at + 3]

@@ -12,6 +12,7 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Floats
 from egnas.core.task import Metric
 from egnas.tasks.metrics import CLASS_METRICS, Metrics, hits, reciprocal_rank
+from egnas.tasks.mistakes import as_records, by_threshold, worst_rows
 from egnas.tasks.several_labels import SeveralLabels
 
 # What a pair is. A score counts the edges and as many `RANDOM` non-edges. `FURTHER` non-edges count
@@ -101,7 +102,16 @@ class Links(SeveralLabels):
             task.metric: {name: task.score_of(own, labels) for name, own in rivals.items()}
             for task in tasks
         }
-        details: dict[str, dict[str, Any]] = {"against_random": {"metrics": by_metric}}
+        scores, is_edge = rivals["model"], labels["kind"] == EDGE
+        counted = labels["kind"] <= RANDOM
+        # There are as many edges as random pairs, so the median score should part them.
+        above = scores - np.median(scores[counted])
+        rows = worst_rows(np.where(is_edge, -above, above) * counted, is_edge)
+        details: dict[str, dict[str, Any]] = {
+            "against_random": {"metrics": by_metric},
+            "by_threshold": by_threshold("edges", scores[counted], is_edge[counted]),
+            "worst_errors": as_records(row=rows, true=is_edge[rows], score=scores[rows]),
+        }
         if (labels["kind"] == CANDIDATE).any():
             ranks = {name: _ranks(own, labels) for name, own in rivals.items()}
             details["among_candidates"] = {

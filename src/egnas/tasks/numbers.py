@@ -10,6 +10,7 @@ from egnas.core.calibration import SMALLEST_SCALE
 from egnas.core.graph import Floats
 from egnas.core.task import Task
 from egnas.tasks.metrics import NUMBER_METRICS
+from egnas.tasks.mistakes import as_records, worst_rows
 
 # Past these, a few labels would hold most of the squared error.
 SKEWNESS, KURTOSIS = 2, 20
@@ -172,7 +173,11 @@ class Numbers(Task):
             "points": [[float(f"{value:.5g}") for value in point] for point in points],
             "is_skewed": bool(self.width),
         }
-        return {"errors": errors}
+        rows = worst_rows(np.abs(labels - predicted))
+        worst = as_records(
+            row=rows, true=labels[rows], predicted=predicted[rows], low=low[rows], high=high[rows]
+        )
+        return {"errors": errors, "worst_errors": worst}
 
     def _standard(self, labels: np.ndarray) -> np.ndarray:
         evened = np.arcsinh((labels - self.origin) / self.width) if self.width else labels

@@ -7,6 +7,7 @@ import numpy as np
 
 from egnas.core.graph import Floats
 from egnas.tasks.labelling import Labelling, probability_columns
+from egnas.tasks.mistakes import as_records, by_threshold, worst_rows
 
 LABEL_SEPARATOR = "|"
 
@@ -76,6 +77,27 @@ class SeveralLabels(Labelling):
 
     def decision(self, classes: list[Any]) -> dict[str, Any]:
         return {"thresholds": (1 / (1 + np.exp(np.array(self.offsets)))).tolist()}
+
+    def details(self, expected: Floats, labels: np.ndarray) -> dict[str, dict[str, Any]]:
+        """A row's error is that of its worst label."""
+        true, predicted = self.truth(labels), self.decide(expected)
+        known = np.broadcast_to(self.known(labels), true.shape)
+        chances = np.where(true, expected, 1 - expected)
+        errors = ((true != predicted) & known) / (chances + np.float32(1e-30))
+        columns = errors.argmax(axis=1)
+        rows = worst_rows(errors.max(axis=1), true[np.arange(len(true)), columns])
+        at = rows, columns[rows]
+        return {
+            **super().details(expected, labels),
+            "by_threshold": by_threshold("labels", expected[known], true[known]),
+            "worst_errors": as_records(
+                row=rows,
+                label=columns[rows],
+                true=true[at],
+                predicted=predicted[at],
+                probability=chances[at],
+            ),
+        }
 
     def as_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.log(shares / (1 - shares))
