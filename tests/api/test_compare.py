@@ -61,7 +61,8 @@ def test_a_files_name_stays_text_in_every_output(table):
     assert pd.read_csv("comparison/results.csv")["graph"].tolist() == ["'" + NAME] * 2
     assert r"| =a\|\<b\>.csv |" in Path("comparison/results.md").read_text()
     page = Path("comparison/results.html").read_text()
-    assert "<b>" not in page and page.count('class="line method-') == 4
+    page = page[: page.index("<script>")]
+    assert "<b>" not in page and page.count('"name": "no-sharing"') == 2
 
 
 def test_it_goes_on_where_it_stopped(table):

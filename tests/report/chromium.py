@@ -1,5 +1,6 @@
 """Just enough of the DevTools protocol to drive one tab, over a pipe so that no port opens."""
 
+import base64
 import json
 import os
 import subprocess
@@ -53,9 +54,41 @@ class Tab:
         self.call("Page.navigate", url=path.as_uri())
         while not self.events("Page.loadEventFired"):
             self._events.append(self._receive())
+        self.settle()
+
+    def settle(self):
+        """Charts are drawn in the frame after they get room."""
+        frame = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+        self.evaluate(f"{frame}.then(() => {frame})")
+
+    def unfold(self):
+        self.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+        self.settle()
+
+    def screenshot(self, path):
+        """Of the whole page, as PNG."""
+        width, height = self.evaluate("[innerWidth, document.documentElement.scrollHeight]")
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.settle()
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+    def point_at(self, selector):
+        x, y = self.evaluate(
+            f"""{{
+                const element = document.querySelector({json.dumps(selector)});
+                element.scrollIntoView({{block: "center"}});
+                const box = element.getBoundingClientRect();
+                [box.x + box.width / 2, box.y + box.height / 2]
+            }}"""
+        )
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+        # Plotly answers the mouse at most every 50 ms.
+        self.evaluate("new Promise(done => setTimeout(done, 150))")
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        options = {"returnByValue": True, "awaitPromise": True}
+        answer = self.call("Runtime.evaluate", expression=expression, **options)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 

@@ -80,6 +80,31 @@ def evolution(count):
     return trials
 
 
+def worth(name, value, kind="column", table=""):
+    interval = {"low": value - 0.02, "high": value + 0.02}
+    return {"kind": kind, "name": name, "table": table, "worth": value, **interval}
+
+
+def explanation(name="A07", size=30, **fields):
+    nodes = [
+        {"name": f"{name}{at or ''}", "text": name, "effect": at % 5 / 10 - 0.1 if at % 3 else None}
+        for at in range(size)
+    ]
+    return {
+        "title": name,
+        "prediction": "fraud",
+        "about": "p_fraud",
+        "answer": 0.97,
+        "causes": [
+            {"kind": "column", "name": name, "value": name, "instead": "12", "effect": 0.4},
+            {"kind": "neighbour", "name": name, "value": "", "instead": "", "effect": -0.1},
+        ],
+        "nodes": [{**node, "is_example": not at} for at, node in enumerate(nodes)],
+        "edges": [[at // 4, at] for at in range(1, size)],
+        **fields,
+    }
+
+
 def summary(trials, classes=TOPICS, **fields):
     best = sorted((t for t in trials if t["score"] is not None), key=lambda t: -t["score"])[:8]
     size = len(classes)
@@ -133,6 +158,21 @@ def summary(trials, classes=TOPICS, **fields):
                 {"confidence": 0.95, "accuracy": 0.93, "count": 700},
             ],
         },
+        "by_threshold": {
+            "on": "test",
+            "of": "answers",
+            "threshold": [0.2, 0.6, 0.9],
+            "chosen": [1000, 800, 500],
+            "precision": [0.831, 0.9, 0.96],
+            "recall": [0.831, 0.72, 0.48],
+        },
+        "worst_errors": {
+            "on": "test",
+            "rows": [
+                {"keys": {"id": "p 7"}, "true": None, "predicted": classes[0], "probability": 0.0}
+            ],
+        },
+        "importance": [worth("edges", 0.2, kind="edges"), worth("title", 0.15)],
         "latencies": {str(t["id"]): 2 + t["id"] * 7 % 13 for t in best},
         "data": {
             "name": "papers",

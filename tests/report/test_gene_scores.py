@@ -5,7 +5,7 @@ from egnas.report.records import Run
 
 
 def genes_of(trials):
-    return {gene.name: gene for gene in gene_scores(Run(summary(trials), trials)).genes}
+    return {gene.name: gene for gene in gene_scores(Run(summary(trials), trials))}
 
 
 def test_the_planted_effects_rank_first():

@@ -22,19 +22,6 @@ def test_many_unequal_layers_are_abridged():
 
 def test_a_genome_may_have_no_layers():
     assert genomes.layer_lines(genome(estimator="trees")) == ["trees on graph features"]
-    assert genomes.changes(genome(layer()), genome()) == ["layers 1 → 0"]
-
-
-def test_changes_name_alike_layers_together_and_skip_the_last_units():
-    parent = genome(*[layer()] * 3)
-    child = genome(*[layer(units=32)] * 3, hops=2)
-    assert genomes.changes(parent, child) == ["layers 1–2 units 16 → 32", "hops default → 2"]
-
-
-def test_across_depths_the_last_layers_are_compared():
-    parent = genome(layer(), layer(heads=2))
-    child = genome(layer(), layer(), layer(heads=4))
-    assert genomes.changes(parent, child) == ["layers 2 → 3", "layer 3 heads 2 → 4"]
 
 
 def test_a_dense_layer_has_a_width_but_no_heads_or_aggregation():
@@ -42,7 +29,4 @@ def test_a_dense_layer_has_a_width_but_no_heads_or_aggregation():
     assert genomes.layer_lines(dense) == [
         "dense 32, relu, dropout 0.5",
         "dense outputs, relu, dropout 0.5",
-    ]
-    assert genomes.changes(genome(layer(units=32), layer()), dense) == [
-        "layers 1–2 attention gcn → none"
     ]

@@ -1,14 +1,24 @@
-from report.made_up import evolution, genome, layer, summary, trial, write_run
+import subprocess
+import sys
 
-from egnas.report import render, write_report
+from report.made_up import evolution, genome, layer, summary, trial, worth, write_run
+
+import egnas.report
+from egnas.pipeline.run import Run as Finished
+from egnas.report import write_report
 from egnas.report.records import Run
+
+
+def render(summary, trials):
+    """Without the scripts."""
+    return egnas.report.render(summary, trials).partition("<script>")[0]
 
 
 def test_the_report_is_written_from_the_two_records(tmp_path):
     trials = evolution(60)
     path = write_report(write_run(tmp_path, summary(trials), trials))
     assert path == tmp_path / "report.html"
-    assert path.read_text(encoding="utf-8") == render(summary(trials), trials)
+    assert path.read_text(encoding="utf-8") == egnas.report.render(summary(trials), trials)
 
 
 def test_a_name_that_is_not_unicode_is_still_written(tmp_path):
@@ -27,8 +37,10 @@ def test_the_barest_run_says_what_it_lacks():
         calibration={"on": "validation", "bins": [], "stated": [], "real": []},
         latencies={},
     )
+    for key in ("importance", "by_threshold", "worst_errors"):
+        del bare[key]
     page = render(bare, trials)
-    for sentence in ("on graph features", "has no parents", "No gene varied", "ran 1 trial\n"):
+    for sentence in ("on graph features", "did not measure", "did not record", "ran 1 trial "):
         assert sentence in page
     assert "Without the graph" not in page
     assert "None" not in page
@@ -51,9 +63,8 @@ def test_an_ensemble_is_shown_beside_its_best_single_model():
     trials = [trial(0, genome=genome(*[layer(attention="none")] * 2)), trial(1, 0.7)]
     members = [{"trial": 0, "weight": 1.25}, {"trial": 1, "weight": 0.5}]
     page = render(summary(trials, members=members), trials)
-    for words in ("This ensemble of 2", "0.811 on validation (it chose the model", "<b>dense</b>"):
+    for words in ("This ensemble of 2", "Best single model", "dense 16"):
         assert words in page
-    assert "1 head" not in page
     assert "Best single model" not in render(summary(trials), trials)
 
 
@@ -70,3 +81,24 @@ def test_the_heading_says_what_is_predicted():
         {"name": "<b>", "table": "nodes", "role": "label", "detail": ""}
     )
     assert "Predicting <bdi>&lt;b&gt;</bdi> in <bdi>nodes.csv</bdi>" in render(record, trials)
+
+
+def test_plotly_is_never_imported():
+    code = "import sys, egnas.report.page as p; p.environment(); assert 'plotly' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_run_shows_itself_in_a_notebook(tmp_path):
+    trials = [trial(0)]
+
+    def finished(*importance):
+        record = summary(trials, name="<i>", importance=[*importance])
+        return Finished(tmp_path / "my run", record, None, None, trials)
+
+    shown = finished(worth("<i>", 0.6))._repr_html_()
+    for words in ("0.831", "0.319", "clearly beats", "0.580 to 0.620", "my run&#39;/model.egnas"):
+        assert words in shown
+    assert not any(tag in shown for tag in ("<i>", "<script", "<style"))
+    full, empty = finished(worth("age", 0.6)).importance, finished().importance
+    assert [*full] == ["kind", "name", "table", "worth", "low", "high"]
+    assert empty.empty and empty.dtypes.equals(full.dtypes)

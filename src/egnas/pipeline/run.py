@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from egnas.model.model import Model
+from egnas.report.page import render_for_notebook
 from egnas.report.records import merit
 from egnas.store.folder import SUMMARY, RunFolder
 
 LEADING_COLUMNS = ["id", "merit", "score", "loss", "parameters", "epochs", "seconds", "status"]
+IMPORTANCE = {"kind": str, "name": str, "table": str, "worth": float, "low": float, "high": float}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +38,16 @@ class Run:
         table = table[[*LEADING_COLUMNS, *table.columns.drop(LEADING_COLUMNS)]]
         order = ["merit", "loss", "id"]
         return table.sort_values(order, ascending=[False, True, True], ignore_index=True)
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """What the model relies on, best first.
+
+        `worth` is how much worse the metric gets without an input, and `low` and `high` are the
+        ends of its 95% interval. It is empty if there was no time to measure it.
+        """
+        records = self.summary.get("importance", [])
+        return pd.DataFrame(records, columns=[*IMPORTANCE]).astype(IMPORTANCE)
+
+    def _repr_html_(self) -> str:
+        return render_for_notebook(self.summary, self.trials, self.folder)

@@ -1,4 +1,4 @@
-"""One offline HTML page about a finished run."""
+"""Offline HTML pages: a run's report, a comparison, and explanations."""
 
 from pathlib import Path
 

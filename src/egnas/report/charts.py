@@ -1,157 +1,101 @@
-"""Charts of trials and of calibration, as coordinates for the `plot` macro."""
+"""The report's charts."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from itertools import accumulate
 
 from egnas.report import text
-from egnas.report.axes import Axis, cost_axis, linear_axis, score_axis, time_axis
+from egnas.report.figures import axis, dots, figure, guide, line
 from egnas.report.records import Record, Run, fitness
-
-Point = tuple[float, float]
 
 # A few broken candidates would otherwise squeeze the close race at the top into a line.
 SHARE_BELOW_AXIS = 0.2
 MIN_TRIALS_TO_CLIP = 20
-# Dots closer than this, in percent of an axis, are drawn once, which bounds the page's size.
-DOT_SPACING = 0.5
+# A narrower axis would make noise look like a difference.
+MIN_SCORE_RANGE = 0.03
+MAX_DOTS = 2000
+RECALLS = 0.25, 0.5, 0.8, 0.95
+# On a logarithmic axis, Plotly would write 200 as "2".
+WHOLE_TICKS = {"minorloglabels": "complete"}
+SHARES = {"range": [-0.02, 1.04], "tickformat": ".0%"}
 
 
-@dataclass(frozen=True)
-class Marker:
-    x: float
-    y: float
-    kind: str
-    title: str
-    radius: float = 5
+def by_threshold(curve: Record, chosen: float | None) -> Record:
+    hover = {"hovertemplate": "%{y:.1%}"}
+    traces = [
+        line(curve["threshold"], curve[name], colour, name=name, **hover)
+        for name, colour in (("precision", "--blue"), ("recall", "--orange"))
+    ]
+    if chosen is not None:
+        traces.append(guide([chosen] * 2, [0, 1]) | {"name": "in use", "showlegend": True})
+    return figure(traces, axis("threshold", hoverformat=".3f"), SHARES, hovermode="x unified")
 
 
-@dataclass
-class Plot:
-    x: Axis
-    y: Axis
-    x_title: str
-    y_title: str
-    # SVG path data by CSS class, drawn in this order.
-    paths: dict[str, str] = field(default_factory=dict)
-    markers: list[Marker] = field(default_factory=list)
-    below_axis: int = 0
-
-    def add_dots(self, kind: str, points: Iterable[Point]) -> None:
-        places = (self._place(point) for point in points)
-        spaced = {(x // DOT_SPACING, y // DOT_SPACING): (x, y) for x, y in places}
-        self.paths[f"dots {kind}"] = "".join(f"M{x:g} {y:g}h0" for x, y in spaced.values())
-
-    def add_line(self, kind: str, points: Iterable[Point]) -> None:
-        places = (self._place(point) for point in points)
-        self.paths[f"line {kind}"] = "M" + "L".join(f"{x:g} {y:g}" for x, y in places)
-
-    def add_marker(self, kind: str, point: Point, title: str, radius: float = 5) -> None:
-        self.markers.append(Marker(*self._place(point), kind, title, radius))
-
-    def _place(self, point: Point) -> Point:
-        return self.x.at(point[0]), round(100 - self.y.at(point[1]), 1)
+def reaching(curve: Record) -> list[int]:
+    """The positions of the highest thresholds that reach some round recalls."""
+    counts = {sum(recall >= wanted for recall in curve["recall"]) for wanted in RECALLS}
+    return sorted((count - 1 for count in counts if count), reverse=True)
 
 
-def progress(run: Run) -> Plot:
-    end = max(trial["elapsed"] for trial in run.trials)
-    length, unit = text.time_unit(end)
-    plot = _trial_plot(
-        run,
-        run.scored,
-        lambda trial: trial["elapsed"] / length,
-        time_axis(end / length),
-        f"time since the start ({unit})",
-    )
-    ancestors = (trial for trial in run.ancestors if (fitness(trial) or 0) > plot.y.low)
-    plot.add_dots("ancestor", ((trial["elapsed"] / length, fitness(trial)) for trial in ancestors))
-    return plot
-
-
-def score_by_parameters(run: Run) -> Plot:
-    axis = cost_axis([trial["parameters"] for trial in run.scored])
-    return _trial_plot(run, run.scored, lambda trial: trial["parameters"], axis, "parameters")
-
-
-def score_by_latency(run: Run) -> Plot | None:
-    latencies = {
-        trial["id"]: latency for trial in run.scored if (latency := run.latency(trial)) is not None
-    }
-    if not latencies:
-        return None
-    return _trial_plot(
-        run,
-        [run.by_id[timed] for timed in latencies],
-        lambda trial: latencies[trial["id"]],
-        cost_axis(list(latencies.values())),
-        "latency on the whole graph (ms)",
-    )
-
-
-def calibration(bins: list[Record]) -> Plot | None:
-    filled = [group for group in bins if group["count"]]
-    if not filled:
-        return None
-    axis = linear_axis(0, 1, text.percent)
-    plot = Plot(axis, axis, "stated probability", "share that was right")
-    plot.add_line("ideal", [(0, 0), (1, 1)])
-    largest = max(group["count"] for group in filled)
-    for group in filled:
-        point = group["confidence"], group["accuracy"]
-        title = (
-            f"{text.count(group['count'], 'prediction')}: "
-            f"{text.percent(point[0])} stated, {text.percent(point[1])} right"
-        )
-        plot.add_marker("bin", point, title, round(3 + 9 * (group["count"] / largest) ** 0.5, 1))
-    return plot
-
-
-def predicted_against_real(points: list[list[float]], is_skewed: bool) -> Plot:
-    values = [value for point in points for value in point]
-    low, high = min(values), max(values)
-    axis = (
-        cost_axis(values) if is_skewed and low >= 0 < high else linear_axis(low, high, text.compact)
-    )
-    plot = Plot(axis, axis, "real", "predicted")
-    plot.add_line("ideal", [(axis.low, axis.low), (axis.high, axis.high)])
-    plot.add_dots("trial", ((real, predicted) for real, predicted in points))
-    return plot
+def calibration(bins: list[Record]) -> Record:
+    stated, right, counts = ([e[key] for e in bins] for key in ("confidence", "accuracy", "count"))
+    sizes = [6 + 18 * (count / max(counts)) ** 0.5 for count in counts]
+    hover = "%{customdata:,} predictions<br>%{x} stated, %{y} right<extra></extra>"
+    circles = dots(stated, right, "--blue", sizes, customdata=counts, hovertemplate=hover)
+    circles["cliponaxis"] = False
+    axes = axis("stated probability", **SHARES), axis("share that was right", **SHARES)
+    return figure([guide([0, 1], [0, 1]), circles], *axes, showlegend=False)
 
 
 def calibration_error(bins: list[Record]) -> float:
     """The mean gap between stated probability and accuracy, weighted by count."""
-    filled = [group for group in bins if group["count"]]
-    gaps = sum(group["count"] * abs(group["confidence"] - group["accuracy"]) for group in filled)
-    return gaps / max(sum(group["count"] for group in filled), 1)
+    gaps = sum(group["count"] * abs(group["confidence"] - group["accuracy"]) for group in bins)
+    return gaps / sum(group["count"] for group in bins)
 
 
-def _trial_plot(
-    run: Run, trials: list[Record], cost: Callable[[Record], float], axis: Axis, title: str
-) -> Plot:
+def predicted_against_real(points: list[list[float]], is_skewed: bool) -> Record:
+    real, predicted = zip(*points, strict=True)
+    ends = min(real + predicted), max(real + predicted)
+    scale = {"type": "log" if is_skewed and ends[0] > 0 else "linear", **WHOLE_TICKS}
+    hover = "real %{x}<br>predicted %{y}<extra></extra>"
+    traces = [guide(ends, ends), dots(real, predicted, "--blue", opacity=0.5, hovertemplate=hover)]
+    return figure(traces, axis("real", **scale), axis("predicted", **scale), showlegend=False)
+
+
+def progress(run: Run) -> Record:
+    length, unit = text.time_unit(max(trial["elapsed"] for trial in run.trials))
+    x = axis(f"time since the start ({unit})", rangemode="tozero")
+    return _trials(run, lambda trial: trial["elapsed"] / length, x)
+
+
+def score_by_parameters(run: Run) -> Record:
+    x = axis("parameters", type="log", **WHOLE_TICKS)
+    return _trials(run, lambda trial: max(trial["parameters"], 1), x)
+
+
+def score_axis(run: Run, scores: list[float]) -> Record:
+    low, high = min(scores), max(scores)
+    margin = max(MIN_SCORE_RANGE - (high - low), (high - low) / 8) / 2
+    return axis(run.fitness_title, range=[low - margin, high + margin])
+
+
+def _trials(run: Run, cost: Callable[[Record], float], x: Record) -> Record:
     """Scores against a cost, with the best score at each cost and the delivered trials."""
-    points = [(cost(trial), fitness(trial)) for trial in trials]
-    scores = sorted(score for _, score in points)
-    delivered = [t for t in trials if t is run.winner or t["id"] in run.member_weights]
-    outliers = int(SHARE_BELOW_AXIS * len(scores)) if len(scores) >= MIN_TRIALS_TO_CLIP else 0
-    shown = scores[outliers:] + [fitness(trial) for trial in delivered]
-    plot = Plot(axis, score_axis(shown), title, run.fitness_title)
-    plot.below_axis = sum(score < plot.y.low for score in scores)
-    plot.add_dots("trial", (point for point in points if point[1] >= plot.y.low))
-    plot.add_dots("below", (point for point in points if point[1] < plot.y.low))
-    plot.add_line("best", _best_so_far(points))
-    for trial in sorted(delivered, key=lambda trial: trial is run.winner):
-        plot.add_marker(
-            "winner" if trial is run.winner else "member",
-            (cost(trial), fitness(trial)),
-            f"trial {trial['id']}: {text.score(trial['score'])}",
-        )
-    return plot
 
+    def marked(some: list[Record], name: str, colour: str, size: int) -> Record:
+        places = [float(f"{cost(each):.5g}") for each in some], [*map(fitness, some)]
+        hover = {"hovertemplate": "trial %{customdata}: %{y:.3f}<extra></extra>", "name": name}
+        return dots(*places, colour, size, customdata=[each["id"] for each in some], **hover)
 
-def _best_so_far(points: list[Point]) -> list[Point]:
-    """The corners of a staircase that rises wherever a point beats all those to its left."""
-    ordered = sorted(points, key=lambda point: (point[0], -point[1]))
-    corners = [ordered[0]]
-    for x, y in ordered:
-        if y > corners[-1][1]:
-            corners += [(x, corners[-1][1]), (x, y)]
-    return [*corners, (ordered[-1][0], corners[-1][1])]
+    trials = sorted(run.scored, key=cost)
+    best = [*accumulate(map(fitness, trials), max)]
+    rises = [0, *(at for at in range(1, len(best)) if best[at] > best[at - 1]), -1]
+    stairs = [cost(trials[at]) for at in rises], [best[at] for at in rises]
+    delivered = [each for each in trials if each["id"] in run.member_weights]
+    traces = [
+        marked(trials[:: 1 + len(trials) // MAX_DOTS], "trial", "--faint", 5),
+        line(*stairs, "--ink", "hv", name="best so far", hoverinfo="skip"),
+        marked(delivered, "in the model", "--orange", 9),
+    ]
+    outliers = int(SHARE_BELOW_AXIS * len(trials)) * (len(trials) >= MIN_TRIALS_TO_CLIP)
+    shown = [*sorted(map(fitness, trials))[outliers:], *map(fitness, delivered)]
+    return figure(traces, x, score_axis(run, shown))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,10 +11,10 @@ import pandas as pd
 
 from egnas.model.predictions import write_table
 from egnas.report import text
-from egnas.report.axes import score_axis, time_axis
-from egnas.report.charts import Plot
+from egnas.report.charts import score_axis
+from egnas.report.figures import axis, figure, line, plain
 from egnas.report.page import environment
-from egnas.report.records import Run, fitness
+from egnas.report.records import Record, Run, fitness
 from egnas.store.files import check_replaceable, replacing
 from egnas.tasks import METRICS
 
@@ -52,7 +51,7 @@ def write(folder: Path, cells: Cells) -> None:
     }
     plots = {graph: (by_time(methods), by_generation(methods)) for graph, methods in graphs.items()}
     page = environment().get_template("comparison.html")
-    html = page.render(rows=in_words(rows), graphs=graphs, plots=plots)
+    html = page.render(rows=in_words(rows), plots=plots)
     for name, contents in ((MARKDOWN, markdown(in_words(rows)) + "\n"), (PAGE, html)):
         with replacing(folder / name) as scratch:
             scratch.write_text(contents, encoding="utf-8", errors="replace")
@@ -118,16 +117,16 @@ def markdown(words: pd.DataFrame) -> str:
     return "\n".join(head + [line(row) for row in words.to_numpy().tolist()])
 
 
-def by_time(methods: dict[str, list[Run]]) -> Plot:
+def by_time(methods: dict[str, list[Run]]) -> Record:
     end = max(trial["elapsed"] for runs in methods.values() for run in runs for trial in run.trials)
     length, unit = text.time_unit(end)
-    return _best_so_far(methods, lambda trial: trial["elapsed"] / length, f"time ({unit})")
+    return _best_so_far(methods, lambda trial: trial["elapsed"] / length, axis(f"time ({unit})"))
 
 
-def by_generation(methods: dict[str, list[Run]]) -> Plot:
-    plot = _best_so_far(methods, lambda trial: trial["generation"], "generation")
-    whole = {tick: label for tick, label in plot.x.ticks.items() if tick == int(tick)}
-    return replace(plot, x=replace(plot.x, ticks=whole))
+def by_generation(methods: dict[str, list[Run]]) -> Record:
+    last = max(each["generation"] for runs in methods.values() for r in runs for each in r.trials)
+    x = axis("generation", dtick=1 + last // 6)
+    return _best_so_far(methods, lambda trial: trial["generation"], x)
 
 
 def mean_best(runs: list[Run], place: Callable[[dict], float]) -> tuple[np.ndarray, np.ndarray]:
@@ -143,22 +142,20 @@ def mean_best(runs: list[Run], place: Callable[[dict], float]) -> tuple[np.ndarr
     return places, np.mean(best, axis=0)
 
 
-def _best_so_far(methods: dict[str, list[Run]], place: Callable[[dict], float], title: str) -> Plot:
-    curves = [mean_best(runs, place) for runs in methods.values()]
-    shown = (scores[int(EARLY_SHARE * len(scores)) :] for _, scores in curves)
-    end = max(places[-1] for places, _ in curves)
-    plot = Plot(
-        time_axis(end),
-        score_axis(np.concatenate([*shown])),
-        title,
-        f"best {next(iter(methods.values()))[0].fitness_title}",
-    )
-    for number, (name, (places, scores)) in enumerate(zip(methods, curves, strict=True)):
-        corners = zip(np.repeat(places, 2)[1:], np.repeat(scores, 2), strict=False)
-        plot.add_line(f"method-{number}", corners)
-        end_point = float(places[-1]), float(scores[-1])
-        plot.add_marker(f"method-{number}", end_point, f"{name}: {text.score(scores[-1])}", 4)
-    return plot
+def _best_so_far(
+    methods: dict[str, list[Run]], place: Callable[[dict], float], x: Record
+) -> Record:
+    traces, shown = [], []
+    for number, (name, runs) in enumerate(methods.items()):
+        places, scores = (each.tolist() for each in mean_best(runs, place))
+        # Steps of the golden angle keep any number of hues apart.
+        colour = f"hsl({(218 + 137 * number) % 360}, 65%, {50 - 12 * (number // 5 % 2)}%)"
+        end = {"size": [0] * (len(places) - 1) + [8], "opacity": 1}
+        traces.append(
+            line(places, scores, colour, "hv", name=plain(name), mode="lines+markers", marker=end)
+        )
+        shown += scores[int(EARLY_SHARE * len(scores)) :]
+    return figure(traces, x | {"rangemode": "tozero"}, score_axis(runs[0], shown), showlegend=True)
 
 
 def _figures(run: Run) -> dict[str, float | None]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from egnas.report.records import Record
 
 MAX_MATRIX_CLASSES = 20
-MAX_MISTAKES = 8
+MAX_MISTAKES = 3
 MAX_LABELS = 100
 # The summary's index for a class that the model never saw, and ours for those left out.
 UNSEEN, OTHERS = -1, -2
@@ -88,6 +88,18 @@ def label_scores(per_label: list[list[int]], classes: list[object]) -> list[Reco
         for name, (found, false_alarms, missed) in zip(classes, per_label, strict=True)
     ]
     return sorted(rows, key=lambda row: -row["nodes"])[:MAX_LABELS]
+
+
+def found_by_class(confusion: Record) -> dict[int, tuple[int, int]]:
+    """For each class that occurs, how many of its members were found, and how many there are."""
+    found: Counter[int] = Counter()
+    sizes: Counter[int] = Counter()
+    for at, (hits, _, missed) in enumerate(confusion.get("per_label", [])):
+        found[at], sizes[at] = hits, hits + missed
+    for true, predicted, count in confusion.get("cells", []):
+        found[true] += count * (true == predicted)
+        sizes[true] += count
+    return {at: (found[at], size) for at, size in sizes.items() if size and at != UNSEEN}
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -8,7 +8,7 @@ from statistics import quantiles
 from typing import Any
 
 from egnas.report import genomes, text
-from egnas.report.axes import Axis, score_axis
+from egnas.report.figures import Bar
 from egnas.report.records import Record, Run, fitness
 
 # A median of fewer trials is shown, but does not rank its gene.
@@ -42,8 +42,18 @@ class Gene:
     groups: list[Group]
 
     @property
-    def axis(self) -> Axis:
-        return score_axis(quartile for group in self.groups for quartile in group.quartiles)
+    def bars(self) -> list[Bar]:
+        return [
+            Bar(
+                group.label,
+                group.median,
+                text.score(group.median),
+                group.quartiles[::2],
+                "--orange" if group.has_winner else "--faint" if group.is_thin else "--blue",
+                text.count(group.trials, "trial"),
+            )
+            for group in self.groups
+        ]
 
     @property
     def spread(self) -> float | None:
@@ -52,13 +62,7 @@ class Gene:
         return max(medians) - min(medians) if len(medians) > 1 else None
 
 
-@dataclass(frozen=True)
-class GeneScores:
-    genes: list[Gene]
-    trials: int
-
-
-def gene_scores(run: Run) -> GeneScores | None:
+def gene_scores(run: Run) -> list[Gene]:
     """The genes that varied enough to compare, the widest spread first."""
     # A trial that the clock stopped says more about the clock than about its genes.
     finished = [trial for trial in run.scored if trial["status"] == "ok"]
@@ -72,10 +76,7 @@ def gene_scores(run: Run) -> GeneScores | None:
             )
             genes.append(Gene(place + text.words(key), _groups(values, run.winner)))
     compared = [gene for gene in genes if gene.spread is not None]
-    if not compared:
-        return None
-    compared.sort(key=lambda gene: -(gene.spread or 0))
-    return GeneScores(compared, len(finished))
+    return sorted(compared, key=lambda gene: -(gene.spread or 0))
 
 
 def _places(trials: list[Record]) -> dict[str, list[tuple[Record, Record]]]:

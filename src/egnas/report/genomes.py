@@ -113,47 +113,6 @@ def global_line(genome: Record) -> str:
     return ", ".join(phrase(key, gene) for key, gene in in_use(global_genes(genome)).items())
 
 
-def changes(parent: Record, child: Record) -> list[str]:
-    """How the child's genes differ. Layers that changed alike are named together."""
-    old_layers, new_layers = effective_layers(parent), effective_layers(child)
-    found = []
-    if len(old_layers) != len(new_layers):
-        found.append(f"layers {len(old_layers)} → {len(new_layers)}")
-        # The last layer stays the last, however many come before it.
-        shared = min(len(old_layers), len(new_layers))
-        pairs = [(old_layers[at], new_layers[at], at + 1) for at in range(shared - 1)]
-        pairs += [(old_layers[-1], new_layers[-1], len(new_layers))] if shared else []
-    else:
-        pairs = [(old_layers[at], layer, at + 1) for at, layer in enumerate(new_layers)]
-    positions: dict[str, list[int]] = {}
-    for old, new, position in pairs:
-        for change in _changed_genes(old, new):
-            positions.setdefault(change, []).append(position)
-    found += [f"{layer_numbers(where)} {change}" for change, where in positions.items()]
-    return found + _changed_genes(global_genes(parent), global_genes(child))
-
-
-def layer_numbers(positions: list[int]) -> str:
-    """Rising positions as in "layers 1–3, 5"."""
-    spans = []
-    for _, adjacent in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
-        span = [position for _, position in adjacent]
-        spans.append(f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0]))
-    return ("layer " if len(positions) == 1 else "layers ") + ", ".join(spans)
-
-
-def _changed_genes(old: Record, new: Record) -> list[str]:
-    return [
-        f"{text.words(key)} {gene_text(old, key)} → {gene_text(new, key)}"
-        for key in {**old, **new}
-        if old.get(key) != new.get(key) and applies(old, key) and applies(new, key)
-    ]
-
-
 def applies(genes: Record, key: str) -> bool:
     """Any other gene that is absent is at its default."""
     return key in genes or key not in MESSAGE_GENES
-
-
-def gene_text(genes: Record, key: str) -> str:
-    return text.value(genes[key]) if key in genes else "default"

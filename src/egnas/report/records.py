@@ -3,6 +3,9 @@
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from egnas.report import text
+from egnas.tasks import Links
+
 Record: TypeAlias = dict[str, Any]
 
 
@@ -37,27 +40,28 @@ class Run:
             key=lambda trial: (-merit(trial), trial is not self.winner, trial["loss"] or 0),
         )
 
-    @cached_property
-    def ancestors(self) -> list[Record]:
-        """Every trial that passed genes or weights down to the winner."""
-        found: dict[int, Record] = {}
-        waiting = [self.winner]
-        while waiting:
-            for source in self.sources(waiting.pop()):
-                if source["id"] not in found:
-                    found[source["id"]] = source
-                    waiting.append(source)
-        return list(found.values())
+    @property
+    def has_links(self) -> bool:
+        return self.summary.get("task") == Links.name
 
-    def sources(self, trial: Record) -> list[Record]:
-        """The trial's parents, then any other donors of its weights, each once."""
-        ids = dict.fromkeys([*trial["parents"], *trial["donors"]])
-        return [self.by_id[source] for source in ids if source in self.by_id]
+    @property
+    def noun(self) -> str:
+        """What an example is."""
+        data = self.summary["data"]
+        labelled = [column["table"] for column in data["columns"] if column["role"] == "label"]
+        if self.has_links or labelled == ["edges"]:
+            return "edge"
+        return (data.get("whole") or ("examples" if data.get("examples") else "nodes"))[:-1]
+
+    @property
+    def held_out(self) -> str:
+        """The examples that the scores are from, as in "500 test nodes"."""
+        on = "validation" if self.summary["test"] is None else "test"
+        return text.count(self.summary["data"]["split"][on], f"{on} {self.noun}")
 
     @property
     def fitness_title(self) -> str:
-        what = "share of the validation error removed" if self.is_error else "validation score"
-        return f"{what} (optimistic)"
+        return f"{'error removed' if self.is_error else 'validation score'} (optimistic)"
 
     def latency(self, trial: Record) -> float | None:
         return self.summary["latencies"].get(str(trial["id"]))

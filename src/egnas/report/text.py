@@ -34,6 +34,11 @@ def score(number: float | None) -> str:
     )
 
 
+def amount(number: float) -> str:
+    """A label or a prediction, of any size."""
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return ABSENT
@@ -90,6 +95,10 @@ def value(anything: object) -> str:
 
 def words(key: str) -> str:
     return key.replace("_", " ")
+
+
+def quoted(name: object) -> str:
+    return f"“{clip(name)}”"
 
 
 def clip(anything: object, length: int = 120) -> str:
