@@ -10,7 +10,7 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-breadth bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-scale paper check-faults check-install
+.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-breadth bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-explain bench-scale paper check-faults check-install
 
 setup: $(READY)
 
@@ -105,6 +105,11 @@ ifdef CHEMPROP
 	$(GRAPHS) bbbp --time 60
 	$(BIN)/python -m benchmarks.speed.graphs $(DATA) $(CHEMPROP)/bin/python
 endif
+
+bench-explain: $(READY)
+	$(BIN)/python -m benchmarks.accuracy.planted_causes
+	$(BIN)/python -m benchmarks.accuracy.explainers
+	$(BIN)/python -m benchmarks.scale.attached
 
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.million_nodes

@@ -1,9 +1,13 @@
-"""Every relative link of the README and the manual leads to a file, and to a heading in it."""
+"""Every link of the README and the manual leads somewhere, and the first pages run as written."""
 
+import os
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -44,3 +48,30 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
         "[a](#a-runs-folder) [b](page.md) [c](https://example.org) [d](gone.md) [e](#comment)\n"
     )
     assert broken_links(page) == ["gone.md", "#comment"]
+
+
+def snippets(page):
+    """Each with its language. A search gets a few short candidates in place of its time."""
+    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
+        code = re.sub(r"--time \w+", "--trials 2 --epochs 40 --workers 1", code)
+        yield language, re.sub(r'time="\w+"', "trials=2, epochs=40, workers=1", code)
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md"])
+def test_every_command_and_snippet_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    # `make check-install` installs it in earnest.
+    install = f"pip install --dry-run --no-index --no-deps --no-build-isolation -q '{ROOT}'"
+    names = {}
+    for language, code in snippets(ROOT / name):
+        if language == "sh":
+            subprocess.run(["sh", "-ec", code.replace("pip install .", install)], check=True)
+        else:
+            exec(code, names)
+    scored = pd.read_csv("scored.csv", index_col="id")
+    assert scored["prediction"]["A2956"] == "yes"
+    assert names["run"].importance["name"][0] in ("channel = cash", "edges")
+    if "tutorial" in name:
+        assert "channel = cash" in Path("why.html").read_text()
+        assert [*names["answer"].loc[0, ["id", "prediction"]]] == ["B1", "yes"]

@@ -319,6 +319,13 @@ def test_new_rows_of_tables_edges_and_pairs_are_scored_as_with_all(job):
     )
 
 
+def test_a_node_without_its_neighbours_rows_is_refused(job):
+    run, data = job("shallow")
+    edges = data["edges"][data["edges"].eq("n5").any(axis=1)]
+    with pytest.raises(egnas.InputError, match="most neighbours of its nodes have no row"):
+        run.model.predict(nodes=data["nodes"][5:6], edges=edges)
+
+
 def test_threads_share_a_scorer_and_leave_it_as_it_was(job):
     run, data = job("column")
     scorer, nodes = run.model.attach(**data, quiet=True), data["nodes"]

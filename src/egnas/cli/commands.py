@@ -36,7 +36,7 @@ TableFile = Annotated[
 ]
 
 app = typer.Typer(
-    help="Find and train the best graph neural network for a graph with some labelled nodes.",
+    help="Find and train the best model for connected data with some labels.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -82,7 +82,7 @@ def search(
     ] = None,
     **options: Any,
 ) -> None:
-    """Search for the best network; write its model, predictions and report."""
+    """Search for the best model; write it, its predictions and a report."""
     from egnas.executors.spawning import early_workers
 
     with early_workers(options):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from egnas.core.graph import Graph
-from egnas.data.raw import Stored
+from egnas.data.raw import RawGraph, Stored
 
 # Fewer values than this can be unusual by chance.
 ENOUGH = 5
@@ -96,6 +96,18 @@ def is_gone(count: float, expected: float) -> bool:
 def linked_share(graph: Graph, rows: int) -> float:
     """The share of the first so many nodes that are on an edge."""
     return float(graph.is_linked()[:rows].mean())
+
+
+def unlisted_share(graph: Graph, raw: RawGraph) -> float:
+    """The share of the listed nodes' neighbours that the node table lacks."""
+    if raw.database and raw.database.as_of is not None and not raw.layout.has_tables:
+        nodes = raw.database.tables[raw.database.entity]
+        return 1 - len(nodes.columns) / max(len(nodes), 1)
+    if (rows := raw.listed) == graph.nodes:
+        return 0.0
+    edges = graph.adjacency
+    across = edges[:rows, rows:].nnz + edges[rows:, :rows].nnz
+    return across / max(across + 2 * (edges[:rows, :rows].nnz - rows), 1)
 
 
 class Landmarks(Stored):

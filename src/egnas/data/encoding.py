@@ -16,7 +16,7 @@ from egnas.core.problem import Labelled
 from egnas.core.task import Task
 from egnas.data import limits
 from egnas.data.cells import quoted
-from egnas.data.drift import GONE, Landmarks, linked_share
+from egnas.data.drift import GONE, Landmarks, linked_share, unlisted_share
 from egnas.data.features.assembly import Block, side_by_side
 from egnas.data.features.columns import encode_columns, fit_columns
 from egnas.data.features.edge_leaks import EdgeLeaks, find_edge_leaks
@@ -55,6 +55,8 @@ class Encoding(Stored):
     # The share of the nodes that were on an edge. Format 1 knows neither of these.
     linked: float | None = None
     landmarks: Landmarks | None = None
+    # The share of the listed nodes' neighbours that the node table lacked.
+    unlisted: float | None = None
     relations: Relations | None = None
     pairing: Pairing | None = None
     pooling: Pooling | None = None
@@ -136,9 +138,24 @@ class Encoding(Stored):
                 f"{raw.name}: {'nearly ' * bool(linked)}none of its nodes is on an edge, and in "
                 "training most were"
             )
+        elif self._lacks_neighbours(encoded, raw):
+            raw.drift.append(
+                f"{raw.name}: most neighbours of its nodes have no row there, unlike in training. "
+                "The answers depend on them, so add the new rows to the known ones"
+            )
         elif not encoded.edges and not self.relations:
             raw.notes.append("The graph has no edges, so each node is scored on its own.")
         return encoded, raw
+
+    def _lacks_neighbours(self, graph: Graph, raw: RawGraph) -> bool:
+        if self.unlisted is None or self.unlisted > GONE or self.pairing or not raw.listed:
+            return False
+        reads_them = bool(self.columns or self.matrix)
+        if self.layout.is_timed:
+            reads_them = bool(
+                self.relations and self.relations.reads_columns_of(self.layout.entity)
+            )
+        return reads_them and unlisted_share(graph, raw) > 0.5
 
     def _with_encoder(self, name: str | None) -> Self:
         """On another machine, the sentence encoder has to be fetched, or lies elsewhere."""
@@ -265,6 +282,7 @@ def fit_encoding(
         return encoding, finish(graph)
     landmarks = None if raw.layout.is_timed else Landmarks.of(graph)
     seen = {"linked": linked_share(graph, raw.listed), "landmarks": landmarks}
+    seen["unlisted"] = unlisted_share(graph, raw)
     return encoding.model_copy(update=seen), graph
 
 

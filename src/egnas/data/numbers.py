@@ -74,7 +74,8 @@ def looks_numeric(cell: str) -> bool:
 
 def is_number(text: Cells) -> np.ndarray:
     # Compiling the pattern of an amount takes longer than matching a sample.
-    if (is_plain := matches(text, r"-?[0-9]+(\.[0-9]+)?")).all():
+    is_plain = matches(text, r"-?[0-9]+(\.[0-9]+)?")
+    if is_plain.all() or (is_plain | matches(text, r"[0-9]+[-/][0-9]+[-/][0-9].*")).all():
         return is_plain
     return matches(_bare(text)[0], f"{STYLES['.']}|{STYLES[',']}")
 

@@ -7,21 +7,26 @@ import pandas as pd
 
 from egnas.core.errors import InputError
 
-FILES = ("accounts.csv", "payments.csv", "next_week.csv")
 ACCOUNTS, DAYS, START = 3000, 364, np.datetime64("2026-01-05T00:00")
 
 
 def write_sample(folder: Path) -> list[Path]:
-    paths = [folder / name for name in FILES]
-    if taken := [path for path in paths if path.exists()] or [folder] * folder.is_file():
-        raise InputError(f"{taken[0]} exists; give a new folder")
-    accounts, payments = sample_tables()
-    is_next = accounts["reviewed_at"] >= START + np.timedelta64(DAYS - 7, "D")
-    tables = accounts[~is_next], payments, accounts[is_next].drop(columns="is_fraud")
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, table in zip(paths, tables, strict=True):
-        table.to_csv(path, index=False)
-    return paths
+    """Today's two tables, and next week's with its new accounts listed apart."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is no empty folder; give a new one")
+    (accounts, payments), today = sample_tables(), START + np.timedelta64(DAYS - 7, "D")
+    is_new = accounts["reviewed_at"] >= today
+    files = {
+        "accounts.csv": accounts[~is_new],
+        "payments.csv": payments[payments["timestamp"] < today],
+        "next_week/accounts.csv": accounts.assign(is_fraud=accounts["is_fraud"].mask(is_new)),
+        "next_week/payments.csv": payments,
+        "next_week/new.csv": accounts[is_new].drop(columns="is_fraud"),
+    }
+    (folder / "next_week").mkdir(parents=True)
+    for name, table in files.items():
+        table.to_csv(folder / name, index=False)
+    return [folder / name for name in files]
 
 
 def sample_tables() -> tuple[pd.DataFrame, pd.DataFrame]:

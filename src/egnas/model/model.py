@@ -107,7 +107,6 @@ class Model:
         from egnas.executors.machine import default_threads
         from egnas.model import links
         from egnas.model.pair_scores import PairScorer
-        from egnas.model.predictions import prediction_table
 
         reading = self._read(graph, options, note, only := options.get("only"))
         if self.encoding.pairing:
@@ -120,8 +119,7 @@ class Model:
             else:
                 rows = reading.index.rows(only, self.encoding.layout, options.get("encoding"))
                 keys, logits = keys.take(rows), reading.logits(rows, device)
-        expected = self.task.expected(logits)
-        return prediction_table(keys, expected, ensemble.deciding(self.task), self.classes)
+        return reading.table(keys, logits)
 
     @public(PredictOptions)
     def predict_proba(self, graph: Any = None, **options: Unpack[PredictOptions]) -> "pd.DataFrame":

@@ -16,7 +16,7 @@ from egnas.core.task import Task
 from egnas.data import DataOptions
 from egnas.data.drift import OTHER_GRAPH
 from egnas.data.labels import known_labels
-from egnas.data.raw import RawGraph
+from egnas.data.raw import Keys, RawGraph
 from egnas.data.summary import without_control_codes
 from egnas.estimators import predict, warm_up
 from egnas.estimators.known_labels import KnownLabels, label_scale
@@ -25,6 +25,8 @@ from egnas.model.ensemble import Ensemble, Member, combined
 from egnas.options import with_keywords
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from egnas.data.read.chosen import ExampleIndex
     from egnas.model.model import Model
 
@@ -72,6 +74,18 @@ class Reading:
         )
         for member in self.members:
             warm_up(member.genome)
+
+    def is_local(self, rows: np.ndarray) -> bool:
+        """Whether these nodes' answers depend on a small part of the graph."""
+        hops = max(hops_read(each.genome, self.graph.directed) for each in self.members)
+        most = LARGEST_PART * self.graph.nodes
+        return not self.graph.incidence and len(within(self.graph, rows, hops, most)) <= most
+
+    def table(self, keys: Keys, logits: Floats) -> "DataFrame":
+        from egnas.model.predictions import prediction_table
+
+        task, classes = self.model.task, self.model.classes
+        return prediction_table(keys, task.expected(logits), self.ensemble.deciding(task), classes)
 
     def logits(self, rows: np.ndarray, device: str = "cpu") -> Floats:
         """Of some nodes, from their neighbourhoods. The caller holds BLAS to one thread."""

@@ -108,6 +108,14 @@ class Relations(Stored):
     def width(self) -> int:
         return sum(1 + each.marks_missing for each in self.features)
 
+    def reads_columns_of(self, entity: str | None) -> bool:
+        """Whether a path leads on to the entity's columns, and so to other rows of it."""
+        fields = (
+            field for each in self.features for path, field in each.aggregate.fields() if path
+        )
+        names = {each.name for each in self.columns.get(entity or "", ())}
+        return any(each.joins and each.column in names for each in fields)
+
     def database(self, raw: RawGraph) -> Database:
         assert raw.database
         tables = raw.database.tables

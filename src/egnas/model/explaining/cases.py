@@ -68,6 +68,12 @@ class Question(NamedTuple):
         return str(said), about, columns[about]
 
 
+def typical(effects: np.ndarray) -> int:
+    """Of one column's swaps, the mildest that has at least their mean effect."""
+    along = effects * np.copysign(1, effects.mean())
+    return int(np.where(along >= min(along.mean(), along.max()), along, np.inf).argmin())
+
+
 def explanation(case: Case, question: Question, title: str) -> dict[str, Any]:
     """As the page takes it."""
     prediction, about, answers = question.answers(case.logits)

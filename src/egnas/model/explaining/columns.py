@@ -19,7 +19,7 @@ from egnas.data.table import Table
 from egnas.model.explaining.cases import Cause
 
 # A column takes the values of so many other rows, from low to high. With many columns, of fewer.
-DONORS, MOST_SWAPS = 4, 320
+DONORS, MOST_SWAPS = 5, 320
 SAMPLED = 2000
 
 

@@ -27,7 +27,7 @@ def explanations(
     else:
         keys = raw.keys.take(examples := reading.index.rows(ids, raw.layout, encoding))
         is_whole = model.encoding.pooling
-        explainer = GraphExplainer(reading) if is_whole else NodeExplainer(reading, question)
+        explainer = (GraphExplainer if is_whole else NodeExplainer)(reading, question)
     if len(examples) > (most := most or MOST_EXAMPLES):
         raise InputError(f"at most {most:,} examples are explained at once, not {len(examples):,}")
     cases = map(explainer.case, examples if has_links else examples.tolist())

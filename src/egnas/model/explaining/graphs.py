@@ -12,7 +12,7 @@ from egnas.core.neighbourhood import with_values
 from egnas.data.cells import as_text, quoted, sample
 from egnas.data.graphs.edits import copies, encoded, without_nodes
 from egnas.data.raw import RawMembers
-from egnas.model.explaining.cases import Case, Cause, Drawing
+from egnas.model.explaining.cases import Case, Cause, Drawing, Question, typical
 from egnas.model.explaining.columns import Columns
 from egnas.model.reading import Reading
 
@@ -23,8 +23,8 @@ Removals = tuple[list[Cause], RawMembers | list[str], Drawing]
 
 
 class GraphExplainer:
-    def __init__(self, reading: Reading) -> None:
-        self._reading, self._encoding = reading, reading.model.encoding
+    def __init__(self, reading: Reading, question: Question) -> None:
+        self._reading, self._question, self._encoding = reading, question, reading.model.encoding
         self._columns = Columns(self._encoding, reading.raw, reading.graph.features, None)
 
     def case(self, row: int) -> Case:
@@ -41,9 +41,10 @@ class GraphExplainer:
         for swaps in self._columns.swaps(own):
             graphs = (with_values(graph, own, e.span.columns, e.values[None]) for e in swaps)
             found = np.vstack([self._logits(each, own) for each in graphs])
-            typical = int(np.square(found - found.mean(axis=0)).sum(axis=1).argmin())
-            causes.append(self._columns.cause(swaps[typical]))
-            logits.append(found[[typical]])
+            answers = self._question.answers(np.vstack([logits[0], found]))[2]
+            pick = typical(answers[0] - answers[1:])
+            causes.append(self._columns.cause(swaps[pick]))
+            logits.append(found[[pick]])
         return Case(causes, np.vstack(logits), drawing)
 
     def _of(self, rows: np.ndarray, changed: RawMembers | list[str]) -> Floats:

@@ -11,7 +11,7 @@ from egnas.core.neighbourhood import hops_read, with_values, within, without_edg
 from egnas.data.relations.database import Database
 from egnas.data.relations.edits import edge_types, without_rows
 from egnas.data.relations.relations import Feature
-from egnas.model.explaining.cases import CAUSES, DRAWN, Case, Cause, Drawing, Question
+from egnas.model.explaining.cases import CAUSES, DRAWN, Case, Cause, Drawing, Question, typical
 from egnas.model.explaining.columns import Columns, Swap
 from egnas.model.explaining.copies import Change, changed_logits
 from egnas.model.reading import Reading
@@ -76,7 +76,7 @@ class NodeExplainer:
             return []
         answers = self._question.answers(changed_logits(self._reading, node, changes, True))[2]
         parts = np.split(answers[0] - answers[1:], np.cumsum([*map(len, options)])[:-1])
-        picks = [int(abs(each - each.mean()).argmin()) for each in parts]
+        picks = [*map(typical, parts)]
         sizes = np.array([abs(own[pick]) for own, pick in zip(parts, picks, strict=True)])
         return [options[at][picks[at]] for at in np.argsort(-sizes, kind="stable")[:CAUSES]]
 
@@ -126,7 +126,7 @@ class NodeExplainer:
             rows, twice = np.unique(np.concatenate(seen))[::-1], 1 + table.is_symmetric
             for of, name, is_one in self._types:
                 if of == title and len(own := rows[is_one[rows]]):
-                    yield title, Cause("edge type", name, f"{len(own) // twice:,} of {title}"), own
+                    yield title, Cause("edge type", name, _counted(len(own) // twice, title)), own
             others = rows
             if table.ends:
                 source, target_rows = (table.references[end].rows[rows] for end in table.ends)
@@ -134,7 +134,7 @@ class NodeExplainer:
             for other in [*dict.fromkeys(others[others >= 0].tolist())][:MOST_PARTNERS]:
                 own, key = rows[others == other], _ROWS - len(drawing.nodes)
                 if table.ends:
-                    name, value = nodes.name_of(other), f"{len(own) // twice:,} of {title}"
+                    name, value = nodes.name_of(other), _counted(len(own) // twice, title)
                     key = other if other in drawing.nodes and self._graph.edges else key
                 else:
                     name, value = f"{title}: {table.described(other)}", ""
@@ -169,3 +169,7 @@ class NodeExplainer:
             labels.values.take(np.flatnonzero(labels.nodes == node)).drop_null() if labels else []
         )
         return "|".join(map(str, cells))
+
+
+def _counted(rows: int, title: str) -> str:
+    return f"{rows:,} row{'s' * (rows != 1)} of {title}"
