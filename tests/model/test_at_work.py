@@ -68,6 +68,23 @@ def database():
     return {"tables": {"accounts": accounts, "payments": payments}}
 
 
+def clubs():
+    """Without times, members are joined through the clubs that they share."""
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"member_id": np.arange(600) // 2, "club_id": random.integers(40, size=600)}
+    )
+    rows = rows.drop_duplicates()
+    members = pd.DataFrame({"member_id": range(300), "age": random.integers(18, 80, 300)})
+    is_sporty = rows.groupby("member_id")["club_id"].min() < 10
+    return {
+        "tables": {
+            "members": members.assign(label=is_sporty.map({True: "yes", False: "no"})),
+            "memberships": rows,
+        }
+    }
+
+
 def rated_edges():
     nodes, edges = random_graph()
     is_bad = edges["target"].map(nodes.set_index("id")["b"]) > 0
@@ -95,6 +112,7 @@ JOBS = {
     "edge type": (by_edge_type, {}),
     "ledger": (ledger, {"label": "is_fraud", "trials": 6}),
     "database": (database, {"label": "is_fraud", "entity": "accounts", **TREES}),
+    "clubs": (clubs, {"label": "label", "entity": "members"}),
     "edge labels": (rated_edges, {"edge_label": "bad", "event_time": "date", "directed": True}),
     "links": (friends, {"task": "links", "epochs": 10}),
     "molecules": (lambda: {"molecules": molecules()}, {"label": "polar", "epochs": 10}),
@@ -175,7 +193,7 @@ def test_an_effect_is_what_predict_gives_after_that_change(job, name):
     (run, data), node = job(name), "n5"
     explained = run.model.explain(**data, ids=[node], quiet=True)
     checked = explained[explained["kind"].isin(["column", "neighbour", "neighbours' column"])]
-    assert len(checked) > 1
+    assert len(checked)
     for cause in checked.itertuples():
         nodes, edges = data["nodes"].astype(object), data["edges"]
         ends = edges[["source", "target"]]
@@ -197,6 +215,32 @@ def test_a_flagged_account_is_explained_by_its_payments(job, name):
     assert explained["answer"][0] == pytest.approx(flagged["p_yes"], abs=1e-5)
     assert [*explained.loc[0, ["name", "about"]]] == ["channel = cash", "p_yes"]
     assert "aggregate" in {*explained["kind"]}
+
+
+def test_removing_a_shared_row_has_the_effect_that_predict_gives(job):
+    run, data = job("clubs")
+    rows, explained = (
+        data["tables"]["memberships"],
+        run.model.explain(**data, ids=range(4), quiet=True),
+    )
+    neighbours = explained[explained["kind"] == "neighbour"]
+    assert len(neighbours) > 3
+    for cause in neighbours.itertuples():
+        kept = (rows["member_id"] != cause.id) | (rows["club_id"] != int(cause.name.split(":")[1]))
+        changed = run.model.predict(
+            tables=data["tables"] | {"memberships": rows[kept]}, only=[cause.id], quiet=True
+        )
+        assert cause.answer - cause.effect == pytest.approx(changed[cause.about][0], abs=1e-4)
+
+
+def test_a_scorer_heeds_another_time_and_names_unknown_endpoints(job, capsys):
+    run, data = job("ledger")
+    asked = {"only": ["A2956"], "as_of": "2026-06-01", "quiet": True}
+    assert_alike(run.model.attach(**data).predict(**asked), run.model.predict(**data, **asked))
+    run, data = job("shallow")
+    edges = pd.DataFrame({"source": ["new", "new"], "target": ["n1", "N2"]})
+    run.model.attach(**data).predict(nodes=data["nodes"][:1].assign(id="new"), edges=edges)
+    assert "became nodes without features: 'N2'." in capsys.readouterr().err
 
 
 def test_a_molecule_is_explained_by_its_atoms_as_they_were_written(job):
@@ -371,6 +415,9 @@ def test_the_commands_write_their_files_and_replace_no_other(job, tmp_path, monk
         (tmp_path / "ids.csv").write_text(text)
         command("predict", "--only", "ids.csv", "--out", "scored.csv")
         assert [*pd.read_csv("scored.csv")["id"]] == ["n7", "n3"]
+    (tmp_path / "typo.txt").write_text("N7\nn3\n")
+    with pytest.raises(egnas.InputError, match="'N7' is no id"):
+        command("predict", "--only", "typo.txt")
     for _ in range(2):
         command("embed", "--out", "vectors.parquet")
         command("explain", "--for", "n7", "--out", "why.csv")

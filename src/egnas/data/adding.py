@@ -103,6 +103,7 @@ def _joined(old: Table, new: Table, key: str | None, needed: set[str]) -> Table:
         columns[name] = _both(cells, added, old.decimal == "," and not old.typed).take(rows)
     return replace(
         old,
+        name=f"{old.name} with the new rows",
         columns=columns,
         row_numbers=np.append(old.row_numbers, new.row_numbers)[rows],
         originals={},

@@ -24,7 +24,7 @@ def embedded(reading: Reading, only: Any, encoding: str | None) -> pd.DataFrame:
     """The keys, then `v0`, `v1` …. A model for links gives one for each node, without an answer."""
     model, graph, raw = reading.model, reading.graph, reading.raw
     has_links, shares = bool(model.encoding.pairing), np.array(reading.ensemble.weights)
-    keys = Keys(raw.as_given(np.arange(graph.nodes))) if has_links else raw.keys
+    keys = Keys(raw.ids) if has_links else raw.keys
     rows = np.arange(len(keys.ids))
     rows = rows if only is None else ExampleIndex(keys).rows(only, raw.layout, encoding)
     known = reading.known or KnownLabels.of(graph, model.task, None)

@@ -50,7 +50,9 @@ def importance(
         passes = int(seconds / (time.monotonic() - began) * (1 + (threads.count() > 1) / 2))
     columns: Sequence[Column] = judge.spoiler.columns()
     wholes = [*judge.spoiler.wholes()]
-    found = [*filter(None, threads.shared(lambda each: judge.worth(*each), wholes))]
+    # Slow tables must leave the columns some time.
+    due = judge.deadline - (seconds or 0) / 3 * bool(columns)
+    found = [*filter(None, threads.shared(lambda each: judge.worth(*each, due=due), wholes))]
     passes = min(max(passes - len(wholes), 2 * PARTS), MOST_PASSES)
     count = len(columns) if len(columns) <= passes else passes // 2
     groups: list[tuple[Worth, Sequence[Column]]] = []
@@ -90,7 +92,7 @@ class _Judge:
         held = held.part(rows[np.argsort(held.nodes[rows])])
         self._members = [replace(each, weights=fits_of(each.weights)[0]) for each in members]
         self._ensemble, self._task = ensemble, ensemble.deciding(problem.task)
-        self._labels, self._deadline = held.labels, deadline
+        self._labels, self.deadline = held.labels, deadline
         known = KnownLabels.of(problem.graph, problem.task, problem.train)
         used = [each.genome for each, w in zip(members, ensemble.weights, strict=True) if w]
         self.spoiler: Spoiler = spoiler_for(dataset, held.nodes, known, used)
@@ -105,10 +107,12 @@ class _Judge:
             ("columns", f"{first.name} … {last.name}") if columns[1:] else ("column", first.name)
         )
         table = first.table if first.table == last.table else ""
-        return self.worth(kind, name, table, partial(self.spoiler.shuffled, columns))
+        return self.worth(kind, name, table, partial(self.spoiler.shuffled, columns), self.deadline)
 
-    def worth(self, kind: str, name: str, table: str, spoil: Callable[[], Spoilt]) -> Worth | None:
-        if time.monotonic() > self._deadline:
+    def worth(
+        self, kind: str, name: str, table: str, spoil: Callable[[], Spoilt], due: float
+    ) -> Worth | None:
+        if time.monotonic() > due:
             return None
         spoilt, logits = spoil(), self._logits.copy()
         logits[spoilt.changed] = self._logits_on(spoilt) + spoilt.shift

@@ -170,7 +170,7 @@ class Model:
         given = [e for e in (ids, options.get("only"), options.get("pairs")) if e is not None]
         if len(given) != 1 or options.get("top") is not None:
             name = "--pairs" if self.encoding.pairing else "--for"
-            raise InputError(f"name the examples to explain once, with {name}")
+            raise InputError(f"name the examples to explain with {name}, and in no other way")
         reading = self._read(graph, options, note, given[0])
         with threadpool_limits(1, "blas"):
             return explanations(reading, given[0], about, options.get("encoding"), most)

@@ -16,8 +16,10 @@ from egnas.core.errors import InputError
 from egnas.core.graph import Floats, Graph
 from egnas.data import DataOptions
 from egnas.data.adding import with_new_rows
+from egnas.data.cells import quoted
 from egnas.data.options import SOURCES
 from egnas.data.raw import RawGraph
+from egnas.data.summary import listed
 from egnas.data.table import Table
 from egnas.executors.machine import default_threads
 from egnas.model import links
@@ -26,7 +28,7 @@ from egnas.model.explaining.explain import explanations
 from egnas.model.growing import Growth
 from egnas.model.pair_scores import PairScorer
 from egnas.model.reading import Reading, read, report, show_note
-from egnas.options import PredictOptions, public
+from egnas.options import Prediction, PredictOptions, public
 
 if TYPE_CHECKING:
     from egnas.model.model import Model
@@ -60,12 +62,18 @@ class Scorer:
             name: value for name, value in options.items() if value is not None
         }
         new = {name: given[name] for name in SOURCES if name in given}
+        # Those that say how data is read, unless they say what they said when it was attached.
+        roles = given.keys() - {*SOURCES, *Prediction.__annotations__, "encoding"}
+        roles = {name for name in roles if given[name] != self._options.get(name)}
         given = {name: e for name, e in self._options.items() if name not in SOURCES} | given
         model = self._model
-        if model.encoding.pooling:
-            if new or graph is not None:
-                return model.predict(graph, **given)
+        if not new and graph is None and (roles or model.encoding.pooling):
             return model.predict(self._graph, **self._options | given)
+        if model.encoding.pooling:
+            return model.predict(graph, **given)
+        if (renamed := roles - {"as_of"}) and not self._is_plain:
+            flag = min(renamed).replace("_", "-")
+            raise InputError(f"new rows need the attached tables' columns; leave out --{flag}")
         if graph is not None:
             raise InputError("give new rows as tables, such as --nodes and --edges")
         links.check_question(given, bool(model.encoding.pairing))
@@ -121,7 +129,10 @@ class Scorer:
             raise InputError("the nodes have no id column, so new rows cannot name them; add one")
         new, raw = encoding.encode(None, data, bool(self._reading.known), is_whole=False)
         # Its notes would take the known nodes for missing ones.
-        report(replace(raw, notes=[]), options, show_note)
+        others = raw.ids[raw.listed :]
+        unknown = [*map(quoted, others[self._reading.index.first(others) < 0][:100])]
+        note = f"Endpoints that are no known node became nodes without features: {listed(unknown)}."
+        report(replace(raw, notes=[note] * bool(unknown)), options, show_note)
         return new, raw
 
     def _asked_of(self, growth: Growth, asked: Any, encoding: str | None) -> np.ndarray:

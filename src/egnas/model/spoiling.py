@@ -10,7 +10,7 @@ import numpy as np
 from egnas import chemistry
 from egnas.core.genome import Genome
 from egnas.core.graph import Graph
-from egnas.core.neighbourhood import with_values
+from egnas.core.neighbourhood import with_values, without_edges
 from egnas.core.pairs import KnownEdges, PairGraph
 from egnas.data import Dataset
 from egnas.data.graphs.edits import copies, encoded
@@ -82,14 +82,16 @@ class Spoiler:
     def wholes(self) -> Iterator[Whole]:
         database, relations = self.dataset.database, self.encoding.relations
         tables = database.tables if database and relations else {}
-        if self.graph.edges and not any(each.ends for each in tables.values()):
+        # Labelled edges are joined through the table of their ends.
+        are_edges = self.encoding.layout.has_edge_labels
+        if self.graph.edges and not any(each.ends or are_edges for each in tables.values()):
             yield "edges", "edges", "", self._rewired
         for title, table in tables.items():
             if database and title != database.entity:
                 spoil = partial(self._without, title, np.ones(table.size, bool))
                 yield (
                     ("edges", "edges", title, spoil)
-                    if table.ends
+                    if table.ends or are_edges
                     else ("table", title, title, spoil)
                 )
         if self._reads_labels:
@@ -107,7 +109,14 @@ class Spoiler:
 
     def _without(self, title: str, gone: np.ndarray) -> Spoilt:
         assert self.dataset.database
-        return self._with(*edits.without_rows(self.graph, self.dataset.database, title, gone))
+        graph, database = edits.without_rows(self.graph, self.dataset.database, title, gone)
+        if graph.edges and gone.all() and not database.tables[title].ends:
+            # The graph joins the examples to the rows that they share, through this table too.
+            named = {title, *(each.target for each in database.tables[title].references.values())}
+            kinds = np.array([str(each).partition(":")[0] for each in self.dataset.ids])
+            is_lost, ends = np.isin(kinds, [*named - {database.entity}]), graph.edge_list()[0]
+            graph = without_edges(graph, ends[:, is_lost[ends].any(axis=0)])
+        return self._with(graph, database)
 
     def _with_shuffled_labels(self) -> Spoilt:
         nodes, columns = self.dataset.problem.train.nodes, self.known.columns.copy()

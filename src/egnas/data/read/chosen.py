@@ -13,6 +13,7 @@ from egnas.data.cells import as_text, filled, is_list, quoted, tidied
 from egnas.data.features.structure import id_hashes
 from egnas.data.names import ENDPOINT_NAMES, is_id_name
 from egnas.data.raw import Keys, Layout
+from egnas.data.read.files import File
 from egnas.data.read.formats.header import Expected
 from egnas.data.read.table_sources import read_table
 from egnas.data.table import INDEX, Table
@@ -61,7 +62,9 @@ class ExampleIndex:
         is_file = isinstance(chosen, PathLike) or (
             isinstance(chosen, str) and len(chosen) < 256 and Path(chosen).expanduser().is_file()
         )
-        if is_file or hasattr(chosen, "columns"):
+        if is_file and (lines := self._lines(File(Path(chosen).expanduser(), encoding))):
+            columns = [np.array(lines, object)]
+        elif is_file or hasattr(chosen, "columns"):
             names = layout.endpoints or () if self._ends > 1 else (layout.graph_id or layout.id,)
             expected = Expected("ids", names, self._has_id, exact=(*filter(None, names),))
             columns = self._of_table(read_table(chosen, expected, encoding), names)
@@ -76,6 +79,17 @@ class ExampleIndex:
         if not (columns and len(columns[0])):
             raise InputError("the list of ids is empty; name at least one example")
         return columns
+
+    def _lines(self, file: File) -> list[str]:
+        """Those of a file with an id on each, which may hold any separator."""
+        if self._ends > 1 or file.path.suffix.lower() not in ("", ".txt", ".csv", ".tsv"):
+            return []
+        lines = [*filter(None, map(str.strip, file.text().splitlines()))]
+        is_id = self.first(np.array(lines, object)) >= 0
+        if not (is_id[1:].all() and is_id.any()):
+            return []
+        # A first line with a digit is a mistyped id sooner than a header.
+        return lines if is_id[0] or any(map(str.isdigit, lines[0])) else lines[1:]
 
     def _has_id(self, row: list[str]) -> bool:
         cells = np.array(row, object)

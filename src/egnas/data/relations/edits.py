@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from egnas.core.graph import Graph
 from egnas.core.neighbourhood import without_edges
@@ -13,6 +14,8 @@ from egnas.data.relations.database import Database, Rows, index_of, taken
 
 # A category with more values is no type.
 MOST_TYPES = 12
+# How databases export a blank, in lower case.
+NULL = "\\n"
 
 
 def edge_types(database: Database) -> Iterator[tuple[str, str, np.ndarray]]:
@@ -23,7 +26,7 @@ def edge_types(database: Database) -> Iterator[tuple[str, str, np.ndarray]]:
             if has_types and isinstance(encoder, Category) and encoder.width <= MOST_TYPES:
                 for code, value in enumerate(encoder.values):
                     is_one = taken(codes, np.arange(table.size), np.nan) == code
-                    yield title, f"{name} = {value}", is_one
+                    yield title, f"{name} = {'(blank)' if value == NULL else value}", is_one
 
 
 def without_rows(
@@ -53,6 +56,22 @@ def shuffled(database: Database, title: str, name: str) -> Database:
     order = np.random.default_rng(0).permutation(values.shape[0])
     columns = table.columns | {name: table.columns[name]._replace(values=values[order])}
     return _with_tables(database, database.tables | {title: replace(table, columns=columns)})
+
+
+def with_value_of(database: Database, name: str, rows: np.ndarray, donor: int | None) -> Database:
+    """These rows of the entity take the donor's value in a column. Without a donor, a blank."""
+    table = database.tables[database.entity]
+    column = table.columns[name]
+    if sparse.issparse(values := column.values):
+        order = np.arange(values.shape[0])
+        padded = sparse.vstack([values, sparse.csr_array((1, values.shape[1]))], "csr")
+    else:
+        order = np.arange(len(values))
+        padded = np.append(values, getattr(column.encoder, "centre", np.nan))
+    order[rows[rows < len(order)]] = len(order) if donor is None else min(donor, len(order))
+    values = padded[order].tocsc() if sparse.issparse(values) else padded[order]
+    changed = replace(table, columns=table.columns | {name: column._replace(values=values)})
+    return _with_tables(database, database.tables | {database.entity: changed})
 
 
 def _with_tables(database: Database, tables: dict[str, Rows]) -> Database:

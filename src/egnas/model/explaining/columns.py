@@ -21,6 +21,7 @@ from egnas.model.explaining.cases import Cause
 # A column takes the values of so many other rows, from low to high. With many columns, of fewer.
 DONORS, MOST_SWAPS = 5, 320
 SAMPLED = 2000
+BLANK = "(blank)"
 
 
 class Swap(NamedTuple):
@@ -63,10 +64,10 @@ class Columns:
         kind = "aggregate" if isinstance(span.source, Feature) else "column"
         values = [self._spelt(span, row) for row in swap.rows[:3].tolist()]
         value = ", ".join(values + ["…"] * (len(swap.rows) > 3))
-        blank = "0" if isinstance(span.source, int) else "blank"
+        blank = "0" if isinstance(span.source, int) else BLANK
         instead = self._spelt(span, swap.donor) if swap.donor is not None else blank
         if swap.donor is None and isinstance(span.source, Measured | Feature):
-            instead = "the median"
+            instead = "(the median)"
         name = f"{span.name} of {of}" if of and is_own else span.name
         return Cause(kind if is_own else "neighbours' column", name, value, instead)
 
@@ -97,7 +98,7 @@ class Columns:
         if isinstance(source, Feature):
             assert self._database and relations
             if row >= len(self._database.rows):
-                return "blank"
+                return BLANK
             rows = np.array([row])
             found = aggregated(self._database, [source.aggregate], rows, relations.most_rows)
             return _number(next(found)[0])
@@ -106,11 +107,11 @@ class Columns:
             self._tables[source.origin] = with_vectors_spread(own).table, own.nodes
         table, nodes = self._tables[source.origin]
         name, places = table.named(source.name), np.flatnonzero(nodes == row)[:1]
-        return (name and len(places) and as_text(table[name].take(places))[0].as_py()) or "blank"
+        return (name and len(places) and as_text(table[name].take(places))[0].as_py()) or BLANK
 
 
 def _number(value: float) -> str:
-    return "blank" if np.isnan(value) else f"{float(f'{value:.6g}'):,.15g}"
+    return BLANK if np.isnan(value) else f"{float(f'{value:.6g}'):,.15g}"
 
 
 def _dense(features: Features) -> Floats:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from egnas.core.errors import InputError
 from egnas.data.raw import Keys
 from egnas.data.read.pairs import read_pairs
@@ -22,6 +24,8 @@ def explanations(
     has_links = bool(model.encoding.pairing)
     question = Question(reading.ensemble.deciding(model.task), model.classes, about, has_links)
     explainer: Any
+    if isinstance(ids, tuple) and (has_links or raw.keys.targets is not None):
+        ids = [ids] if all(map(np.isscalar, ids)) else [*ids]
     if has_links:
         (examples, keys), explainer = read_pairs(ids, raw, encoding), PairExplainer(reading)
     else:

@@ -1,74 +1,69 @@
 """Explaining an example that is a node, a row of a table, or a labelled edge."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from egnas.core.graph import Floats, Graph, stored_by_density
-from egnas.core.neighbourhood import hops_read, with_values, within, without_edges
-from egnas.data.relations.database import Database
-from egnas.data.relations.edits import edge_types, without_rows
+from egnas.core.neighbourhood import with_values, within, without_edges
 from egnas.data.relations.relations import Feature
 from egnas.model.explaining.cases import CAUSES, DRAWN, Case, Cause, Drawing, Question, typical
 from egnas.model.explaining.columns import Columns, Swap
 from egnas.model.explaining.copies import Change, changed_logits
+from egnas.model.explaining.rows import RowChanges
 from egnas.model.reading import Reading
 
-# So many neighbours are tried: in a graph, and in each table, where each takes longer.
-MOST_NEIGHBOURS, MOST_PARTNERS = 100, 16
-# The keys of a drawing's nodes that stand for rows of tables count down from here.
-_ROWS = -1
+MOST_NEIGHBOURS = 100
 
 
 class NodeExplainer:
     def __init__(self, reading: Reading, question: Question) -> None:
         self._reading, self._question, self._graph = reading, question, reading.graph
         encoding, raw = reading.model.encoding, reading.raw
-        self._relations, self._database = encoding.relations, None
-        if encoding.relations:
-            clean = replace(encoding.leaks.removed_from(raw), notes=[], drift=[])
-            self._database = encoding.relations.database(clean)
-        self._columns = Columns(encoding, raw, self._graph.features, self._database)
-        members = reading.members
-        self._hops = max(hops_read(each.genome, True) for each in members)
+        self._tables = RowChanges(reading) if encoding.relations else None
+        database = self._tables.database if self._tables else None
+        self._columns, members = (
+            Columns(encoding, raw, self._graph.features, database),
+            reading.members,
+        )
         # Whether features come from the edges, and so must be made again when one is removed.
         self._is_structural = self._graph.is_featureless or any(
             e.genome.positional for e in members
         )
 
     def case(self, node: int) -> Case:
-        own, database = np.array([node]), self._database
-        near = within(self._graph, own, 1)[1 : 1 + MOST_NEIGHBOURS]
+        own, tables = np.array([node]), self._tables
+        near = within(self._graph, own, bool(self._graph.edges))[1:]
         options: list[list[Change]] = [[*each] for each in self._columns.swaps(own)]
-        if self._graph.edges and len(near):
-            options += [
-                [*each]
-                for each in self._columns.swaps(near)
-                if not isinstance(each[0].span.source, Feature)
-            ]
-            has_edge_table = database and any(each.ends for each in database.tables.values())
-            options += [[each] for each in near.tolist() if not has_edge_table]
-        changes = self._likeliest(node, options)
-        causes = [self._cause(each, node) for each in changes]
-        is_slow = [
-            self._graph.incidence or (self._is_structural and not isinstance(each, Swap))
-            for each in changes
+        if len(near):
+            swaps = self._columns.swaps(near[:MOST_NEIGHBOURS])
+            options += [[*each] for each in swaps if not isinstance(each[0].span.source, Feature)]
+            # With tables, a neighbour goes together with its rows.
+            options += [[each] for each in near[:MOST_NEIGHBOURS].tolist() if not tables]
+        changes = [
+            each._replace(rows=near) if isinstance(each, Swap) and each.rows[0] != node else each
+            for each in self._likeliest(node, options)
         ]
-        slow = np.array([bool(self._graph.incidence), *map(bool, is_slow)])
+        causes = [self._cause(each, node) for each in changes]
+        slow = np.array([bool(self._graph.incidence), *map(self._is_slow, changes)])
         logits = np.zeros((len(slow), self._reading.model.task.outputs), np.float32)
         if not slow[0]:
-            quick = [each for each, waits in zip(changes, is_slow, strict=True) if not waits]
+            quick = [each for each, is_slow in zip(changes, slow[1:], strict=True) if not is_slow]
             logits[~slow] = changed_logits(self._reading, node, quick, is_rough=False)
         for at in np.flatnonzero(slow):
             graph = self._changed(node, changes[at - 1]) if at else self._graph
             logits[at] = self._logits(graph, node)
         drawing = self._drawing(node, [each for each in changes if isinstance(each, int)])
-        for cause, graph in self._without_rows(database, node, drawing) if database else ():
+        for cause, graph in tables.removals(node, drawing) if tables else ():
             causes.append(cause)
             logits = np.vstack([logits, self._logits(graph, node)])
         return Case(causes, logits, drawing)
+
+    def _is_slow(self, change: Change) -> bool:
+        """Whether it changes more than copies of the neighbourhood can show."""
+        if isinstance(change, Swap):
+            return bool(self._graph.incidence or (self._tables and self._tables.reads(change)))
+        return self._is_structural
 
     def _likeliest(self, node: int, options: list[list[Change]]) -> list[Change]:
         """Of each column's swaps the most typical one, and of all these the strongest."""
@@ -88,7 +83,9 @@ class NodeExplainer:
     def _changed(self, node: int, change: Change) -> Graph:
         if isinstance(change, Swap):
             values = np.tile(change.values, (len(change.rows), 1))
-            return with_values(self._graph, change.rows, change.span.columns, values)
+            graph = with_values(self._graph, change.rows, change.span.columns, values)
+            is_read = self._tables and self._tables.reads(change)
+            return self._tables.after(change, graph, node) if self._tables and is_read else graph
         graph = without_edges(self._graph, np.array([[node], [change]]))
         if structure := self._reading.model.encoding.structure:
             features = structure.encode(graph.adjacency, self._reading.raw.ids)
@@ -97,54 +94,6 @@ class NodeExplainer:
 
     def _logits(self, graph: Graph, node: int) -> Floats:
         return replace(self._reading, graph=graph).logits(np.array([node]))
-
-    def _without_rows(
-        self, database: Database, node: int, drawing: Drawing
-    ) -> Iterator[tuple[Cause, Graph]]:
-        """The example's rows by their type and by their other end, which joins the `drawing`."""
-        assert self._relations
-        asked = np.array([node])
-        asked = np.sort(within(self._graph, asked, self._hops)) if self._graph.edges else asked
-        for title, cause, rows in self._groups(database, node, drawing):
-            gone = np.zeros(database.tables[title].size, bool)
-            gone[rows] = True
-            yield (
-                cause,
-                self._relations.renewed(*without_rows(self._graph, database, title, gone), asked),
-            )
-
-    def _groups(
-        self, database: Database, node: int, drawing: Drawing
-    ) -> Iterator[tuple[str, Cause, np.ndarray]]:
-        row, nodes = database.rows[node], database.tables[database.entity]
-        for title in dict(database.referring(database.entity)):
-            table, seen = database.tables[title], []
-            for column, (target, rows) in table.references.items():
-                if target == database.entity:
-                    limit = database.first_unseen(title, database.as_of[[node]], column)[0]
-                    seen.append(np.flatnonzero(rows[:limit] == row))
-            rows, twice = np.unique(np.concatenate(seen))[::-1], 1 + table.is_symmetric
-            for of, name, is_one in self._types:
-                if of == title and len(own := rows[is_one[rows]]):
-                    yield title, Cause("edge type", name, _counted(len(own) // twice, title)), own
-            others = rows
-            if table.ends:
-                source, target_rows = (table.references[end].rows[rows] for end in table.ends)
-                others = np.where(source == row, target_rows, source)
-            for other in [*dict.fromkeys(others[others >= 0].tolist())][:MOST_PARTNERS]:
-                own, key = rows[others == other], _ROWS - len(drawing.nodes)
-                if table.ends:
-                    name, value = nodes.name_of(other), _counted(len(own) // twice, title)
-                    key = other if other in drawing.nodes and self._graph.edges else key
-                else:
-                    name, value = f"{title}: {table.described(other)}", ""
-                drawing.nodes.setdefault(key, {"name": name, "text": value})
-                drawing.edges.append((node, key))
-                yield title, Cause("neighbour", name, value, node=key), own
-
-    @cached_property
-    def _types(self) -> list[tuple[str, str, np.ndarray]]:
-        return [*edge_types(self._database)] if self._database else []
 
     def _drawing(self, node: int, causes: list[int]) -> Drawing:
         near = within(self._graph, np.array([node]), 2 * bool(self._graph.edges), DRAWN)
@@ -169,7 +118,3 @@ class NodeExplainer:
             labels.values.take(np.flatnonzero(labels.nodes == node)).drop_null() if labels else []
         )
         return "|".join(map(str, cells))
-
-
-def _counted(rows: int, title: str) -> str:
-    return f"{rows:,} row{'s' * (rows != 1)} of {title}"

@@ -27,7 +27,7 @@ class PairExplainer:
         paths = np.where(np.isin(near, first), *on_paths)
         near = near[np.lexsort((-paths, ~(np.isin(near, first) & np.isin(near, second))))][:DRAWN]
         nodes = np.append(pair, near)
-        names = dict(zip(nodes.tolist(), map(str, self._raw.as_given(nodes)), strict=True))
+        names = dict(zip(nodes.tolist(), map(str, self._raw.ids[nodes]), strict=True))
 
         causes, graphs, at_an_end = [], [known], np.isin(known.ends, pair).any(axis=1)
         for node in near[:CAUSES].tolist():

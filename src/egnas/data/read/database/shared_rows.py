@@ -38,6 +38,10 @@ def lay_out(raw: RawGraph, asked: Table, id_column: str | None, may_repeat: bool
         ends.append(np.stack([nodes[title][start[both]], nodes[target][end[both]]]))
     raw.ids, (raw.senders, raw.receivers) = np.concatenate(ids), np.hstack(ends).astype(np.int32)
     raw.unlisted = len(raw.ids) - len(entity)
-    # What few rows share says more about them than what many do.
-    raw.weights = np.bincount(raw.receivers)[raw.receivers] ** -0.5
+    raw.weights = sharing_weights(raw.receivers)
     return nodes[title][rows]
+
+
+def sharing_weights(receivers: np.ndarray) -> np.ndarray:
+    """What few rows share says more about them than what many do."""
+    return np.bincount(receivers)[receivers] ** -0.5
