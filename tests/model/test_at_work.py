@@ -167,7 +167,7 @@ def test_a_molecules_planted_group_is_worth_most(job):
 def test_a_planted_column_is_found_among_hundreds(tmp_path):
     x = np.random.default_rng(0).normal(size=(SIZE, 200))
     np.savez(tmp_path / "g.npz", x=x, y=(x[:, 77] > 0).astype(int), edge_index=[[0, 1], [1, 2]])
-    run = egnas.search(tmp_path / "g.npz", **QUICK | TREES | {"trials": 1}, out=tmp_path / "run")
+    run = egnas.search(tmp_path / "g.npz", **QUICK | TREES, out=tmp_path / "run")
     assert run.importance["name"][0] == "feature 77"
     assert "columns" in {*run.importance["kind"]}
 

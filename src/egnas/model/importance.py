@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from egnas.data import Dataset
 from egnas.estimators import predict
 from egnas.estimators.known_labels import KnownLabels
 from egnas.model.ensemble import Ensemble, Member
-from egnas.model.spoiling import Column, Spoiler, Spoilt, spoiler_for
+from egnas.model.spoiling import Column, Spoiler, Spoilt, Whole, spoiler_for
 from egnas.tasks import Links
 from egnas.tasks.links import RANDOM
 
@@ -52,7 +52,7 @@ def importance(
     wholes = [*judge.spoiler.wholes()]
     # Slow tables must leave the columns some time.
     due = judge.deadline - (seconds or 0) / 3 * bool(columns)
-    found = [*filter(None, threads.shared(lambda each: judge.worth(*each, due=due), wholes))]
+    found = [*filter(None, threads.shared(partial(judge.worth, due=due), wholes))]
     passes = min(max(passes - len(wholes), 2 * PARTS), MOST_PASSES)
     count = len(columns) if len(columns) <= passes else passes // 2
     groups: list[tuple[Worth, Sequence[Column]]] = []
@@ -107,13 +107,14 @@ class _Judge:
             ("columns", f"{first.name} … {last.name}") if columns[1:] else ("column", first.name)
         )
         table = first.table if first.table == last.table else ""
-        return self.worth(kind, name, table, partial(self.spoiler.shuffled, columns), self.deadline)
+        return self.worth(
+            (kind, name, table, partial(self.spoiler.shuffled, columns)), self.deadline
+        )
 
-    def worth(
-        self, kind: str, name: str, table: str, spoil: Callable[[], Spoilt], due: float
-    ) -> Worth | None:
+    def worth(self, whole: Whole, due: float) -> Worth | None:
         if time.monotonic() > due:
             return None
+        kind, name, table, spoil = whole
         spoilt, logits = spoil(), self._logits.copy()
         logits[spoilt.changed] = self._logits_on(spoilt) + spoilt.shift
         worth, *drawn = self._scores - self._scores_of(logits)

@@ -42,7 +42,9 @@ from egnas.store.folder import MODEL, PREDICTIONS, REPORT, SUMMARY, RunFolder
 # The shares of a time limit that running the finalists and the no-graph baseline may take.
 FINALISTS_SHARE, BASELINE_SHARE = 0.06, 0.05
 # Importance takes this share, or in a short search a second, but at most twice the share.
-IMPORTANCE_SHARE, UNTIMED_IMPORTANCE_SECONDS = 0.04, 5
+IMPORTANCE_SHARE = 0.04
+# Without a time limit, the lesser of these.
+UNTIMED_IMPORTANCE_SECONDS, PASSES_PER_TRIAL = 5, 12
 
 
 def check_writable(folder: RunFolder) -> None:
@@ -171,7 +173,9 @@ class Delivery:
             return []
         used = [each for each, weight in zip(chosen, ensemble.weights, strict=True) if weight]
         one = self._seconds_to_run(used) / profile.folds + 2e-5 * profile.pairs
-        passes = int(UNTIMED_IMPORTANCE_SECONDS / one)
+        passes = min(
+            int(UNTIMED_IMPORTANCE_SECONDS / one), PASSES_PER_TRIAL * self._leaderboard.trials
+        )
         seconds = budget.seconds and _importance_seconds(budget)
         with threadpool_limits(1, "blas"):
             return importance(self._dataset, [e.member for e in chosen], ensemble, passes, seconds)
