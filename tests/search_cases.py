@@ -52,6 +52,10 @@ def result_of(job, score):
     if job.supernet_epochs:
         names = [[*AGGREGATORS][(job.id + at) % 9] for at in range(len(job.genome.layers) - 2)]
         chosen = architecture(names, [True] * len(names), MERGES[job.id % 6])
+    if job.candidates:
+        # The supernet prefers the names that come first in the alphabet.
+        *names, merge = map(min, job.candidates)
+        chosen = architecture(names, [True] * len(names), merge)
     return Result(job.id, status, score, loss, job.epochs, 1, 10, 0.0, chosen=chosen)
 
 

@@ -168,7 +168,7 @@ class Method(TypedDict, total=False):
         Flag(
             "NAME",
             "auto (the default), egnas, egnas-10, separate, random, genetic-gnn, graphnas, sane, "
-            "gcn or gat.",
+            "agnn, dss, gcn or gat.",
         ),
     ]
     generations: Annotated[

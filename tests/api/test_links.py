@@ -145,9 +145,9 @@ def test_a_directed_graph_with_times_proposes_answers_to_edges(tmp_path):
     assert len(top.merge(EDGES.set_axis(["target", "source"], axis=1))) > 30
 
 
-@pytest.mark.parametrize("strategy", ["egnas", "gat", "graphnas", "sane"])
+@pytest.mark.parametrize("strategy", ["egnas", "gat", "graphnas", "sane", "dss"])
 def test_the_papers_strategies_get_a_plain_head(strategy, tmp_path):
-    data = {"edges": EDGES} if strategy in ("egnas", "sane") else DATA
+    data = {"edges": EDGES} if strategy in ("egnas", "sane", "dss") else DATA
     own = (
         {"genes": {**PAPERS["genes"], "activation": ["tanh"]}, "trials": 6}
         if strategy == "egnas"
@@ -157,7 +157,7 @@ def test_the_papers_strategies_get_a_plain_head(strategy, tmp_path):
         tmp_path,
         **data,
         strategy=strategy,
-        layers=1 if strategy == "sane" else 2,
+        layers=1 if strategy in ("sane", "dss") else 2,
         refit=False,
         **own,
     )

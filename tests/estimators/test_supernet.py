@@ -5,13 +5,16 @@ import pytest
 from engine_cases import CLASSES, FEATURES, awkward_problem
 
 from egnas.core.architecture import architecture
+from egnas.core.genes import MERGES
 from egnas.core.graph import Graph
 from egnas.core.job import Job
 from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
-from egnas.estimators import Trainer, predict
+from egnas.estimators import Trainer, predict, profile_of
 from egnas.estimators.network.supernet import Gradients, on_nodes, train_supernet
 from egnas.nn.supernet import Supernet
+from egnas.strategies.dss import ROUNDS, Dss
+from egnas.strategies.settings import StrategySettings
 from egnas.tasks import Classes
 
 
@@ -49,12 +52,28 @@ def counting_problem():
 @pytest.mark.parametrize("seed", range(2))
 def test_it_finds_a_planted_best_operator(seed, most_nodes):
     offered = ["sage-mean", "gat", "sage-sum", "cos"]
-    supernet = Supernet(1, 2, 2, np.random.default_rng(seed), offered)
+    supernet = Supernet(1, 2, 2, np.random.default_rng(seed), [offered, MERGES])
     train_supernet(
         supernet, on_nodes(supernet, counting_problem(), most_nodes), 60, seed, lambda: False
     )
     chosen = supernet.chosen().layers[1]
     assert (chosen.attention, chosen.aggregation) == ("const", "sum")
+
+
+def test_dss_finds_a_planted_operator_that_a_random_choice_would_miss():
+    """The class is in a node's own features. Two of the nine aggregators keep those apart."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 2))
+    parts = (Labelled(own, (x[own, 0] > 0).astype(int)) for own in np.split(np.arange(300), 2))
+    problem = Problem(
+        Graph.from_edges(x, *random.integers(300, size=(2, 2400))), Classes(2), *parts
+    )
+    for seed in range(2):
+        dss = Dss(StrategySettings(layers=1, epochs=1, seed=seed), profile_of(problem))
+        for _ in range(ROUNDS):
+            for result in (results := [Trainer(problem).train(job, seed)[0] for job in dss.ask()]):
+                dss.tell(result)
+        assert [each.chosen.layers[1].self_weight for each in results] == [True, True]
 
 
 def test_its_job_goes_on_to_train_what_it_chose_as_an_ordinary_job_would():

@@ -8,7 +8,7 @@ from egnas.nn.shapes import parameter_shapes
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.settings import StrategySettings
 
-WITH_OWN_GENES = {"gcn", "gat", "sane"}
+WITH_OWN_GENES = {"gcn", "gat", "sane", "dss"}
 INHERITING = {"auto", "egnas", "egnas-10", "separate", "genetic-gnn"}
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)
 in_any_space = pytest.mark.parametrize("name", [n for n in STRATEGIES if n not in WITH_OWN_GENES])
@@ -86,7 +86,8 @@ def test_donors_have_tensors_of_the_right_shapes(name, sharing):
         assert len(job.inherited) == len(job.genome.layers)
         for layer, donor in enumerate(job.donors):
             assert donor is None or shapes(jobs[donor], layer) == shapes(job, layer)
-    assert any(any(job.inherited) for job in jobs) == (sharing != "none" and name in INHERITING)
+    inherits = sharing == "full" if name == "agnn" else sharing != "none" and name in INHERITING
+    assert any(any(job.inherited) for job in jobs) == inherits
 
 
 @pytest.mark.parametrize("space", ["paper", "wide"])

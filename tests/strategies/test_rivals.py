@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from search_cases import PROFILE, drive, settings_for
 
+from egnas.core.architecture import AGGREGATORS, architecture, tuned
+from egnas.core.genes import MERGES
 from egnas.pipeline.settings import Settings
 from egnas.strategies.catalogue import STRATEGIES
 from egnas.strategies.controller import Controller
+from egnas.strategies.dss import RETRAINED_AS
 
 
 def make(name, **settings):
@@ -23,6 +26,7 @@ def make(name, **settings):
         ("separate", 23_420, 200),
         ("graphnas", 1100, 300),
         ("sane", 280, 400),
+        ("agnn", 1100, 300),
         ("gcn", 1000, 200),
         ("gat", 1000, 200),
     ],
@@ -59,6 +63,47 @@ def test_graphnas_ends_by_retraining_its_best_from_scratch(trials, retrainings):
         (t.job.genome.layers[1].dropout, t.job.genome.learning_rate, t.job.donors) for t in done
     }
     assert fixed == {(0.6, 0.005, ())}
+
+
+def test_agnn_climbs_to_planted_genes_that_random_draws_miss():
+    def fitness(job):
+        planted = {"attention": "cos", "aggregation": "max", "activation": "elu", "heads": 4}
+        found = [
+            vars(each)[gene] == planted[gene] for each in job.genome.layers for gene in planted
+        ]
+        return np.mean(found)
+
+    ours, drawn = (drive(make(name), 240, fitness) for name in ("agnn", "random"))
+    assert max(trial.fitness for trial in ours) >= 7 / 8 > max(trial.fitness for trial in drawn)
+    for child in ours[4:]:
+        pairs = zip(
+            child.job.genome.layers, ours[child.job.parents[0]].job.genome.layers, strict=True
+        )
+        assert (
+            len({gene for a, b in pairs for gene in vars(a) if vars(a)[gene] != vars(b)[gene]}) <= 1
+        )
+
+
+def test_a_controller_learns_what_suits_the_genes_that_it_reads():
+    controller, random = Controller(["a"], {"a": 2, "b": 2}, 0, ["b"]), np.random.default_rng(0)
+    found = []
+    for turn in range(900):
+        picks, _ = controller.proposal(random, read := [turn % 2])
+        controller.learn(picks, float(picks == read), read)
+        found.append(picks == read)
+    assert np.mean(found[:100]) < 0.65 and np.mean(found[-100:]) > 0.85
+
+
+def test_dss_tries_every_candidate_a_few_at_a_time_and_keeps_the_strongest():
+    done = drive(make("dss"), 40)
+    rounds = done[0:8:2]
+    assert {len(own) for trial in rounds for own in trial.job.candidates[:-1]} == {3}
+    tried = [{name for each in rounds for name in each.job.candidates[at]} for at in range(4)]
+    assert tried == [{*AGGREGATORS}] * 3 + [{*MERGES}]
+    assert rounds[-1].job.genome == architecture(["cos"] * 3, [True] * 3, "attention")
+    assert [t.job.genome for t in done[8:]] == [
+        tuned(t.job.genome, *RETRAINED_AS) for t in done[:8]
+    ] * 4
 
 
 def setting_of(genome):

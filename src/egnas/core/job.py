@@ -81,6 +81,8 @@ class Job:
     hurdle: tuple[int, float] | None = None
     # First train a supernet of as many layers for so long, and then what it chooses instead.
     supernet_epochs: int = 0
+    # What that supernet chooses among: each layer's aggregators, then the merges. Empty: all.
+    candidates: tuple[tuple[str, ...], ...] = ()
     # The bytes that it is expected to take.
     memory: int = 0
     # Train on sampled neighbourhoods of at most so many nodes, as the whole would not fit.

@@ -35,8 +35,10 @@ class Supernet:
         features: int,
         classes: int,
         random: np.random.Generator,
-        aggregators: Sequence[str] = tuple(AGGREGATORS),
+        candidates: Sequence[Sequence[str]] = (),
     ) -> None:
+        """See `Job.candidates`."""
+
         def layer(
             position: int, aggregator: str = "gcn", merge: str = "concat"
         ) -> tuple[Genome, BuiltLayer]:
@@ -49,15 +51,18 @@ class Supernet:
         def choice(options: int) -> Collected:
             return Collected(1e-3 * random.standard_normal(options, np.float32))
 
-        self._aggregators = aggregators
+        *self._aggregators, self._merges = candidates or [*[[*AGGREGATORS]] * depth, genes.MERGES]
+        self._keeps_depth = bool(candidates)
         self._input = Collected(first_values("weight", (features, SUPERNET_UNITS), random))
         self.weights = [self._input]
-        self._layers = [[layer(at + 1, name) for name in aggregators] for at in range(depth)]
-        self._heads = [layer(depth + 1, merge=name) for name in genes.MERGES]
+        self._layers = [
+            [layer(at + 1, name) for name in own] for at, own in enumerate(self._aggregators)
+        ]
+        self._heads = [layer(depth + 1, merge=name) for name in self._merges]
         # Every layer has mixing weights of its own. A skip's two are to keep it and to drop it.
-        self.aggregator_choices = [choice(len(aggregators)) for _ in range(depth)]
+        self.aggregator_choices = [choice(len(each)) for each in self._aggregators]
         self.skip_choices = [choice(2) for _ in range(depth)]
-        self.merge_choice = choice(len(genes.MERGES))
+        self.merge_choice = choice(len(self._merges))
         self.choices = [*self.aggregator_choices, *self.skip_choices, self.merge_choice]
 
     def forward(self, tape: Tape, field: ReceptiveField) -> Value:
@@ -74,11 +79,12 @@ class Supernet:
         return _mixed(tape, logits, self.merge_choice)
 
     def chosen(self) -> Genome:
-        return architecture(
-            [self._aggregators[int(each.data.argmax())] for each in self.aggregator_choices],
-            [bool(each.data.argmax() == 0) for each in self.skip_choices],
-            genes.MERGES[self.merge_choice.data.argmax()],
-        )
+        pairs = zip(self._aggregators, self.aggregator_choices, strict=True)
+        skips = [bool(each.data.argmax() == 0) for each in self.skip_choices]
+        # A later supernet needs each layer's winner, so none may be cut off.
+        skips[-1] |= self._keeps_depth
+        merge = self._merges[int(self.merge_choice.data.argmax())]
+        return architecture([own[int(each.data.argmax())] for own, each in pairs], skips, merge)
 
     def _mapped(self, tape: Tape, field: ReceptiveField) -> Value:
         x = field.features.matrix if isinstance(field.features, SparseFeatures) else field.features

@@ -7,7 +7,7 @@ from typing import Any
 
 from egnas.core.errors import InputError
 from egnas.core.profile import Profile
-from egnas.strategies import graphnas, sane, standard
+from egnas.strategies import agnn, dss, graphnas, sane, standard
 from egnas.strategies.auto import Auto
 from egnas.strategies.base import Strategy
 from egnas.strategies.evolution import Evolution
@@ -51,6 +51,8 @@ STRATEGIES = {
     "sane": Method(
         sane.Sane, {"epochs": 400}, {"trials": sane.PLANNED}, imports=("torch", "optuna")
     ),
+    "agnn": Method(agnn.Agnn, {"epochs": 300}, {"trials": graphnas.PLANNED}, imports=("torch",)),
+    "dss": Method(dss.Dss, {"epochs": 400}, {"trials": dss.PLANNED}, imports=("torch",)),
     "gcn": Method(
         lambda each, _: standard.gcn(each), limit={"trials": standard.SEEDS}, repeats=True
     ),

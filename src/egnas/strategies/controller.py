@@ -1,4 +1,4 @@
-"""GraphNAS's controller: an LSTM that picks genes one after another, and learns by REINFORCE."""
+"""GraphNAS's and AGNN's controller: an LSTM that picks genes in turn, and learns by REINFORCE."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -14,10 +14,15 @@ LEARNING_RATE, ENTROPY_WEIGHT, BASELINE_DECAY = 3.5e-4, 1e-4, 0.95
 
 
 class Controller(nn.Module):
-    def __init__(self, kinds: Sequence[str], options: Mapping[str, int], seed: int) -> None:
-        """It picks a gene of each of `kinds` in turn. Genes of one kind share their weights."""
+    def __init__(
+        self, kinds: Sequence[str], options: Mapping[str, int], seed: int, reads: Sequence[str] = ()
+    ) -> None:
+        """It picks a gene of each of `kinds` in turn, after it has read one of each of `reads`.
+
+        Genes of one kind share their weights.
+        """
         super().__init__()
-        self.kinds, distinct = kinds, dict.fromkeys(kinds)
+        self.kinds, self._reads, distinct = kinds, reads, dict.fromkeys(kinds)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.cell = nn.LSTMCell(HIDDEN, HIDDEN)
@@ -25,7 +30,10 @@ class Controller(nn.Module):
                 {each: nn.Linear(HIDDEN, options[each]) for each in distinct}
             )
             self.echoes = nn.ModuleDict(
-                {each: nn.Embedding(options[each], HIDDEN) for each in distinct}
+                {
+                    each: nn.Embedding(options[each], HIDDEN)
+                    for each in dict.fromkeys([*kinds, *reads])
+                }
             )
             for name, parameter in self.named_parameters():
                 is_heads_bias = name.startswith("heads") and name.endswith("bias")
@@ -33,17 +41,25 @@ class Controller(nn.Module):
         self._optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)
         self._baseline: float | None = None
 
+    def sample(self, random: np.random.Generator) -> list[int]:
+        return self.proposal(random)[0]
+
     @one_torch_thread()
     @torch.no_grad()
-    def sample(self, random: np.random.Generator) -> list[int]:
+    def proposal(
+        self, random: np.random.Generator, read: Sequence[int] = ()
+    ) -> tuple[list[int], float]:
+        """The picks, and their entropy."""
+
         def draw(_: int, log_chances: Tensor) -> int:
             return int((log_chances.numpy() + random.gumbel(size=len(log_chances))).argmax())
 
-        return self._unrolled(draw)[0]
+        picks, _, entropy = self._unrolled(draw, read)
+        return picks, entropy
 
     @one_torch_thread()
-    def learn(self, picks: Sequence[int], score: float) -> None:
-        _, log_chance, entropy = self._unrolled(lambda step, _: picks[step])
+    def learn(self, picks: Sequence[int], score: float, read: Sequence[int] = ()) -> None:
+        _, log_chance, entropy = self._unrolled(lambda step, _: picks[step], read)
         reward = score + ENTROPY_WEIGHT * entropy
         baseline = reward if self._baseline is None else self._baseline
         self._baseline = BASELINE_DECAY * baseline + (1 - BASELINE_DECAY) * reward
@@ -51,10 +67,14 @@ class Controller(nn.Module):
         (-(reward - self._baseline) * log_chance).backward()
         self._optimiser.step()
 
-    def _unrolled(self, pick: Callable[[int, Tensor], int]) -> tuple[list[int], Tensor, float]:
+    def _unrolled(
+        self, pick: Callable[[int, Tensor], int], read: Sequence[int]
+    ) -> tuple[list[int], Tensor, float]:
         """The picks, the logarithm of their chance, and the entropy along their way."""
         picks, log_chance, entropy = [], torch.zeros(()), 0.0
         x, state = torch.zeros(HIDDEN), None
+        for kind, value in zip(self._reads, read, strict=True):
+            state = self.cell(self.echoes[kind](torch.tensor(value)), state)
         for step, kind in enumerate(self.kinds):
             state = self.cell(x, state)
             logits = LOGIT_BOUND * (self.heads[kind](state[0]) / TEMPERATURE).tanh()

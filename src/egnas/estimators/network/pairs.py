@@ -137,7 +137,9 @@ class PairTrainer:
         depth, view = len(job.genome.layers) - 2, View.for_genome(job.genome, {})
         batches, graph = Batches(problem, self._fields, view, depth), self._graph
         width = graph.known.nodes.width + structure.WIDTH * view.positional
-        supernet = Supernet(depth, width, PairNetwork.embedding, np.random.default_rng(seed))
+        supernet = Supernet(
+            depth, width, PairNetwork.embedding, np.random.default_rng(seed), job.candidates
+        )
         held, pool = problem.validation, Pool()
 
         def collect(noise: Noise, validates: bool) -> None:

@@ -90,7 +90,11 @@ def _chosen_by_supernet(
 ) -> Genome:
     random, most_nodes = np.random.default_rng(seed), job.batch_nodes or SUPERNET_NODES
     supernet = Supernet(
-        len(job.genome.layers) - 2, problem.graph.width, problem.task.outputs, random
+        len(job.genome.layers) - 2,
+        problem.graph.width,
+        problem.task.outputs,
+        random,
+        job.candidates,
     )
     collect = on_nodes(supernet, problem, most_nodes)
     train_supernet(supernet, collect, job.supernet_epochs, seed, should_stop)
