@@ -118,7 +118,8 @@ bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale.partners 10000 100000 1000000 --small
 
 paper: $(READY)
-	$(BIN)/python -m benchmarks.accuracy.paper $(PAPER)
+	$(BIN)/python -m benchmarks.paper.runs $(PAPER)
+	$(BIN)/python -m benchmarks.paper.tables
 
 check-faults: $(READY)
 	$(BIN)/python -m benchmarks.faults

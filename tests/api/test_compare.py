@@ -1,7 +1,6 @@
 """Comparisons: their tables, their page, and going on with one."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import pytest
 from search_cases import QUICK, journal, tables
 
 import egnas
-from benchmarks.accuracy import paper
 from egnas.report import comparison
 from egnas.report.records import Run
 
@@ -113,11 +111,3 @@ def test_the_command_takes_graphs_then_the_options_of_search(planetoid, tmp_path
     done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == (tmp_path / "comparison/results.md").read_text()
     assert "| cora | gcn | 2 trials | 1 |" in done.stdout and "| citeseer |" in done.stdout
-
-
-def test_the_papers_tables_stand_beside_ours(planetoid, tmp_path, capsys):
-    small = "--graphs cora --methods genetic-gnn egnas no-half-epochs --cora-trials 2 --epochs 1"
-    paper.main([*small.split(), "--cora-seeds=1", "--full-seeds=0", f"--out={tmp_path}"])
-    printed = capsys.readouterr().out
-    assert re.search(r"genetic-gnn \| 2 of 23,420 .*≈[\d,]+ \(862.9\)", printed)
-    assert "(41.2)" in printed and "| Generation | 0 | Epochs |" in printed

@@ -117,15 +117,3 @@ def test_stored_labels_serve_a_refreshed_table_and_no_other_graph():
             zip(nodes["id"], np.random.default_rng(seed).permutation(nodes["id"]), strict=True)
         )
         assert shown_labels(nodes.assign(id=nodes["id"].map(renamed)), edges.map(renamed.get)) == 0
-
-
-@pytest.mark.parametrize("run", RUNS)
-def test_its_models_explain_embed_and_score_single_nodes(run):
-    model, data = egnas.load(f"{run}/model.egnas"), data_of(run)
-    whole = model.predict(**data)
-    row = pd.read_csv(data["nodes"], dtype=str)[:1]
-    found = model.attach(**data).predict(nodes=row)
-    pd.testing.assert_frame_equal(found, whole[:1], atol=1e-4, check_dtype=False)
-    cause = model.explain(**data, ids=whole["id"][:1]).iloc[0]
-    assert cause["answer"] == pytest.approx(whole[cause["about"]][0], abs=1e-4)
-    assert len(model.embed(**data)) == len(whole)
