@@ -25,7 +25,8 @@ $(READY): requirements-dev.txt pyproject.toml
 demo: $(READY)
 	$(BIN)/egnas search digits --time 45s
 
-test: lint test-triton
+test: $(READY)
+	$(MAKE) --jobs 2 lint test-triton
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 test-slow: $(READY)

@@ -32,7 +32,8 @@ def assert_predicts(run):
 @pytest.mark.parametrize("name", [*STRATEGIES, "climb"])
 def test_it_keeps_its_trials_resumes_and_delivers_a_model(name, examples, tmp_path):
     runpy.run_path(str(examples / "hill_climbing.py"))
-    run = egnas.search(**DATA, **SEARCH, strategy=name, out=tmp_path, workers=1)
+    layers = 1 if name == "dss" else None
+    run = egnas.search(**DATA, **SEARCH, strategy=name, layers=layers, out=tmp_path, workers=1)
     assert [trial["id"] for trial in run.trials] == list(range(10))
     assert_predicts(run)
 

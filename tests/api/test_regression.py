@@ -86,6 +86,7 @@ def test_neither_workers_nor_test_labels_change_the_result(run, tmp_path):
 def test_every_strategy_takes_every_metric(tmp_path, at, strategy):
     metric = [*SCORERS][at % 3]
     options = {"trials": 5, "epochs": 20, "population": 4, "genes": QUICK["genes"]}
+    options |= {"layers": 1} if strategy == "dss" else {}
     # A network that only averages over neighbours needs a column that they share.
     nodes = NODES.assign(level=np.sin(NODES["id"] / 15))
     run = search(tmp_path, nodes, strategy=strategy, metric=metric, **options)
