@@ -123,8 +123,10 @@ class _Judge:
 
     def _logits_on(self, spoilt: Spoilt) -> Floats:
         def logits_of(position: int) -> Floats:
-            genome, weights = vars(self._members[position]).values()
-            return predict(genome, weights, spoilt.graph, self._task, "cpu", *spoilt[1:3])
+            member, graph, task = self._members[position], spoilt.graph, self._task
+            return predict(
+                member.genome, member.weights, graph, task, "cpu", spoilt.known, spoilt.rows
+            )
 
         return self._ensemble.logits(logits_of)
 

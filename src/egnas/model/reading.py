@@ -78,8 +78,7 @@ class Reading:
     def is_local(self, rows: np.ndarray) -> bool:
         """Whether these nodes' answers depend on a small part of the graph."""
         hops = max(hops_read(each.genome, self.graph.directed) for each in self.members)
-        most = LARGEST_PART * self.graph.nodes
-        return not self.graph.incidence and len(within(self.graph, rows, hops, most)) <= most
+        return not self.graph.incidence and _small_part(self.graph, rows, hops) is not None
 
     def table(self, keys: Keys, logits: Floats) -> "DataFrame":
         from egnas.model.predictions import prediction_table
@@ -106,16 +105,20 @@ def local_logits(
     genome, seen = member.genome, graph.seen_by(member.genome)
     # Pairs, whole graphs and labelled edges read more than their nodes hold.
     if type(graph) is Graph and graph.incidence is None:
-        most = LARGEST_PART * seen.nodes
-        if (
-            len(nodes := np.sort(within(seen, rows, hops_read(genome, seen.directed), most)))
-            <= most
-        ):
+        nodes = _small_part(seen, rows, hops_read(genome, seen.directed))
+        if nodes is not None:
             graph, rows = part_of(seen, nodes, genome.positional), nodes.searchsorted(rows)
             if isinstance(genome, TypedNetwork):
                 graph, known = replace(graph, typed=graph), None
             known = known and known.part(nodes)
     return predict(genome, member.weights, graph, task, device, known, rows)
+
+
+def _small_part(graph: Graph, rows: np.ndarray, hops: int) -> np.ndarray | None:
+    """The nodes within so many hops, rising. None if they are too many to be worth cutting out."""
+    most = LARGEST_PART * graph.nodes
+    nodes = within(graph, rows, hops, most)
+    return np.sort(nodes) if len(nodes) <= most else None
 
 
 def read(model: "Model", source: Any, data: DataOptions, keeps_tables: bool = False) -> Reading:

@@ -18,6 +18,7 @@ from egnas.model.reading import Reading
 Change = Swap | int
 # The nodes of all copies in a pass: one that is exact, and one that only ranks the changes.
 EXACT_NODES, ROUGH_NODES = 100_000, 8000
+ROUGH_HOPS = 3
 
 
 def changed_logits(reading: Reading, node: int, changes: list[Change], is_rough: bool) -> Floats:
@@ -40,15 +41,16 @@ def changed_logits(reading: Reading, node: int, changes: list[Change], is_rough:
         return [_copies(part, nodes, node, group) for group in groups]
 
     def logits_of(position: int) -> Floats:
-        genome, weights = vars(reading.model.members[position]).values()
+        member = reading.model.members[position]
+        genome, weights = member.genome, member.weights
         if getattr(genome, "edge_history", 0):
             return np.zeros((len(every), task.outputs), np.float32)
         is_typed, found = isinstance(genome, TypedNetwork), []
         hops = hops_read(genome, is_typed or reading.graph.directed)
-        for graph, nodes, rows in batches(is_typed, 3 if is_rough and hops > 3 else hops):
+        own = fits_of(weights)[0] if is_rough else weights
+        for graph, nodes, rows in batches(is_typed, min(hops, ROUGH_HOPS) if is_rough else hops):
             known = None if is_typed else reading.known and reading.known.part(nodes)
             graph = replace(graph, typed=graph) if is_typed else graph
-            own = fits_of(weights)[0] if is_rough else weights
             found.append(predict(genome, own, graph, task, "cpu", known, rows))
         return np.vstack(found)
 
