@@ -15,6 +15,8 @@ import pytest
 
 import egnas
 from egnas.api.report import rewrite_report
+from egnas.core.graph import adjacency_of
+from egnas.data.features.structure import StructureEncoder
 from egnas.model import file
 from egnas.store import folder
 
@@ -100,6 +102,12 @@ def test_a_run_that_was_killed_before_its_model_goes_on():
         Path(LABELLED, name).unlink()
     resumed = egnas.resume(LABELLED, **data_of(LABELLED), workers=1)
     assert (resumed.summary["features"], resumed.summary["metric"]) == (1, "balanced-accuracy")
+
+
+def test_a_padded_id_keeps_the_signature_that_format_1_gave_it():
+    encoder = StructureEncoder(centres=(0,) * 8, scales=(1,) * 8)
+    features = encoder.encode(adjacency_of(2, [0], [1], None, False), np.array(["007", "08"]))
+    assert features[0] @ np.arange(encoder.width) == pytest.approx(23.55609)
 
 
 def shown_labels(nodes, edges):

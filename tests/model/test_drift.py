@@ -96,6 +96,18 @@ def test_a_model_of_ids_alone_knows_its_graph(tmp_path):
             model.predict(nodes=other[0], edges=other[1])
 
 
+@pytest.mark.parametrize("columns", [["id", "label"], ["id", "a", "label"]])
+def test_ids_that_lost_their_leading_zeros_get_the_same_answers(tmp_path, columns):
+    nodes, genes = NODES[columns], {"estimator": ["network"], "positional": [True]}
+    padded = {"nodes": nodes.assign(id=nodes["id"].map("{:05}".format))}
+    padded["edges"] = EDGES.map("{:05}".format)
+    model = egnas.search(**padded, genes=genes, out=tmp_path, **QUICK).model
+    lost = model.predict(nodes=nodes, edges=EDGES)
+    pd.testing.assert_frame_equal(lost.iloc[:, 1:], model.predict(**padded).iloc[:, 1:])
+    with pytest.raises(egnas.InputError, match="'7' is no id"):
+        model.predict(**padded, only=[7])
+
+
 def test_arrays_are_checked_too(tmp_path):
     def saved(x):
         np.savez(tmp_path / "g.npz", x=x, y=NODES["label"].to_numpy(str), edges=EDGES - 1)

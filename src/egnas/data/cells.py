@@ -152,6 +152,11 @@ def plain_spelling(text: Cells) -> Cells:
     return pc.if_else(np.abs(floats(numbers)) <= EXACT_FLOATS, as_text(numbers), text)
 
 
+def without_leading_zeros(text: Cells) -> Cells:
+    """pandas and spreadsheets turn the postcode 01067 into 1067."""
+    return replace(text, r"^0+([0-9]+)$", r"\1")
+
+
 def as_integers(cells: Cells) -> np.ndarray | None:
     """The numbers, if none is blank and text would be written back as the very same."""
     if cells.null_count or not (is_text(cells) or pa.types.is_integer(cells.type)):

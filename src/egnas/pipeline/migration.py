@@ -41,7 +41,9 @@ def encoding_of_format_1(folder: RunFolder, request: Request) -> Encoding:
     roles = load(request.graph, options, seed).summary.columns
     dropped = tuple(role.name for role in roles if role.detail in (RANK, LEAK))
     options = replace(options, ignore=options.ignore + dropped, keep_leaks=True)
-    return load(request.graph, options, seed).encoding
+    encoding = load(request.graph, options, seed).encoding
+    structure = encoding.structure and encoding.structure.model_copy(update={"keeps_zeros": True})
+    return encoding.model_copy(update={"structure": structure})
 
 
 def with_task_of_format_1(request: Request, dataset: Dataset) -> tuple[Request, Dataset]:

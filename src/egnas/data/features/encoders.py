@@ -10,7 +10,16 @@ from pydantic import Field, PositiveFloat
 from scipy import sparse
 
 from egnas.core.errors import InputError
-from egnas.data.cells import TEXT, Cells, distinct, filled, positions_in, replace, spread, tidied
+from egnas.data.cells import (
+    TEXT,
+    Cells,
+    distinct,
+    filled,
+    positions_in,
+    spread,
+    tidied,
+    without_leading_zeros,
+)
 from egnas.data.dates import read_days
 from egnas.data.drift import FAR, Usual, is_gone
 from egnas.data.features.sentences import embedded
@@ -128,8 +137,7 @@ class Category(Counted):
         text, codes = distinct(cells)
         keys, values = category_keys(text), pa.array(self.values, TEXT)
         found = positions_in(keys, values)
-        # pandas and spreadsheets turn the postcode 01067 into 1067.
-        shortened = positions_in(keys, replace(values, r"^0+([0-9]+)$", r"\1"))
+        shortened = positions_in(keys, without_leading_zeros(values))
         return spread(np.where(found < 0, shortened, found), codes, -1)
 
 

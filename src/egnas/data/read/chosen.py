@@ -30,7 +30,7 @@ class ExampleIndex:
 
     def extended(self, ids: np.ndarray) -> Self:
         """With more nodes after the last."""
-        hashes, longer = id_hashes(ids), copy(self)
+        hashes, longer = _hashes([ids]), copy(self)
         order = hashes.argsort()
         places = self._hashes.searchsorted(hashes[order])
         longer._hashes = np.insert(self._hashes, places, hashes[order])
@@ -39,7 +39,7 @@ class ExampleIndex:
 
     def first(self, ids: np.ndarray) -> np.ndarray:
         """The first row of each, or -1."""
-        hashes = id_hashes(ids)
+        hashes = _hashes([ids])
         places = self._hashes.searchsorted(hashes).clip(max=len(self._rows) - 1)
         return np.where(self._hashes[places] == hashes, self._rows[places], -1)
 
@@ -123,5 +123,5 @@ def _ids(table: Table, column: str) -> np.ndarray:
 
 
 def _hashes(columns: list[np.ndarray]) -> np.ndarray:
-    first = id_hashes(columns[0])
-    return hashed(first) + id_hashes(columns[1]) if columns[1:] else first
+    first = id_hashes(columns[0], keeps_zeros=True)
+    return hashed(first) + id_hashes(columns[1], keeps_zeros=True) if columns[1:] else first
