@@ -343,6 +343,19 @@ def test_a_known_node_may_change_and_edges_may_repeat(job, name):
         scorer.predict(nodes=nodes[5:6].drop(columns="b"))
 
 
+def test_many_unlabelled_new_nodes_are_scored_by_the_members_without_labels(tmp_path):
+    data, genes = by_column(), {"estimator": ["trees"], "positional": [False]}
+    data["nodes"]["label"] = np.where(np.arange(SIZE) // 60 % 2, "high", "low")
+    model = egnas.search(**data, **QUICK | {"trials": 12}, genes=genes, out=tmp_path).model
+    assert "labels" in model.needs
+    new = pd.concat([data["nodes"].drop(columns="label")] * 4, ignore_index=True)
+    new["id"] = "new" + new.index.astype(str)
+    edges = pd.DataFrame({"source": new["id"], "target": [*data["nodes"]["id"]] * 4})
+    whole = {"nodes": pd.concat([data["nodes"], new]), "edges": pd.concat([data["edges"], edges])}
+    scored = model.attach(**data).predict(nodes=new, edges=edges)
+    assert_alike(scored, model.predict(**whole, quiet=True)[SIZE:])
+
+
 def test_new_rows_of_tables_edges_and_pairs_are_scored_as_with_all(job):
     run, data = job("database")
     accounts, payments = data["tables"].values()

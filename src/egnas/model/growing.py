@@ -36,7 +36,7 @@ class Growth:
     def around(self, asked: np.ndarray) -> tuple[Reading, np.ndarray]:
         """Enough of the grown graph to score the `asked` nodes, and their rows in it."""
         reading, graph, new = self._reading, self._graph, self._new
-        genomes = [each.genome for each in reading.model.members]
+        genomes = [each.genome for each in reading.members]
         hops, most = max(hops_read(e, graph.directed) for e in genomes), LARGEST_PART * graph.nodes
         nodes = np.union1d(within(graph, asked, hops, most, self._ends), self.places)
         nodes, is_whole = nodes[nodes < graph.nodes], any(each.positional for each in genomes)
@@ -57,6 +57,10 @@ class Growth:
         keys = np.append(part.keys, id_hashes(self.added_ids))
         grown = Graph(features, adjacency, graph.directed, keys, graph.is_featureless)
         known = self._known(nodes, rows, len(every))
+        if reading.known and not known:
+            # The members that do without labels may reach further.
+            self._reading = replace(reading, known=None)
+            return self.around(asked)
         return replace(reading, graph=grown, known=known), every.searchsorted(asked)
 
     def _repeats_a_weight(self) -> bool:
