@@ -1,6 +1,6 @@
 """AGNN: one class of gene at a time changes in the best structure, as its own controller says."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from egnas.strategies.base import Trial
 from egnas.strategies.graphnas import Reinforced
 from egnas.strategies.phased import Phase
 from egnas.strategies.settings import StrategySettings
-from egnas.strategies.sharing import REMEMBERED_LAYERS
+from egnas.strategies.sharing import FullSharing
 
 
 class Agnn(Reinforced):
@@ -34,10 +34,10 @@ class Agnn(Reinforced):
         }
         # The best so far, and its value at each locus.
         self._best: tuple[Trial, np.ndarray] | None = None
-        self._layers: dict[object, Trial] = {}
+        self._sharing = FullSharing(_key)
 
     def donors(self) -> Iterable[Trial] | None:
-        return self._layers.values() if self.settings.sharing == "full" else None
+        return self._sharing.latest.values() if self.settings.sharing == "full" else None
 
     def explore(self, count: int) -> Phase[list[Trial]]:
         if self._best is None:
@@ -54,10 +54,7 @@ class Agnn(Reinforced):
         rivals = [*zip(trials, drawn, strict=True), *filter(None, [self._best])]
         self._best = max(rivals, key=lambda each: each[0].merit())
         for trial in (each for each in trials if not each.failed):
-            for key in _keys(trial.job.genome):
-                self._layers.pop(key, None)
-                self._layers[key] = trial
-        self._layers = dict([*self._layers.items()][-REMEMBERED_LAYERS:])
+            self._sharing.record(trial)
         return trials
 
     def _classes(self, count: int) -> list[str]:
@@ -77,11 +74,11 @@ class Agnn(Reinforced):
         return np.array([each.name == name for each in self.loci])
 
     def _job(self, genome: Genome) -> Job:
-        found = [*map(self._layers.get, _keys(genome))] * (self.settings.sharing == "full")
+        donors = self._sharing.donors(genome, (), ()) if self.settings.sharing == "full" else ()
         parents = (self._best[0].id,) if self._best else ()
-        return self.job(genome, parents=parents, donors=tuple(e and e.id for e in found))
+        return self.job(genome, parents=parents, donors=donors)
 
 
-def _keys(genome: Genome) -> list[object]:
+def _key(genome: Genome, layer: int) -> Hashable:
     """Layers share weights only if their activations are equal too."""
-    return [(genome.layer_key(at), each.activation) for at, each in enumerate(genome.layers)]
+    return genome.layer_key(layer), genome.layers[layer].activation

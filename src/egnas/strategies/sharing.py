@@ -1,6 +1,6 @@
 """Whose tensors a child's layers start from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from egnas.core.genome import Genome
 from egnas.strategies.base import Trial
@@ -44,26 +44,26 @@ class InheritedSharing(NoSharing):
 class FullSharing(NoSharing):
     """From the latest candidate whose layer matches, parent or not."""
 
-    def __init__(self) -> None:
-        self._latest: dict[tuple[object, ...], int] = {}
+    def __init__(self, key: Callable[[Genome, int], Hashable] = Genome.layer_key) -> None:
+        self._key = key
+        self.latest: dict[Hashable, Trial] = {}
 
     def donors(self, genome: Genome, parents: Sequence[Trial], givers: Sequence[int]) -> Donors:
-        return tuple(self._latest.get(key) for key in _layer_keys(genome))
+        return tuple(self.latest[e].id if e in self.latest else None for e in self._keys(genome))
 
     def record(self, trial: Trial) -> None:
-        for key in _layer_keys(trial.job.genome):
+        for key in self._keys(trial.job.genome):
             # Inserting afresh keeps the dictionary ordered from stalest to freshest.
-            self._latest.pop(key, None)
-            self._latest[key] = trial.id
-        while len(self._latest) > REMEMBERED_LAYERS:
-            del self._latest[next(iter(self._latest))]
+            self.latest.pop(key, None)
+            self.latest[key] = trial
+        while len(self.latest) > REMEMBERED_LAYERS:
+            del self.latest[next(iter(self.latest))]
 
     def needed(self, population: Sequence[Trial]) -> set[int]:
-        return set(self._latest.values())
+        return {each.id for each in self.latest.values()}
 
-
-def _layer_keys(genome: Genome) -> list[tuple[object, ...]]:
-    return [genome.layer_key(layer) for layer in range(len(genome.layers))]
+    def _keys(self, genome: Genome) -> list[Hashable]:
+        return [self._key(genome, layer) for layer in range(len(genome.layers))]
 
 
 SHARING: dict[str, type[NoSharing]] = {
