@@ -115,6 +115,16 @@ class Graph:
         hashes = self.keys, hashed(self.keys)
         return structure_features(self.adjacency, hashes, lambda _, values: values / 2 - 1)
 
+    def placed_at(self, positions: Floats | None) -> Self:
+        """A graph made from another takes its positional features, and does not make its own."""
+        if positions is not None:
+            vars(self)["positional_features"] = positions
+        return self
+
+    def positions(self, rows: np.ndarray | slice = np.s_[:]) -> Floats | None:
+        """Of the positional features, if something has asked for them."""
+        return self.positional_features[rows] if "positional_features" in vars(self) else None
+
     @cached_property
     def memo(self) -> dict[object, Any]:
         """For what one member of a model derives from the graph, and the next can use again."""

@@ -57,9 +57,7 @@ def part_of(graph: Graph, nodes: np.ndarray, positional: bool = False) -> Graph:
     part = Graph(
         graph.features[nodes], adjacency, graph.directed, graph.keys[nodes], earlier=earlier
     )
-    if positional:
-        vars(part)["positional_features"] = graph.positional_features[nodes]
-    return part
+    return part.placed_at(graph.positional_features[nodes] if positional else None)
 
 
 def repeated(graph: Graph, copies: int) -> Graph:
@@ -74,9 +72,7 @@ def repeated(graph: Graph, copies: int) -> Graph:
     rows = np.tile(np.arange(graph.nodes), copies)
     earlier = None if graph.earlier is None else beside(graph.earlier)
     many = Graph(graph.features[rows], beside(graph.adjacency), graph.directed, earlier=earlier)
-    if "positional_features" in vars(graph):
-        vars(many)["positional_features"] = graph.positional_features[rows]
-    return many
+    return many.placed_at(graph.positions(rows))
 
 
 def overwritten(
@@ -99,14 +95,11 @@ def overwritten(
 
 def with_values(graph: Graph, rows: np.ndarray, columns: np.ndarray, values: Features) -> Graph:
     """The graph with some of its features `overwritten`."""
-    changed = replace(
+    return replace(
         graph,
         features=overwritten(graph.features, rows, columns, values),
         typed=graph.typed and with_values(graph.typed, rows, columns, values),
-    )
-    if "positional_features" in vars(graph):
-        vars(changed)["positional_features"] = graph.positional_features
-    return changed
+    ).placed_at(graph.positions())
 
 
 def without_edges(graph: Graph, ends: np.ndarray) -> Graph:

@@ -124,6 +124,6 @@ class _OnTheHost(nn.Module):
         else:
             graph = Graph.from_edges(features, senders, receivers, weights, directed=True)
         # They come from the ids, which `x` does not hold.
-        vars(graph)["positional_features"] = positions
+        graph.placed_at(positions)
         known = KnownLabels(labels, groups[:, 0].astype(np.int8)) if labels.size else None
         return inputs[0].new_tensor(self._member.logits(graph, self._task, known=known))

@@ -81,6 +81,4 @@ def _copies(
                 sparse.csr_array((e, places), features.shape) for e in (features[*places], values)
             )
             changed = replace(changed, features=sparse.csr_array(features - old + new))
-    if "positional_features" in vars(many):
-        vars(changed)["positional_features"] = many.positional_features
-    return changed, np.tile(nodes, len(changes)), rows
+    return changed.placed_at(many.positions()), np.tile(nodes, len(changes)), rows
