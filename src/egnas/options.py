@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, signature
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict
 
 from egnas.core.errors import EgnasError
 
@@ -13,14 +13,13 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 else:
     # So that `egnas --help` need not import pandas.
-    DataFrame = TypeVar("DataFrame")
+    type DataFrame = Any
 
-FilePath: TypeAlias = str | PathLike[str]
-TableSource: TypeAlias = FilePath | DataFrame
+type FilePath = str | PathLike[str]
+type TableSource = FilePath | DataFrame
 # A column's name, or its position from 0; -1 is the last.
-ColumnKey: TypeAlias = str | int
-Label: TypeAlias = str | int | float
-Function = TypeVar("Function", bound=Callable[..., Any])
+type ColumnKey = str | int
+type Label = str | int | float
 
 ON, ON_OFF = "ON", "ON_OFF"
 
@@ -266,7 +265,7 @@ def in_place_of_keywords(function: Callable[..., Any], parameters: list[Paramete
     vars(function)["__signature__"] = own.replace(parameters=[*kept, *parameters])
 
 
-def public(group: Any) -> Callable[[Function], Function]:
+def public[Function: Callable[..., Any]](group: Any) -> Callable[[Function], Function]:
     """For a call that takes a `group` of options from Python. Its errors name keywords."""
 
     def decorate(function: Any) -> Any:

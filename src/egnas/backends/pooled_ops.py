@@ -1,7 +1,7 @@
 """What a back end supplies for a pass over a batch of graphs, and the one that only counts."""
 
 import math
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
 from egnas.backends.count import ELEMENTWISE_VALUE, GATHERED_VALUE
 from egnas.backends.operators import NORMS, Shapes
@@ -9,10 +9,10 @@ from egnas.backends.ops import BuiltLayer, Values
 from egnas.core.collection import Sizes
 
 # An array of a `Collection`, which leads from each row of one kind to a row of another.
-Link: TypeAlias = Literal[
+type Link = Literal[
     "receivers", "owners", "message_owners", "node_kinds", "sources", "source_nodes", "source_edges"
 ]
-Input: TypeAlias = Literal["nodes", "edges", "graphs"]
+type Input = Literal["nodes", "edges", "graphs"]
 # The work of Python around one operation.
 CALL = 3e5
 

@@ -7,12 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from egnas.options import ON, ON_OFF, Flag, Function, flags_of, in_place_of_keywords
+from egnas.options import ON, ON_OFF, Flag, flags_of, in_place_of_keywords
 
 TYPES = {"FILE": Path, "N": int, "P": float, ON: bool, ON_OFF: bool}
 
 
-def with_flags(*groups: Any, without: tuple[str, ...] = ()) -> Callable[[Function], Function]:
+def with_flags[Function: Callable[..., Any]](
+    *groups: Any, without: tuple[str, ...] = ()
+) -> Callable[[Function], Function]:
     """Give a command's `**options` a flag each, with a panel of help for each group."""
 
     def decorate(command: Function) -> Function:

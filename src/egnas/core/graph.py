@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,8 +14,8 @@ from egnas.core.genome import NO_TYPES, Genome, TypedNetwork
 from egnas.core.incidence import Incidence
 from egnas.core.structure import hashed, structure_features
 
-Floats: TypeAlias = NDArray[np.float32]
-Features: TypeAlias = Floats | sparse.csr_array
+type Floats = NDArray[np.float32]
+type Features = Floats | sparse.csr_array
 
 # Up to this share of non-zero values, the sparse kernels beat a dense matrix product.
 SPARSE_DENSITY = 0.2

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias, TypeVar
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from egnas.core.graph import Floats
 from egnas.core.problem import Labelled, Problem
 
 # Named as in the plain model's `state_dict`, such as "layers.0.weight".
-Weights: TypeAlias = dict[str, Floats]
+type Weights = dict[str, Floats]
 # Statistics of the data, which no gradient changes.
 UNTRAINED = ("running_mean", "running_variance", "column_scales")
 # Stored beside a job's weights: its logits for the held-out nodes, and those of its blend.
 HELD_OUT, BLEND = "held_out", "blend"
 # How the error of a job begins if this machine cannot run its estimator.
 UNAVAILABLE = "left out"
-T = TypeVar("T")
 
 
 def joined_fits(fits: Sequence[Weights]) -> Weights:
@@ -47,12 +46,12 @@ def for_more_labels(weights: Weights, factor: float) -> Weights:
     return {key: e * scale if key.endswith("label_weight") else e for key, e in weights.items()}
 
 
-def layer_part(named: Mapping[str, T], position: int) -> dict[str, T]:
+def layer_part[T](named: Mapping[str, T], position: int) -> dict[str, T]:
     """One layer's entries, under their short names."""
     return part_of(named, f"layers.{position}.")
 
 
-def part_of(named: Mapping[str, T], prefix: str) -> dict[str, T]:
+def part_of[T](named: Mapping[str, T], prefix: str) -> dict[str, T]:
     return {name[len(prefix) :]: each for name, each in named.items() if name.startswith(prefix)}
 
 

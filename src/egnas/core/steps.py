@@ -2,13 +2,11 @@
 
 from collections.abc import Generator, Iterable
 from itertools import islice
-from typing import TypeAlias, TypeVar
 
-T = TypeVar("T")
-Steps: TypeAlias = Generator[None, None, T]
+type Steps[T] = Generator[None, None, T]
 
 
-def together(works: Iterable[Steps[T]], at_once: int) -> list[T]:
+def together[T](works: Iterable[Steps[T]], at_once: int) -> list[T]:
     """The results, in order, of works that take turns."""
     waiting, running, results = enumerate(works), dict[int, Steps[T]](), {}
     while running := running | dict(islice(waiting, at_once - len(running))):
@@ -21,5 +19,5 @@ def together(works: Iterable[Steps[T]], at_once: int) -> list[T]:
     return [results[number] for number in sorted(results)]
 
 
-def finished(steps: Steps[T]) -> T:
+def finished[T](steps: Steps[T]) -> T:
     return together([steps], 1)[0]

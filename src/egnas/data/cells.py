@@ -1,14 +1,13 @@
 """Columns as Arrow holds them, and what their cells mean as text."""
 
 import unicodedata
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 # Only floats may still be in chunks, as joining a large table's would double its memory.
-Cells: TypeAlias = pa.Array
+type Cells = pa.Array
 
 TEXT = pa.large_string()
 NO_TEXT = pa.nulls(1, TEXT)[0]

@@ -141,10 +141,9 @@ class Landmarks(Stored):
             for node, key in zip(found[both], wanted[both], strict=True)
         )
         # So many are there by chance.
-        chance = both.sum() * 2 * graph.adjacency.nnz / graph.nodes**2
-        return both.sum() < 8 * ENOUGH or joined > min(
-            FEWEST_KNOWN_EDGES * both.sum() + chance, both.sum() / 2
-        )
+        count = int(both.sum())
+        chance = count * 2 * graph.adjacency.nnz / graph.nodes**2
+        return count < 8 * ENOUGH or joined > min(FEWEST_KNOWN_EDGES * count + chance, count / 2)
 
 
 def _senders(adjacency: sparse.csr_array, node: int) -> np.ndarray:

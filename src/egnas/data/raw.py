@@ -1,7 +1,7 @@
 """What every reader returns: a graph whose nodes are numbered, but whose values are as given."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from egnas.data.table import Table
 PARTS = ("train", "validation", "test", "unlabelled")
 # The last is a fault, unless the node has no label.
 TRAIN, VALIDATION, TEST, UNLABELLED, IN_TWO_PARTS = range(5)
-Origin: TypeAlias = Literal["nodes", "features", "examples", "tables", "graphs", "edges"]
+type Origin = Literal["nodes", "features", "examples", "tables", "graphs", "edges"]
 
 
 class Stored(BaseModel):

@@ -48,7 +48,8 @@ def sample_tables() -> tuple[pd.DataFrame, pd.DataFrame]:
         random.uniform(900, 999, len(owners)),
         np.full(len(owners), "cash"),
     )
-    payees, days, amounts, channels = map(np.concatenate, zip(ordinary, deposits, strict=True))
+    both: list[np.ndarray] = [*map(np.concatenate, zip(ordinary, deposits, strict=True))]
+    payees, days, amounts, channels = both
     ids = np.array([f"A{number:04}" for number in range(ACCOUNTS)])
     accounts = {
         "account": ids,

@@ -1,7 +1,5 @@
 """Which labelled nodes train, validate and test."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from egnas.core.collection import dealt
@@ -15,7 +13,7 @@ from egnas.data.raw import IN_TWO_PARTS, TEST, TRAIN, UNLABELLED, VALIDATION, Ra
 
 # The share of each class that goes to validation, and again to test.
 HELD_SHARE = 0.2
-AnyLabels: TypeAlias = Labels | Amounts | LabelColumns
+type AnyLabels = Labels | Amounts | LabelColumns
 
 
 def split_order(raw: RawGraph, labels: AnyLabels, split_by: object, seed: int) -> np.ndarray | None:

@@ -4,16 +4,17 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from egnas.executors.spawning import ONE_THREAD
 
-T = TypeVar("T")
 # A process whose parent was killed ends after so many seconds.
 IDLE_SECONDS = 60
 
 
-def in_processes(function: Callable[[Any], T], items: Iterable[Any], workers: int) -> Iterator[T]:
+def in_processes[T](
+    function: Callable[[Any], T], items: Iterable[Any], workers: int
+) -> Iterator[T]:
     """`map`, which reads only a few items ahead. One item is not worth starting a process."""
     items = iter(items)
     if len(first := [*islice(items, workers)]) < 2:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -19,10 +19,9 @@ from egnas.model.reading import Reading
 # The score of a node with itself, and of two kinds of node that no edge joins.
 NEVER = -100
 CHUNK = 20_000
-T = TypeVar("T")
 
 
-def on_threads(work: Callable[[np.ndarray], T], parts: Iterable[np.ndarray]) -> Iterable[T]:
+def on_threads[T](work: Callable[[np.ndarray], T], parts: Iterable[np.ndarray]) -> Iterable[T]:
     """The first part goes alone, as it makes what the others share."""
     parts = [*parts]
     yield from map(work, parts[:1])

@@ -21,7 +21,7 @@ def column_scales(features: Features) -> Floats:
     """Even out the columns, short of blowing up rare ones, so that rows have a length near 1."""
     squares = np.asarray((features * features).mean(axis=0, dtype=np.float64))
     scales = 1 / (squares + 0.1 * squares.mean() + SMALLEST_NORM)
-    return np.sqrt(scales / max(scales @ squares, 1)).astype(np.float32)
+    return np.sqrt(scales / np.maximum(scales @ squares, 1)).astype(np.float32)
 
 
 class View(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from egnas.store.files import check_replaceable, replacing
 from egnas.tasks import METRICS
 
 # By graph and method, a run for each seed.
-Cells: TypeAlias = dict[tuple[str, str], list[Run]]
+type Cells = dict[tuple[str, str], list[Run]]
 CSV, MARKDOWN, PAGE = FILES = "results.csv", "results.md", "results.html"
 # By which an earlier comparison's files are known.
 MARKS = {

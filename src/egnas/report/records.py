@@ -1,12 +1,12 @@
 """A run's two records, as JSON holds them."""
 
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 from egnas.report import text
 from egnas.tasks import Links
 
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def merit(trial: Record) -> float:

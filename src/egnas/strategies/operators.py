@@ -1,7 +1,7 @@
 """Selection, crossover, mutation and survival: the parts of a genetic algorithm."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,17 +22,16 @@ class Fit(Protocol):
     def fitness(self) -> float: ...
 
 
-Member = TypeVar("Member", bound=Fit)
-
-
-def roulette(population: Sequence[Member], count: int, random: np.random.Generator) -> list[Member]:
+def roulette[Member: Fit](
+    population: Sequence[Member], count: int, random: np.random.Generator
+) -> list[Member]:
     """Draw with replacement, in proportion to fitness."""
     fitness = np.array([member.fitness for member in population])
     chances = fitness / fitness.sum() if fitness.any() else None
     return [population[index] for index in random.choice(len(population), count, p=chances)]
 
 
-def distinct_pairs(
+def distinct_pairs[Member: Fit](
     candidates: Sequence[Member], count: int, random: np.random.Generator
 ) -> list[tuple[Member, Member]]:
     """Pair positions, so a member that was drawn twice may meet itself."""

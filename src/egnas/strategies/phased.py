@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterable
 from itertools import count
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from egnas.core.profile import Profile
 from egnas.strategies.base import Trial
 from egnas.strategies.settings import StrategySettings
 
-T = TypeVar("T")
-Phase: TypeAlias = Generator[list[Job], list[Trial], T]
+type Phase[T] = Generator[list[Job], list[Trial], T]
 
 # Under a time limit, no job is planned to take more than this share of it.
 LONGEST_JOB = 1 / 20

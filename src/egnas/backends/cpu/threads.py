@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from os import getpid
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 MOST_THREADS = 8
 
 
@@ -37,7 +36,7 @@ def allowing(threads: Callable[[], int]) -> Iterator[None]:
         _state.count = before
 
 
-def shared(work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def shared[T](work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`map`. Each thread takes the next item when it is free."""
     waiting, found = deque(enumerate(items)), dict[int, T]()
 
@@ -62,7 +61,7 @@ def working_seconds() -> float:
     return time.thread_time() + _state.seconds
 
 
-def _next(waiting: deque[T]) -> T | None:
+def _next[T](waiting: deque[T]) -> T | None:
     with suppress(IndexError):
         return waiting.popleft()
     return None

@@ -10,7 +10,7 @@ import torch
 
 from egnas.backends.torch.lanes import CudaLane, Lane, card_memory
 from egnas.core.devices import is_cuda
-from egnas.core.steps import Steps, T
+from egnas.core.steps import Steps
 
 # How PyTorch, the driver and the matrix library say that memory ran out.
 SHORTAGES = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED")
@@ -25,7 +25,7 @@ class Card:
         self._queue: deque[object] = deque()
         self._idle: list[Lane] = []
 
-    def run(self, need: int, work: Callable[[Lane], Steps[T]]) -> Steps[T]:
+    def run[T](self, need: int, work: Callable[[Lane], Steps[T]]) -> Steps[T]:
         """Work that runs out of memory starts again alone, so that its result is its own."""
         share = need / card_memory(self._device) if is_cuda(self._device) else 0
         try:
@@ -37,7 +37,7 @@ class Card:
         except _ShortageError:
             raise MemoryError("the GPU's memory ran out") from None
 
-    def _attempt(self, share: float, work: Callable[[Lane], Steps[T]]) -> Steps[T]:
+    def _attempt[T](self, share: float, work: Callable[[Lane], Steps[T]]) -> Steps[T]:
         self._queue.append(ticket := object())
         while self._queue[0] is not ticket or (self._claims and sum(self._claims) + share > 1):
             yield

@@ -12,7 +12,7 @@ from egnas.core.collection import Collection
 from egnas.core.graph import Floats
 from egnas.core.noise import Noise
 
-_LINKS = *get_args(Link), "senders", "opposites", "kinds"
+_LINKS = *get_args(Link.__value__), "senders", "opposites", "kinds"
 
 
 class PlainPooledOps(NodeOps):

@@ -1,13 +1,11 @@
 """Joins blocks of features into one matrix, which is sparse wherever that is smaller."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy import sparse
 
 from egnas.core.graph import SPARSE_DENSITY
 
-Block: TypeAlias = np.ndarray | sparse.sparray
+type Block = np.ndarray | sparse.sparray
 # So many values are written at a time, so that their rows stay in the cache.
 CHUNK_VALUES = 200_000
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from egnas.data.options import DataOptions
 from egnas.data.raw import Described, RawGraph
 from egnas.data.summary import ColumnRole
 
-T = TypeVar("T")
 BATCH_CELLS = 500_000
 LEAK, LATE = LEFT_OUT = "repeats the label", "blank where the label is"
 RANK = "rank"
@@ -120,7 +119,7 @@ def encode_columns(encoders: Sequence[Encoder], raw: RawGraph) -> list[Block]:
     return blocks
 
 
-def _in_batches(
+def _in_batches[T](
     work: Callable[[Sequence[Any]], T], columns: Sequence[Any], rows: int
 ) -> Iterator[T]:
     size = max(BATCH_CELLS // max(rows, 1), 1)

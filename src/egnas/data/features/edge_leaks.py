@@ -215,7 +215,7 @@ class _Check:
             nodes, kinds = nodes[nodes < raw.listed], kinds[nodes < raw.listed]
             ends, blank = np.bincount(kinds), np.bincount(kinds, self.unlabelled[nodes])
             weighted += (ends - blank) @ (blank / ends.clip(1))
-            total += (ends - blank).sum()
+            total += int((ends - blank).sum())
             is_alone[end[end < raw.listed]] = False
         alone = is_alone.sum() / (is_alone.sum() + (~self.unlabelled).sum())
         return float(max(weighted / max(total, 1), alone))

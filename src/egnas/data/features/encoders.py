@@ -1,7 +1,7 @@
 """One encoder for each kind of column. `read` gives its values, and how they drifted."""
 
 import unicodedata
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -195,9 +195,7 @@ class Sentences(ColumnEncoder):
         return vectors[codes], None
 
 
-Encoder: TypeAlias = Annotated[
-    Number | Date | Category | Words | Sentences, Field(discriminator="kind")
-]
+type Encoder = Annotated[Number | Date | Category | Words | Sentences, Field(discriminator="kind")]
 
 
 def category_keys(text: Cells) -> Cells:

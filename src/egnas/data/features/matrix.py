@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -15,7 +15,7 @@ from egnas.data.features.scaling import fit_scales, fit_spreads, scaled
 from egnas.data.limits import MAX_FEATURES
 from egnas.data.raw import RawGraph, Stored
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
+type Matrix = np.ndarray | sparse.csr_array
 
 
 class MatrixEncoder(Stored):

@@ -1,7 +1,7 @@
 """The features of pairs that come from the nodes' own: how alike they are, and their neighbours."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -26,7 +26,7 @@ class Content(NamedTuple):
         """Only distances and angles are taken of the components, so each graph has its own."""
         picked = sparse.csr_array(x[:, [*own]]).toarray()
         if x.shape[1] <= dimensions:
-            vectors = x if isinstance(x, np.ndarray) else x.toarray()
+            vectors: Any = x if isinstance(x, np.ndarray) else x.toarray()
             return cls(vectors - vectors.mean(axis=0), None, picked)
         if is_exact:
             x = sparse.csr_array(x)

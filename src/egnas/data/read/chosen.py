@@ -69,7 +69,7 @@ class ExampleIndex:
             expected = Expected("ids", names, self._has_id, exact=(*filter(None, names),))
             columns = self._of_table(read_table(chosen, expected, encoding), names)
         else:
-            listed = [chosen] if np.isscalar(chosen) else [*chosen]
+            listed: list[Any] = [chosen] if np.isscalar(chosen) else [*chosen]
             if self._ends > 1 and not all(np.shape(each) == (2,) for each in listed):
                 raise InputError(
                     "the examples are edges, so name each by its source and its target"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from egnas.backends.cpu.kernels import windows
 
@@ -42,8 +42,8 @@ class Step:
 
 
 # From an example's row of the entity. The empty path stays there.
-Path: TypeAlias = tuple[Step, ...]
-Part: TypeAlias = Literal[
+type Path = tuple[Step, ...]
+type Part = Literal[
     # Of a column: a number, how many zeros end it, a category or an id, a text's words.
     "value",
     "roundness",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,6 @@ from egnas.data.read.times import read_times, when_known
 from egnas.data.summary import ColumnRole
 from egnas.data.table import Table
 
-T = TypeVar("T")
 # A column's kind is judged by so many rows.
 EXAMINED_ROWS = 100_000
 MOST_WORDS = 200
@@ -39,7 +38,7 @@ class Moment(Stored):
     clock: Clock
 
 
-Encoder: TypeAlias = Annotated[Number | Category | Words | Moment, Field(discriminator="kind")]
+type Encoder = Annotated[Number | Category | Words | Moment, Field(discriminator="kind")]
 
 
 class Column(NamedTuple):
@@ -96,7 +95,7 @@ def read_table(title: str, encoders: Collection[Encoder], raw: RawGraph) -> dict
     return columns
 
 
-def _despite_strays(work: Callable[[Table], T], table: Table, name: str, notes: list[str]) -> T:
+def _despite_strays[T](work: Callable[[Table], T], table: Table, name: str, notes: list[str]) -> T:
     """A long history has its odd cells. Among numbers they count as blank, with a note."""
     try:
         return work(table)

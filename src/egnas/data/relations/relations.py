@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +24,8 @@ from egnas.data.relations.database import Database, taken
 from egnas.data.relations.paths import Reached
 from egnas.data.relations.views import CHUNK_EXAMPLES, View, finite, in_chunks, ratio
 
-T = TypeVar("T")
 # Some of the examples, rising. None: all.
-Asked: TypeAlias = np.ndarray | None
+type Asked = np.ndarray | None
 # An example hears the labels of those that its latest so many rows name.
 LABELS_HEARD = 32
 
@@ -167,7 +165,7 @@ class Relations(Stored):
         by_chunk(database, fill, asked)
         return block
 
-    def _over(
+    def _over[T](
         self, database: Database, path: Path, work: Callable[[View], T], asked: Asked = None
     ) -> list[T]:
         def run(examples: np.ndarray) -> list[T]:
@@ -212,7 +210,9 @@ def aggregated(
         yield ratio(values, finite(np.concatenate(found[each.per]))) if each.per else values
 
 
-def by_chunk(database: Database, work: Callable[[np.ndarray], T], asked: Asked = None) -> list[T]:
+def by_chunk[T](
+    database: Database, work: Callable[[np.ndarray], T], asked: Asked = None
+) -> list[T]:
     examples = np.arange(len(database.rows)) if asked is None else asked[asked < len(database.rows)]
     if asked is not None and len(examples) <= CHUNK_EXAMPLES:
         return [work(examples)]

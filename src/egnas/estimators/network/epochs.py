@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from egnas.core.steps import Steps
 from egnas.estimators.network.objective import Schedule
 from egnas.estimators.network.selection import RULES, Best
 
-Status: TypeAlias = Literal["ok", "stopped", "failed"]
+type Status = Literal["ok", "stopped", "failed"]
 
 # Beyond this, a loss would overflow float32.
 LARGEST_LOGIT = 1e30

@@ -1,6 +1,6 @@
 """Adam with L2 weight decay, as PyTorch defines it."""
 
-from typing import Annotated, NamedTuple, Self, TypeAlias
+from typing import Annotated, NamedTuple, Self
 
 from egnas.backends.cpu.kernels.compiler import (
     LANES,
@@ -41,7 +41,7 @@ class Step(NamedTuple):
         return cls(size, EPSILON * correction, float(weight_decay))
 
 
-AdamStep: TypeAlias = Annotated[Step, Step(0.0, 0.0, 0.0)]
+type AdamStep = Annotated[Step, Step(0.0, 0.0, 0.0)]
 
 
 @inlined

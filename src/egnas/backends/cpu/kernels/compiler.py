@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import binding as llvm
@@ -19,7 +19,7 @@ REGISTERS = 32 if "+avx512f" in CPU_FEATURES or "+sse2" not in CPU_FEATURES else
 # Elsewhere a masked store takes dozens of steps, or does not exist.
 HAS_QUICK_MASKS = "+avx512f" in CPU_FEATURES
 
-Function: TypeAlias = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 @cache
@@ -44,13 +44,13 @@ PANEL_LANES = tuple(map(Lanes, sorted({FEW_LANES, LANES, 2 * LANES, 4 * LANES}))
 TILE_LANES = PANEL_LANES if REGISTERS > 16 else PANEL_LANES[:-1]
 
 # An annotation lists an example of each type that a kernel is compiled for.
-Row: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.float32)]
-Matrix: TypeAlias = Annotated[np.ndarray, np.zeros((1, 1), np.float32)]
-Panels: TypeAlias = Annotated[np.ndarray, np.zeros((1, 1, 1), np.float32)]
-Indices: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.uint32)]
-Offsets: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.int64)]
-PanelLanes: TypeAlias = Annotated[int, *PANEL_LANES]
-TileLanes: TypeAlias = Annotated[int, *TILE_LANES]
+type Row = Annotated[np.ndarray, np.zeros(1, np.float32)]
+type Matrix = Annotated[np.ndarray, np.zeros((1, 1), np.float32)]
+type Panels = Annotated[np.ndarray, np.zeros((1, 1, 1), np.float32)]
+type Indices = Annotated[np.ndarray, np.zeros(1, np.uint32)]
+type Offsets = Annotated[np.ndarray, np.zeros(1, np.int64)]
+type PanelLanes = Annotated[int, *PANEL_LANES]
+type TileLanes = Annotated[int, *TILE_LANES]
 
 KERNELS: list["Kernel"] = []
 

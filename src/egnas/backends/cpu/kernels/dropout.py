@@ -1,6 +1,6 @@
 """Dropout with the masks of `egnas.core.noise`. Each kernel is also its own backward pass."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from egnas.backends.cpu.kernels.parts import rows_of, split
 from egnas.backends.cpu.kernels.vectors import Vector, lane_numbers, load_first, store_first, where
 from egnas.core.noise import MIX_FIRST, MIX_SECOND, ROW_STRIDE, Mask
 
-DropMask: TypeAlias = Annotated[Mask, Mask(0, 0, 1.0)]
+type DropMask = Annotated[Mask, Mask(0, 0, 1.0)]
 
 
 @inlined

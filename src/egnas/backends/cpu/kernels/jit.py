@@ -4,7 +4,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
-from typing import Any, get_type_hints
+from typing import Any, TypeAliasType, get_type_hints
 
 import numba
 from numba import types
@@ -75,4 +75,7 @@ def _on_a_thread(work: Function, signature: Any) -> Any:
 def _examples(function: Function) -> list[tuple[Any, ...]]:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
-    return [getattr(hint, "__metadata__", None) or (hint(),) for hint in hints.values()]
+    return [
+        hint.__value__.__metadata__ if isinstance(hint, TypeAliasType) else (hint(),)
+        for hint in hints.values()
+    ]

@@ -5,14 +5,14 @@ panel without touching memory. Arithmetic, comparisons and scalars mix as they d
 Nothing here checks bounds.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from egnas.backends.cpu.kernels.compiler import operation
 
-Vector: TypeAlias = Any
-Index: TypeAlias = int | tuple[int, ...]
+type Vector = Any
+type Index = int | tuple[int, ...]
 
 
 @operation

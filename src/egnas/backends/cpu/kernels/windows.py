@@ -1,14 +1,14 @@
 """Summaries of the rows that each example has behind it."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
 from egnas.backends.cpu.kernels.compiler import Offsets, inlined, kernel
 
-Doubles: TypeAlias = Annotated[np.ndarray, np.zeros(1)]
-Rows: TypeAlias = Annotated[np.ndarray, np.zeros(1, np.int32)]
-Marks: TypeAlias = Annotated[np.ndarray, np.zeros(1, bool)]
+type Doubles = Annotated[np.ndarray, np.zeros(1)]
+type Rows = Annotated[np.ndarray, np.zeros(1, np.int32)]
+type Marks = Annotated[np.ndarray, np.zeros(1, bool)]
 
 COUNT, SHARE, SUM, DISTINCT, BUSIEST_HOUR, BUSIEST_DAY = range(6)
 # Over no rows, those above are 0 or a share of none, and these are missing.

@@ -3,17 +3,11 @@
 A message is one product of stored numbers, so every kernel finds the same largest ones.
 """
 
-import triton
 import triton.language as tl
 
 from egnas.backends.torch.kernels.attention import LOWEST, MAX, over_edges, place
-from egnas.backends.torch.kernels.launch import Pointer, Tile, with_vectors
+from egnas.backends.torch.kernels.launch import Pointer, with_vectors
 from egnas.backends.torch.kernels.scores import FIXED, GENE_LINEAR, over_units, slopes, tanh
-
-
-@triton.jit
-def _passed_back(reduction: int, gradient: Tile, top: Tile, message: Tile) -> Tile:
-    return tl.where((reduction != MAX) | (message == top), gradient, 0.0)
 
 
 @with_vectors("z", "gradients", "tops", "split", "units")
@@ -110,7 +104,7 @@ def receivers_gradients(
         sender = tl.load(senders + edge, edge < end, 0).to(tl.int64)
         z_u = tl.load(z + sender * width + column, (edge < end) & is_real, 0.0)
         message = tl.load(weights + at, edge < end, 0.0) * z_u
-        worth = over_units(_passed_back(reduction, gradient, top, message) * message)
+        worth = over_units(tl.where((reduction != MAX) | (message == top), gradient * message, 0.0))
         of_score = worth - tl.load(shares + at, edge < end, 0.0) * total
         tl.store(of_scores + at, of_score, edge < end)
         by_av, by_bu, by_au, by_bv = slopes(kind, z_v, z_u, a, b, g)
@@ -174,13 +168,14 @@ def senders_gradients(
             tl.load(weights + at, is_edge, 0.0),
             tl.load(gradients + theirs, is_read, 0.0),
         )
-        top = tl.load(tops + theirs, is_read & (reduction == MAX), 0.0)
-        sums += weight * _passed_back(reduction, gradient, top, weight * z_u)
+        if reduction == MAX:
+            gradient = tl.where(weight * z_u == tl.load(tops + theirs, is_read, 0.0), gradient, 0.0)
+        sums += weight * gradient
         if kind != FIXED:
             _, by_bu, by_au, _ = slopes(kind, tl.load(z + theirs, is_read, 0.0), z_u, a, b, g)
             sums += tl.load(of_scores + at, is_edge, 0.0) * (by_bu * b + by_au * a)
         entry += EDGES
         left -= EDGES
-    receives = (node < outputs) & (kind != FIXED) & (piece == tl.load(firsts + node))
+    receives = (node < tl.where(kind == FIXED, 0, outputs)) & (piece == tl.load(firsts + node))
     as_receiver = tl.load(of_receivers + own, is_real & receives, 0.0)
     tl.store(out + piece * width + column, over_edges(sums) + as_receiver, is_real)

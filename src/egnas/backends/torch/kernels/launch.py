@@ -8,8 +8,9 @@ import triton
 import triton.language as tl
 
 # Inside a kernel: the address of a tensor's first element, and a block of values.
-Pointer: TypeAlias = tl.tensor
-Tile: TypeAlias = tl.tensor
+# Triton cannot read the aliases of a `type` statement.
+Pointer: TypeAlias = tl.tensor  # noqa: UP040
+Tile: TypeAlias = tl.tensor  # noqa: UP040
 # The values that one program of an element-wise kernel takes.
 SPAN = 1024
 
@@ -27,7 +28,7 @@ class Kernel:
         self.jitted = triton.jit(function, do_not_specialize=varying)
 
     def __call__(self, grid: tuple[int, ...], *arguments: Any, **constants: int) -> None:
-        self.jitted[grid](*arguments, **constants)
+        self.jitted[grid](*arguments, **constants, enable_fp_fusion=True)
 
     def over(self, count: int, *arguments: Any) -> None:
         """Launch a kernel whose programs each take a `span` of so many values.

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 import tomli_w
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +17,7 @@ from egnas.data.read.times import AsOf
 from egnas.data.summary import listed
 from egnas.data.table import Table
 
-Schema: TypeAlias = dict[str, TableSchema]
+type Schema = dict[str, TableSchema]
 
 
 def read_schema(path: Path) -> Schema:

@@ -105,7 +105,7 @@ class GpuBackend:
                 is_late = deadline is not None and began + POLL_SECONDS >= deadline
                 if not progress.is_running or is_late:
                     status: Status = "stopped" if progress.is_running else "ok"
-                    return Fitted(status, progress.epochs, progress.best, learner.parameters.kept())
+                    return Fitted(status, progress.epochs, progress.best, learner.kept())
                 in_time = int(launched * POLL_SECONDS / max(began - before, 1e-6))
                 launched = min(max(in_time, 1), progress.due)
                 for _ in range(launched):

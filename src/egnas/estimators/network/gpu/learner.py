@@ -51,6 +51,9 @@ class GpuLearner:
         self.selector.observe(self.validation_logits(), self._clock.epoch)
         self.parameters.keep_if(self.selector.is_best)
 
+    def kept(self) -> Weights:
+        return self.parameters.kept()
+
     @torch.enable_grad()
     def step(self) -> None:
         clock, objective, field = self._clock, self._objective, self._train
