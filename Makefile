@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-LOWEST := .venv-lowest
 
 # The benchmarks' data, if it lies beside the checkout. Set these to use other copies.
 DATA ?= ../shared/data
@@ -10,14 +9,12 @@ HETEROPHILY ?= $(wildcard $(DATA)/heterophily)
 PEER ?= $(DATA)/../peer.py
 export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
-.PHONY: setup demo test test-slow test-triton test-lowest lint format bench bench-breadth bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-explain bench-scale paper check-faults check-install
+.PHONY: setup demo test test-slow test-triton lint format bench bench-breadth bench-accuracy bench-leads bench-relational bench-links bench-graphs bench-explain bench-scale paper check-faults check-install
 
 setup: $(READY)
 
-# PyTorch goes first, so that no other package pulls in a different build of it.
 $(READY): requirements-dev.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $$(grep '^torch==' requirements-dev.txt)
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	touch $@
@@ -38,27 +35,6 @@ test-triton: $(READY)
 	$(BIN)/python -m compileall -q src benchmarks
 	$(BIN)/python -c 'import egnas.estimators; egnas.estimators.prepare()'
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/gpu
-
-# Tests with each direct dependency at its lower bound in pyproject.toml. ARGS go to pytest.
-# PyTorch alone keeps its pin in requirements-dev.txt, since another version takes gigabytes.
-test-lowest: $(LOWEST)/.ready
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(ARGS)
-
-define LOWER_BOUNDS
-import re, tomllib
-project = tomllib.load(open("pyproject.toml", "rb"))["project"]
-for each in sum(project["optional-dependencies"].values(), project["dependencies"]):
-    if re.match(r"[\w.-]+", each)[0] not in ("torch", project["name"]):
-        print(re.sub("[>~]=", "==", each, count=1))
-endef
-export LOWER_BOUNDS
-
-$(LOWEST)/.ready: requirements-dev.txt pyproject.toml
-	$(PYTHON) -m venv --clear $(LOWEST)
-	$(PYTHON) -c "$$LOWER_BOUNDS" >$(LOWEST)/pins.txt
-	grep -E '^(torch|pytest|pytest-xdist|hypothesis|openpyxl|odfpy|xlwt)==' requirements-dev.txt >>$(LOWEST)/pins.txt
-	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/pins.txt --editable .
-	touch $@
 
 lint: $(READY)
 	$(BIN)/ruff check .

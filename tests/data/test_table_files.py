@@ -78,7 +78,7 @@ SAVED_AS = {
     "comment inside": lambda f: with_line(f, 5, "# more"),
     "separator line": lambda f: "sep=;\n" + csv(f, sep=";"),
     "empty rows": lambda f: with_line(f, 3, "\n  \n,,") + ",,\n\n",
-    "trailing separators": lambda f: csv(f, lineterminator=",\n"),
+    "trailing separators": lambda f: csv(f).replace("\n", ",\n"),
     "upper-case header": lambda f: csv(f.rename(columns=lambda name: name.upper() + " ")),
     "repeated header": lambda f: with_line(f, 2, ",".join(f.columns)),
     "totals": lambda f: csv(f) + "Total,12.5,\n",

@@ -14,6 +14,6 @@ from egnas.model.predictions import write_text
 def test_written_numbers_read_back_as_the_same_floats(values):
     table, text = pd.DataFrame({"id": 1, "p_a": np.array(values, np.float32)}), io.StringIO()
     write_text([table], text)
-    found = pd.read_csv(io.StringIO(text.getvalue()), float_precision="round_trip")["p_a"]
+    found = pd.read_csv(io.StringIO(text.getvalue()))["p_a"]
     assert found.dtype == float
     np.testing.assert_array_equal(found.astype(np.float32), table["p_a"])

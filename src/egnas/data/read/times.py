@@ -136,7 +136,8 @@ def when_known(days: np.ndarray, clock: Clock) -> np.ndarray:
         return days
     known, whole = days.copy(), days % 1 == 0
     periods = days[whole].astype("datetime64[D]").astype(f"datetime64[{clock.period}]")
-    known[whole] = (periods + 1).astype("datetime64[D]").astype(float) - 0.25 / SECONDS_A_DAY
+    ends = periods + np.timedelta64(1, clock.period)
+    known[whole] = ends.astype("datetime64[D]").astype(float) - 0.25 / SECONDS_A_DAY
     return known
 
 

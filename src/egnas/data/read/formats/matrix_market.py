@@ -25,7 +25,7 @@ def read(file: File) -> Network:
         limits.refuse_past(
             len(content), entries, "entries, one for each byte", str(file), "check its size line"
         )
-        matrix = sparse.coo_array(mmread(io.BytesIO(content)))
+        matrix = sparse.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     nodes = Table(str(file), {NODE: pa.array(np.arange(rows) + 1)}, np.arange(rows) + 1)
     edges = edges_of(matrix, pa.array(np.arange(max(rows, columns)) + 1), str(file))
     return Network(nodes, replace(edges, bipartite=rows != columns))

@@ -34,7 +34,7 @@ def read_sheets(file: File, content: bytes, expected: Expected) -> dict[str, Cal
     """How to read each sheet that is shown and holds something."""
     with file.reading(KIND):
         book = _opened(file, content)
-        sheets = {title: book.get_sheet_by_name(title) for title in _shown(book)}
+        sheets = {title: _sheet(book, title) for title in _shown(book)}
     return {
         title: partial(_table, replace(file, part=f"sheet {title!r}", notes=[]), sheet, expected)
         for title, sheet in sheets.items()
@@ -85,11 +85,15 @@ def _column(cells: tuple[Any, ...]) -> Cells:
     return pa.array([each or None for each in text], TEXT)
 
 
+def _sheet(book: Any, title: str) -> Any:
+    return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _choose_sheet(book: Any, file: File, expected: Expected) -> Any:
     """By its name; failing that, the only one that looks like the table that is wanted."""
     shown = _shown(book)
     named = [title for title in shown if expected.role.removesuffix("s") in folded(title)]
-    sheets = {title: book.get_sheet_by_name(title) for title in named or shown}
+    sheets = {title: _sheet(book, title) for title in named or shown}
     sheets = {title: sheet for title, sheet in sheets.items() if sheet.start}
     if not sheets:
         raise InputError(f"{file} is empty; save or export it again")
