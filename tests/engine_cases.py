@@ -6,11 +6,15 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import sparse
 
+from egnas.backends.cpu.kernels.adam import MEAN_DECAY
 from egnas.backends.operators import NORMS
 from egnas.core import genes
 from egnas.core.genome import Genome, Layer
 from egnas.core.graph import Graph
+from egnas.core.noise import Noise
 from egnas.core.problem import Labelled, Problem
+from egnas.estimators.network.cpu import CpuBackend
+from egnas.estimators.network.objective import Schedule, label_columns
 from egnas.nn.shapes import parameter_shapes
 from egnas.tasks import TASKS, Classes, Links, Numbers, SeveralLabels, links
 from egnas.tasks.label_columns import NumberColumns, YesOrNoColumns
@@ -115,6 +119,29 @@ def assert_close(actual, expected, name=""):
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=floor, err_msg=name)
 
 
+def assert_parity(problem, candidate):
+    # Here, so that the other cases need no PyTorch.
+    from egnas.estimators.network.plain import PlainBackend
+
+    candidate = replace(candidate, weight_decay=0)
+    weights = random_weights(candidate)
+    backends = CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu")
+    labels = label_columns(NODES, problem.task, problem.train)
+    assert_close(*(backend.logits(candidate, weights, CLASSES, labels) for backend in backends))
+
+    fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
+    assert_close(fast.validation_logits(), plain.validation_logits())
+    for learner in (fast, plain):
+        learner.step(Noise(seed=3, epoch=1), Schedule(0.01, candidate.consistency))
+    for name, expected in plain.network.named_parameters():
+        # After one step without decay, Adam's running mean is a fixed share of the gradient.
+        parameter = fast.network.parameters[name]
+        gradient = parameter.exported(parameter.means) / (1 - MEAN_DECAY)
+        assert_close(gradient, expected.grad.numpy(), name)
+    for name, expected in plain.network.named_buffers():
+        assert_close(fast.network.parameters[name].data, expected.numpy(), name)
+
+
 problems = st.builds(
     awkward_problem,
     st.integers(0, 99),
@@ -167,6 +194,8 @@ def with_rows(problem):
     """With a typed graph, in which each node hears two rows of another table."""
     graph = problem.graph
     rows = np.random.default_rng(0).normal(size=(2 * graph.nodes, 3))
-    features = sparse.csr_array(sparse.block_diag([graph.features, rows], "csr", np.float32))
+    features = sparse.csr_array(
+        sparse.block_diag([sparse.csr_array(graph.features), rows], "csr", np.float32)
+    )
     typed = graph.with_senders(features, np.arange(graph.nodes).repeat(2))
     return replace(problem, graph=replace(graph, typed=typed))

@@ -1,24 +1,57 @@
-"""Where the authors' published code differs from their paper, as switches for `runs.py`.
+"""Where the authors' published code differs from their paper, as switches for `runs.py`."""
 
-Each changes this process for good, so a run needs a process of its own.
-"""
-
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache, partial
+from unittest.mock import patch
 
-import egnas
-from egnas.backends.cpu.bridge import through_torch
-from egnas.backends.cpu.projection import as_matrix
+import numpy as np
+
+from egnas.backends.cpu import aggregation, attention, dense, ops
+from egnas.backends.cpu.kernels import softmax
+from egnas.backends.cpu.projection import as_heads, as_matrix
+from egnas.backends.cpu.tape import Value
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
-from egnas.core.genome import Genome
 from egnas.estimators.network import cpu, epochs
 from egnas.estimators.network.fields import starting_with
 from egnas.strategies import operators
 from egnas.strategies.evolution import Evolution
 
-SWITCHES = ("parents-activation", "shared-genes", "last-weights", "sender-softmax", "affine-maps")
+SWITCHES = {
+    "parents-activation": "An inherited layer keeps its parent's activation and dropout.",
+    "shared-genes": "Mutating a child rewrites its parent's genes.",
+    "last-weights": "A child inherits the last epoch's weights, not the best's.",
+    "sender-softmax": "Attention's softmax runs over a sender's edges.",
+    "affine-maps": "`mean`, `max` and `mlp` pass each message through two affine maps.",
+}
 # The width between the two affine maps.
 BETWEEN = 128
+
+
+@contextmanager
+def switched(names, last, on_cpu=True):
+    """Patch the engine. With `last-weights`, `last` gets each job's final weights by its id."""
+    patches = {
+        "last-weights": [_keeping(last)],
+        "sender-softmax": [
+            patch.object(attention, "_normalised", _normalised_by_sender),
+            # It reads all of a sender's edges, so no pass is pruned.
+            patch.object(cpu, "targets_of", _every_node),
+        ],
+        "affine-maps": [
+            patch.dict(AGGREGATIONS, {name: _affine(name) for name in ("mean", "max", "mlp")}),
+            patch.object(ops, "_passes_first", lambda *_: False),
+        ],
+    }
+    with ExitStack() as stack:
+        for name in names:
+            for each in patches.get(name, ()):
+                stack.enter_context(each)
+        if not on_cpu:
+            for each in _on_a_gpu(names, last):
+                stack.enter_context(each)
+        yield
 
 
 def with_parents_activation(job, trained):
@@ -60,8 +93,7 @@ class SharedGenes(Evolution):
                 yield self._job(genome, tuple(each.id for each in parents), donors)
 
 
-def keep_last_weights(last):
-    """After each training, `last` holds the weights of its last epoch by the job's id."""
+def _keeping(last):
     fit_epochs = epochs.fit_epochs
 
     def fit(learners, problem, job, *rest):
@@ -70,52 +102,120 @@ def keep_last_weights(last):
         last[job.id] = learners[0].kept()
         return fitted
 
-    epochs.fit_epochs = fit
+    return patch.object(epochs, "fit_epochs", fit)
 
 
-def use_sender_softmax():
-    """It reads all of a sender's edges, so no pass is pruned. Scores run in PyTorch."""
-    import torch
-
-    from egnas.backends.plugins import _edges
+def _on_a_gpu(names, last):
+    """The fused kernels lack the authors' layer, so a GPU runs its plain definition."""
     from egnas.backends.torch.edges import Edges
+    from egnas.estimators.network.gpu import backend
 
-    class BySender(Edges):
-        def softmax(self, scores):
-            turned = Edges(self.nodes, self.receivers, self.senders, torch.ones(len(scores)))
-            return turned.softmax(scores)
+    class Learner(backend.GpuLearner):
+        def __init__(self, problem, job, *rest):
+            super().__init__(problem, job, *rest)
+            self.id, self.validated = job.id, len(problem.validation.nodes)
 
-    def replaced(attention):
-        def fast(tape, block, z, parameters):
-            def weights(flat, layer):
-                edges = _edges(block)
-                edges = BySender(edges.nodes, edges.senders, edges.receivers, edges.weights)
-                return attention.plain(edges, flat.unflatten(1, (z.heads, -1)), layer)
+        def validation_logits(self):
+            return super().validation_logits()[: self.validated]
 
-            own = {name: parameters[name] for name in attention.shapes(1, 1)}
-            return through_torch(tape, weights, [as_matrix(tape, z)], own)
+        def kept(self):
+            if "last-weights" in names:
+                tensors = self.parameters.tensors.items()
+                last[self.id] = {name: each.detach().cpu().numpy() for name, each in tensors}
+            return super().kept()
 
-        return replace(attention, fast=fast)
+    def by_sender(edges, scores, softmax=Edges.softmax):
+        return softmax(replace(edges, receivers=edges.senders), scores)
 
-    for name in ("gat", "sym-gat", "cos", "linear", "gene-linear"):
-        ATTENTIONS[name] = replaced(ATTENTIONS[name])
-    Genome.trains_on_every_node, Genome.head_groups = True, lambda _: []
-    cpu.targets_of = lambda problem, *_: (starting_with(problem.graph, problem.train.nodes),) * 2
+    yield patch.object(backend, "GpuLearner", Learner)
+    if "sender-softmax" in names:
+        scored = {name: replace(e, gpu=None) for name, e in ATTENTIONS.items() if e.is_normalised}
+        yield patch.dict(ATTENTIONS, scored)
+        yield patch.object(Edges, "softmax", by_sender)
+        yield patch.object(backend, "targets_of", _every_node)
 
 
-def use_affine_maps():
-    """Under `mean`, `max` and `mlp`, each message passes two affine maps. They run in PyTorch."""
+def _every_node(problem, *_):
+    return [starting_with(problem.graph, e.nodes) for e in (problem.train, problem.validation)]
+
+
+@lru_cache(8)
+def _by_sender(block):
+    """The edges in order of their senders, the way back, and where each sender's begin."""
+    order = np.argsort(block.senders, kind="stable")
+    starts = np.append(0, np.bincount(block.senders).cumsum()).astype(np.uint32)
+    return order, order.argsort(), starts
+
+
+def _normalised_by_sender(tape, block, scores):
+    order, back, starts = _by_sender(block)
+    turned = scores.data.take(order, axis=0)
+    softmax.softmax(starts, turned)
+    shares = Value(turned.take(back, axis=0))
+
+    def backward():
+        gradient = shares.gradient.take(order, axis=0)
+        softmax.softmax_backward(starts, turned, gradient)
+        scores.receive(gradient.take(back, axis=0))
+
+    tape.on_backward(backward)
+    return shares
+
+
+def _affine(name):
+    """Two affine maps are one, which can be taken once for a node instead of for each edge."""
 
     def shapes(heads, units):
         maps = {"first": (units, BETWEEN), "second": (BETWEEN, units)}
         return maps | {"first_bias": (BETWEEN,), "second_bias": (units,)}
 
-    for name, reduction in {"mean": "mean", "max": "max", "mlp": "sum"}.items():
+    def plain(edges, messages, layer):
+        hidden = messages @ layer.first + layer.first_bias
+        reduce = edges.sum if name == "mlp" else getattr(edges, name)
+        return reduce(hidden @ layer.second + layer.second_bias)
 
-        def reduce(edges, messages, own, reduction=reduction):
-            hidden = messages @ own.first + own.first_bias
-            return getattr(edges, reduction)(hidden @ own.second + own.second_bias)
+    def fast(tape, block, z, weights, own):
+        mapped, counts = partial(_mapped, tape, own), np.ones(block.outputs, np.float32)
+        if name == "max":
+            z = as_heads(tape, mapped(as_matrix(tape, z)), z.heads)
+            return _shifted(tape, own, aggregation.by_max(tape, block, z, weights, own), counts)
+        reduce = aggregation.by_mean
+        if name == "mlp":
+            reduce, counts = aggregation.by_sum, np.diff(block.starts).astype(np.float32)
+        return _shifted(tape, own, mapped(reduce(tape, block, z, weights, own)), counts)
 
-        egnas.add_aggregation(f"affine-{name}", reduce, shapes)
-        AGGREGATIONS[name] = AGGREGATIONS[f"affine-{name}"]
-    Genome.head_groups = lambda _: []
+    return replace(AGGREGATIONS[name], plain=plain, fast=fast, shapes=shapes, gpu=None)
+
+
+def _mapped(tape, own, x):
+    """Each head times both weights."""
+    first, second, width = own["first"], own["second"], x.data.shape[1]
+    rows, both = dense.reshape(tape, x, len(first.data)), first.data @ second.data
+    out = Value(np.matmul(rows.data, both, out=tape.pool.empty(*rows.data.shape)))
+
+    def backward():
+        gradient = rows.data.T @ out.gradient
+        tape.learn(first, gradient @ second.data.T)
+        tape.learn(second, first.data.T @ gradient)
+        rows.receive(np.matmul(out.gradient, both.T, out=tape.pool.empty(*rows.data.shape)))
+
+    tape.on_backward(backward)
+    return dense.reshape(tape, out, width)
+
+
+def _shifted(tape, own, x, counts):
+    """Add to each head what the two biases make of a zero message, `counts` times."""
+    first, second, weight = own["first_bias"], own["second_bias"], own["second"]
+    shift = first.data @ weight.data + second.data
+    x.data += np.outer(counts, np.tile(shift, x.data.shape[1] // len(shift)))
+    out = Value(x.data)
+
+    def backward():
+        gradient = (counts @ out.gradient).reshape(-1, len(shift)).sum(axis=0)
+        tape.learn(second, gradient)
+        tape.learn(first, weight.data @ gradient)
+        tape.learn(weight, np.outer(first.data, gradient))
+        x.receive(out.gradient)
+
+    tape.on_backward(backward)
+    return out

@@ -1,6 +1,7 @@
 """The runs behind the paper's claims. Each adds a line to `results.jsonl`, and is not run again.
 
-A run takes one core. Those at equal time get the CPU time of `egnas-10` with the same seed.
+A run takes one core. Those at equal time get the CPU time of `egnas-10` with the same seed. Those
+with a fixed number of trainings can also run on a GPU, and then record no time.
 """
 
 import argparse
@@ -9,7 +10,7 @@ import tempfile
 import time
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from dataclasses import replace
-from itertools import product
+from itertools import batched, product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -18,8 +19,10 @@ from threadpoolctl import threadpool_limits
 
 import egnas
 from benchmarks.paper import authors
+from egnas.core.devices import JOBS_PER_GPU
 from egnas.core.job import Job
 from egnas.core.space import Space
+from egnas.core.steps import together
 from egnas.data import load
 from egnas.estimators import Trainer, predict, prepare, profile_of
 from egnas.pipeline.leaderboard import Leaderboard
@@ -39,14 +42,28 @@ IN_FULL = {
     "random": {"strategy": "random"},
 }
 AT_EQUAL_TIME = ("separate", "genetic-gnn", "graphnas", "sane", "agnn", "dss", "gcn", "gat", "auto")
-# The second leaves out the two that need PyTorch, which take many times as long.
-TOGETHER = {"all-switches": authors.SWITCHES, "search-switches": authors.SWITCHES[:3]}
-METHODS = (*IN_FULL, *AT_EQUAL_TIME, *authors.SWITCHES, *TOGETHER)
+# These stop early if they reach the paper's 1,000 seeds.
+BY_HAND = ("gcn", "gat")
+SWITCHED = {**{name: (name,) for name in authors.SWITCHES}, "all-switches": (*authors.SWITCHES,)}
+METHODS = (*IN_FULL, *AT_EQUAL_TIME, *SWITCHED)
+
+
+def planned_seeds(graph, method):
+    """The methods that the paper makes no claim about, and single switches, run on Cora alone."""
+    if method in IN_FULL:
+        return SEEDS[graph]
+    if graph == "cora":
+        return 5
+    return 0 if method in ("agnn", "dss", *authors.SWITCHES) else 3
+
+
+def cell_of(record):
+    return record["graph"], record["method"], record["device"], record["seed"]
 
 
 def read_results(path):
     lines = path.read_text().splitlines() if path.exists() else []
-    return {(e["graph"], e["method"], e["seed"]): e for e in map(json.loads, lines)}
+    return {cell_of(record): record for record in map(json.loads, lines)}
 
 
 def unit_seconds():
@@ -73,7 +90,8 @@ class Search:
             switches,
             patience,
         )
-        method, self.trainer = STRATEGIES[settings.strategy], Trainer(dataset.problem)
+        method, self.on_cpu = STRATEGIES[settings.strategy], settings.device == "cpu"
+        self.trainer = Trainer(dataset.problem, settings.device)
         self.strategy = method.build(settings, profile_of(dataset.problem))
         if "shared-genes" in switches:
             self.strategy = authors.SharedGenes(settings, patience)
@@ -82,42 +100,70 @@ class Search:
         self.by_time, self.by_generation, self.survivors, self.tests = [], {}, [], {}
 
     def run(self):
+        with authors.switched(self.switches, self.last, self.on_cpu):
+            self.search()
+            return self.record()
+
+    def search(self):
         while not self.is_over():
             started = time.process_time()
             jobs = self.strategy.ask()
+            # Random search hands out one job at a time, which would leave a GPU idle.
+            while not self.on_cpu and len(jobs) < self.settings.population:
+                if not (more := self.strategy.ask()):
+                    break
+                jobs += more
             self.seconds += time.process_time() - started
-            for job in jobs:
+            for batch in batched(jobs, 1 if self.on_cpu else len(jobs)):
                 if not self.is_over():
-                    self.train(job)
+                    self.train(batch)
             self.survivors += getattr(self.strategy, "population", [])
             self.survivors = sorted(self.survivors, key=Trial.merit)[-5:]
             kept = self.strategy.needed() | {e.id for e in (*self.board.finalists, *self.survivors)}
             for store in (self.weights, self.last):
                 for stale in store.keys() - kept:
                     del store[stale]
+
+    def record(self):
         best, five = self.board.finalists[0], self.board.finalists[:5]
         found = {
             "trials": self.board.trials,
             "epochs": self.board.epochs,
-            "seconds": round(self.seconds, 1),
             "validation": round(100 * best.fitness, 1),
             "test": self.test(best),
             "top_five": round(np.mean([*map(self.test, five)]), 2),
             "parameters": best.result.parameters,
-            "by_time": self.by_time,
         }
+        if self.on_cpu:
+            found |= {"seconds": round(self.seconds, 1), "by_time": self.by_time}
         if self.survivors:
             found["survivors"] = round(np.mean([*map(self.test, self.survivors)]), 2)
-            found["by_generation"] = [*self.by_generation.values()]
+            validation, test = zip(*self.by_generation.values(), strict=True)
+            found |= {"by_generation": validation, "test_by_generation": test}
         return found
 
     def is_over(self):
-        if self.settings.time:
-            return self.seconds >= self.settings.time and bool(self.board.finalists)
-        return self.board.trials >= self.settings.trial_limit
+        settings = self.settings
+        if settings.time and self.seconds >= settings.time and self.board.finalists:
+            return True
+        return self.board.trials >= (settings.trial_limit or np.inf)
 
-    def train(self, job):
-        started, run = time.process_time(), replace(job, patience=self.patience)
+    def train(self, jobs):
+        started = time.process_time()
+        results = together(map(self.steps, jobs), JOBS_PER_GPU)
+        for result in results:
+            self.strategy.tell(result)
+        self.seconds += time.process_time() - started
+        for job, result in zip(jobs, results, strict=True):
+            self.board.add(Trial.of(job, result))
+        if self.board.finalists:
+            best = self.board.finalists[0]
+            self.by_generation[job.generation] = round(100 * best.fitness, 1), self.test(best)
+            if best.id == job.id:
+                self.by_time.append([round(self.seconds, 1), self.test(best)])
+
+    def steps(self, job):
+        run = replace(job, patience=self.patience)
         # A parent whose genes were rewritten holds the tensors of its old ones.
         donors = [
             donor
@@ -131,16 +177,11 @@ class Search:
             run = authors.with_parents_activation(run, self.trained)
         deadline = self.settings.time and time.monotonic() + self.settings.time - self.seconds
         given = self.last if "last-weights" in self.switches else self.weights
-        result, self.weights[job.id] = self.trainer.train(run, self.settings.seed, given, deadline)
-        self.trained[job.id] = result.chosen or run.genome
-        self.strategy.tell(result)
-        self.seconds += time.process_time() - started
-        self.board.add(Trial.of(job, result))
-        if self.board.finalists:
-            best = self.board.finalists[0]
-            self.by_generation[job.generation] = round(100 * best.fitness, 1)
-            if best.id == job.id:
-                self.by_time.append([round(self.seconds, 1), self.test(best)])
+        result, weights = yield from self.trainer.steps(run, self.settings.seed, given, deadline)
+        if result.status == "too-large":
+            raise MemoryError("the runs that share this machine would change each other's results")
+        self.weights[job.id], self.trained[job.id] = weights, result.chosen or run.genome
+        return result
 
     def test(self, trial):
         if trial.id not in self.tests:
@@ -163,38 +204,35 @@ def default_search(graph, seed, seconds):
     return counts | scores | {"seconds": seconds, "by_time": [[seconds, scores["test"]]]}
 
 
-def run(graph, method, seed, reference, overrides):
+def run(graph, method, device, seed, reference, overrides):
     """`reference` is the record of EGNAS with this seed, if the method gets its time."""
-    switches = TOGETHER.get(method, {method} & {*authors.SWITCHES})
-    if method in ("graphnas", "sane", "agnn", "dss") or {*switches} - {*authors.SWITCHES[:3]}:
+    if method in ("graphnas", "sane", "agnn", "dss"):
         import torch
 
         torch.set_num_threads(1)
     with threadpool_limits(1):
-        unit, options = unit_seconds(), {"strategy": EGNAS, **IN_FULL.get(method, {})}
+        unit = unit_seconds() if device == "cpu" else None
+        options = {"strategy": EGNAS, "device": device, **IN_FULL.get(method, {})}
         if reference:
             options = {"strategy": method, "time": reference["seconds"] * unit / reference["unit"]}
+            options |= {"trials": 1000} if method in BY_HAND else {}
             options |= {"output_heads": 8} if (graph, method) == ("pubmed", "gat") else {}
         if method == "auto":
             found = default_search(graph, seed, options["time"])
         else:
             settings = Settings(**options, **({} if reference else overrides), seed=seed)
-            search = Search(load(graph), settings, switches, None if reference else PATIENCE)
-            if "last-weights" in switches:
-                authors.keep_last_weights(search.last)
-            if "sender-softmax" in switches:
-                authors.use_sender_softmax()
-            if "affine-maps" in switches:
-                authors.use_affine_maps()
-            found = search.run()
-    return {"graph": graph, "method": method, "seed": seed, "unit": round(unit, 3), **found}
+            patience = None if reference else PATIENCE
+            found = Search(load(graph), settings, SWITCHED.get(method, ()), patience).run()
+    cell = {"graph": graph, "method": method, "device": device, "seed": seed}
+    return cell | ({"unit": round(unit, 3)} if unit else {}) | found
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", default=SEEDS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--seeds", type=int, help="default: 10 on Cora, 5 on CiteSeer, 3 on PubMed")
+    parser.add_argument("--seeds", type=int, help="default: as many as planned")
+    parser.add_argument("--device", default="cpu", help="cuda makes the runs that need no clock")
     parser.add_argument("--workers", type=int, default=1, help="runs side by side; one a core")
     parser.add_argument("--minutes", type=float, default=np.inf, help="begin no run after that")
     parser.add_argument("--settings", type=json.loads, default={}, help="JSON, for a trial run")
@@ -202,12 +240,14 @@ def main(argv=None):
     arguments = parser.parse_args(argv)
     prepare()
     done, ends = read_results(arguments.results), time.monotonic() + 60 * arguments.minutes
-    methods = dict.fromkeys([EGNAS, *arguments.methods])
+    device, methods = arguments.device, dict.fromkeys([EGNAS, *arguments.methods])
+    cells = product(arguments.graphs, range(arguments.seeds or max(SEEDS.values())), methods)
     waiting = [
         (graph, method, seed)
-        for graph in arguments.graphs
-        for seed, method in product(range(arguments.seeds or SEEDS[graph]), methods)
-        if (graph, method, seed) not in done
+        for graph, seed, method in cells
+        if (graph, method, device, seed) not in done
+        and (device == "cpu" or method not in AT_EQUAL_TIME)
+        and seed < (arguments.seeds or planned_seeds(graph, method))
     ]
     running = set()
     with ProcessPoolExecutor(
@@ -215,21 +255,18 @@ def main(argv=None):
     ) as pool:
         while running or (waiting and time.monotonic() < ends):
             for graph, method, seed in [*waiting] if time.monotonic() < ends else ():
-                reference = method in AT_EQUAL_TIME and done.get((graph, EGNAS, seed))
+                reference = method in AT_EQUAL_TIME and done.get((graph, EGNAS, device, seed))
                 if len(running) < arguments.workers and reference is not None:
                     waiting.remove((graph, method, seed))
                     running.add(
-                        pool.submit(run, graph, method, seed, reference, arguments.settings)
+                        pool.submit(run, graph, method, device, seed, reference, arguments.settings)
                     )
             ended, running = wait(running, return_when=FIRST_COMPLETED)
             for record in (each.result() for each in ended):
-                done[record["graph"], record["method"], record["seed"]] = record
+                done[cell_of(record)] = record
                 with arguments.results.open("a") as file:
                     print(json.dumps(record, separators=(",", ":")), file=file)
-                print(
-                    *(record[key] for key in ("graph", "method", "seed", "test", "seconds")),
-                    flush=True,
-                )
+                print(*cell_of(record), record["test"], flush=True)
 
 
 if __name__ == "__main__":

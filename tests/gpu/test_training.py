@@ -23,6 +23,7 @@ from gpu_cases import PERCEPTRON, SELF_TAUGHT, assert_identical, job
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.paper import authors
 from egnas.core.genome import TypedNetwork
 from egnas.core.steps import together
 from egnas.estimators import Trainer
@@ -69,6 +70,15 @@ def test_it_keeps_the_same_epoch_and_stops_at_the_same_one(device, name, multi_l
     on_device, on_cpu = (Trainer(problem, each).train(JOBS[name], 7) for each in (device, "cpu"))
     assert_alike(on_device, on_cpu)
     assert (on_device[0].epochs < JOBS[name].epochs) == (name in ("patience", "hurdle missed"))
+
+
+@pytest.mark.parametrize("aggregation", ["max", "mlp"])
+def test_the_authors_switches_train_as_on_the_cpu(device, aggregation):
+    each, outcomes = job(genome(layer("gat", aggregation, dropout=0.2)), epochs=3), []
+    for place in (device, "cpu"):
+        with authors.switched(authors.SWITCHES, last := {}, place == "cpu"):
+            outcomes.append((Trainer(PROBLEM, place).train(each, 7)[0], last[each.id]))
+    assert_alike(*outcomes)
 
 
 def test_inherited_weights_are_trusted_at_once(device):

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engine_cases import (
-    CLASSES,
-    NODES,
     WIDE_GENOME_GENES,
     WIDE_LAYER_GENES,
     assert_close,
+    assert_parity,
     awkward_problem,
     genome,
     layer,
@@ -27,28 +26,8 @@ from egnas.backends.operators import ACTIVATIONS, AGGREGATIONS, ATTENTIONS, NORM
 from egnas.core import genes
 from egnas.core.noise import Noise
 from egnas.estimators.network.cpu import CpuBackend
-from egnas.estimators.network.objective import Schedule, label_columns
+from egnas.estimators.network.objective import Schedule
 from egnas.estimators.network.plain import PlainBackend
-
-
-def assert_parity(problem, candidate):
-    candidate = replace(candidate, weight_decay=0)
-    weights = random_weights(candidate)
-    backends = CpuBackend(problem.graph), PlainBackend(problem.graph, "cpu")
-    labels = label_columns(NODES, problem.task, problem.train)
-    assert_close(*(backend.logits(candidate, weights, CLASSES, labels) for backend in backends))
-
-    fast, plain = (backend.learner(problem, candidate, weights) for backend in backends)
-    assert_close(fast.validation_logits(), plain.validation_logits())
-    for learner in (fast, plain):
-        learner.step(Noise(seed=3, epoch=1), Schedule(0.01, candidate.consistency))
-    for name, expected in plain.network.named_parameters():
-        # After one step without decay, Adam's running mean is a fixed share of the gradient.
-        parameter = fast.network.parameters[name]
-        gradient = parameter.exported(parameter.means) / (1 - MEAN_DECAY)
-        assert_close(gradient, expected.grad.numpy(), name)
-    for name, expected in plain.network.named_buffers():
-        assert_close(fast.network.parameters[name].data, expected.numpy(), name)
 
 
 def test_every_gene_value_has_an_operator():
