@@ -13,9 +13,11 @@ export EGNAS_DATA ?= $(abspath $(wildcard $(DATA)/planetoid))
 
 setup: $(READY)
 
+# pip would write the bytecode on one core. Some packages hold files that do not compile.
 $(READY): requirements-dev.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --requirement requirements-dev.txt
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	touch $@
 

@@ -12,6 +12,7 @@ from engine_cases import awkward_problem, genome, layer
 
 from egnas.backends.cpu.kernels.ahead import declared_variants
 from egnas.backends.cpu.kernels.cache import writable_cache
+from egnas.backends.cpu.kernels.compiler import LANES
 from egnas.backends.operators import AGGREGATIONS, ATTENTIONS
 from egnas.core.errors import EgnasError
 from egnas.core.job import Job
@@ -45,7 +46,14 @@ def test_kernels_are_cached_outside_the_package_even_without_a_home(tmp_path, mo
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 instruction sets")
 @pytest.mark.parametrize(
-    "features", [pytest.param("+sse2", marks=pytest.mark.slow), "+sse2,+avx,+avx2,+fma"]
+    "features",
+    [
+        pytest.param("+sse2", marks=pytest.mark.slow),
+        pytest.param(
+            "+sse2,+avx,+avx2,+fma",
+            marks=pytest.mark.skipif(LANES == 8, reason="every other test uses these registers"),
+        ),
+    ],
 )
 def test_parity_holds_with_narrower_registers(features):
     parity = Path(__file__).parents[1] / "nn" / "test_parity.py"
