@@ -47,6 +47,8 @@ TIME_CLAIMS = {
 }
 NAMES = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 FEWEST_SEEDS = 3
+# `unit_seconds` on the machine of `docs/performance.md`.
+UNIT = 0.35
 
 
 def results_of(path):
@@ -122,10 +124,10 @@ def verdicts(runs):
 
 
 def methods(runs, graph):
-    own, rows, unit = runs.loc[graph], [], runs["unit"].median()
+    own, rows = runs.loc[graph], []
     for method in (each for each in (*IN_FULL, *AT_EQUAL_TIME) if each in own.index):
         each, theirs = on_one_device(own.loc[method]), PAPER.get(method, {}).get(graph)
-        means, seconds = each.mean(numeric_only=True), own.loc[method, "work"].mean() * unit
+        means, seconds = each.mean(numeric_only=True), own.loc[method, "work"].mean() * UNIT
         rows.append(
             {
                 NAMES[graph]: f"`{method}`",
