@@ -1,14 +1,12 @@
 """The benchmark behind the paper's claims."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from engine_cases import assert_parity, awkward_problem, genome, layer
 
 import egnas
 from benchmarks.paper import authors, runs, tables
-from egnas.backends.torch.edges import Edges
 
 SMALL = {"generations": 2, "population": 4, "epochs": 4, "genes": {"units": [4], "heads": [1]}}
 
@@ -23,13 +21,9 @@ def test_a_run_without_switches_gives_what_the_search_gives(tmp_path):
 
 @pytest.mark.parametrize("aggregation", ["sum", "mean", "max", "mlp"])
 @pytest.mark.parametrize("attention, heads", [("gat", 3), ("cos", 2), ("gcn", 1)])
-def test_the_authors_layer_matches_its_plain_definition(attention, heads, aggregation, monkeypatch):
-    def by_sender(edges, scores, softmax=Edges.softmax):
-        return softmax(replace(edges, receivers=edges.senders), scores)
-
-    monkeypatch.setattr(Edges, "softmax", by_sender)
+def test_the_authors_layer_matches_its_plain_definition(attention, heads, aggregation):
     both = layer(attention, aggregation, heads=heads, units=90, dropout=0.3)
-    with authors.switched(["sender-softmax", "affine-maps"], {}):
+    with authors.plain_sender_softmax(), authors.switched(["sender-softmax", "affine-maps"], {}):
         assert_parity(awkward_problem(sparse=heads > 1), genome(both, both))
 
 

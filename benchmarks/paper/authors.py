@@ -44,14 +44,21 @@ def switched(names, last, on_cpu=True):
             patch.object(ops, "_passes_first", lambda *_: False),
         ],
     }
+    chosen = [each for name in names for each in patches.get(name, ())]
     with ExitStack() as stack:
-        for name in names:
-            for each in patches.get(name, ()):
-                stack.enter_context(each)
-        if not on_cpu:
-            for each in _on_a_gpu(names, last):
-                stack.enter_context(each)
+        for each in chosen if on_cpu else (*chosen, *_on_a_gpu(names, last)):
+            stack.enter_context(each)
         yield
+
+
+def plain_sender_softmax():
+    """The patch for the plain model, which `sender-softmax`'s kernels must match."""
+    from egnas.backends.torch.edges import Edges
+
+    def by_sender(edges, scores, softmax=Edges.softmax):
+        return softmax(replace(edges, receivers=edges.senders), scores)
+
+    return patch.object(Edges, "softmax", by_sender)
 
 
 def with_parents_activation(job, trained):
@@ -107,7 +114,6 @@ def _keeping(last):
 
 def _on_a_gpu(names, last):
     """The fused kernels lack the authors' layer, so a GPU runs its plain definition."""
-    from egnas.backends.torch.edges import Edges
     from egnas.estimators.network.gpu import backend
 
     class Learner(backend.GpuLearner):
@@ -124,14 +130,11 @@ def _on_a_gpu(names, last):
                 last[self.id] = {name: each.detach().cpu().numpy() for name, each in tensors}
             return super().kept()
 
-    def by_sender(edges, scores, softmax=Edges.softmax):
-        return softmax(replace(edges, receivers=edges.senders), scores)
-
     yield patch.object(backend, "GpuLearner", Learner)
     if "sender-softmax" in names:
         scored = {name: replace(e, gpu=None) for name, e in ATTENTIONS.items() if e.is_normalised}
         yield patch.dict(ATTENTIONS, scored)
-        yield patch.object(Edges, "softmax", by_sender)
+        yield plain_sender_softmax()
         yield patch.object(backend, "targets_of", _every_node)
 
 
