@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.paper.runs import AT_EQUAL_TIME, EGNAS, IN_FULL
+from benchmarks.paper.runs import AT_EQUAL_TIME, EGNAS, IN_FULL, on_one_device
 
 METHODS = (*IN_FULL, *AT_EQUAL_TIME)
 
@@ -24,10 +24,12 @@ def style(method):
 
 def by_generation(runs, axes):
     """The member that is best by validation, over the seeds that both methods have."""
-    both = runs["test_by_generation"].unstack("method")[[EGNAS, "no-half-epochs"]].dropna()
-    for method in both:
-        tests, color = np.array([*both[method]]), style(method)["color"]
-        validation = np.mean([*runs.loc[method, "by_generation"].loc[both.index]], axis=0)
+    methods = [EGNAS, "no-half-epochs"]
+    both = runs.loc[methods, ["by_generation", "test_by_generation"]].unstack("method").dropna()
+    both = on_one_device(both)
+    for method in methods:
+        tests, color = np.array([*both["test_by_generation", method]]), style(method)["color"]
+        validation = np.mean([*both["by_generation", method]], axis=0)
         mean, deviation = tests.mean(axis=0), tests.std(axis=0, ddof=1)
         axes.plot(mean, color=color, label=f"{method}, test ± deviation")
         axes.fill_between(range(len(mean)), mean - deviation, mean + deviation, fc=color, alpha=0.2)

@@ -66,6 +66,11 @@ def read_results(path):
     return {cell_of(record): record for record in map(json.loads, lines)}
 
 
+def on_one_device(runs):
+    """Of a table of runs, those of the device that has the most, so that no seed counts twice."""
+    return runs.xs(runs.groupby("device").size().idxmax(), level="device")
+
+
 def unit_seconds():
     """A fixed piece of work, by which one machine's times are turned into another's."""
     trainer, random = Trainer(load("digits").problem), np.random.default_rng(0)

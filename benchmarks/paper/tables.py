@@ -14,6 +14,7 @@ from benchmarks.paper.runs import (
     EGNAS,
     IN_FULL,
     RESULTS,
+    on_one_device,
     read_results,
 )
 from egnas.report.comparison import markdown
@@ -56,11 +57,6 @@ def results_of(path):
     runs = pd.DataFrame(read_results(path).values())
     runs = runs.set_index(["graph", "method", "device", "seed"])
     return runs.assign(work=runs["seconds"] / runs["unit"]).sort_index()
-
-
-def on_one_device(runs):
-    """Those of the device that has the most."""
-    return runs.xs(runs.groupby("device").size().idxmax(), level="device")
 
 
 def paired(runs, graph, first, second, key):
