@@ -1,12 +1,13 @@
 """The benchmark behind the paper's claims."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from engine_cases import assert_parity, awkward_problem, genome, layer
 
 import egnas
-from benchmarks.paper import authors, runs, tables
+from benchmarks.paper import authors, figure, runs, tables
 
 SMALL = {"generations": 2, "population": 4, "epochs": 4, "genes": {"units": [4], "heads": [1]}}
 
@@ -27,21 +28,41 @@ def test_the_authors_layer_matches_its_plain_definition(attention, heads, aggreg
         assert_parity(awkward_problem(sparse=heads > 1), genome(both, both))
 
 
+def recorded(folder, records):
+    shared = {"graph": "cora", "device": "cpu", "seconds": 1, "unit": 1}
+    (path := folder / "results.jsonl").write_text(
+        "\n".join(json.dumps(shared | e) for e in records)
+    )
+    return tables.results_of(path)
+
+
 def test_a_verdict_follows_the_paired_interval(tmp_path):
     scores = {runs.EGNAS: [80, 84, 82], "random": [79, 82.9, 81], "gat": [81, 85.1, 83]}
     scores |= {"gcn": [80.2, 83.9, 81.9], "sane": [70, 70]}
-    times = {"seconds": 1, "unit": 1}
     records = (
-        {"graph": "cora", "method": method, "device": "cpu", "seed": seed, "test": test} | times
+        {"method": method, "seed": seed, "test": test}
         for method, own in scores.items()
         for seed, test in enumerate(own)
     )
-    (path := tmp_path / "results.jsonl").write_text("\n".join(map(json.dumps, records)))
-    found = tables.verdicts(tables.results_of(path)).set_index("Claim")["Cora"]
+    found = tables.verdicts(recorded(tmp_path, records)).set_index("Claim")["Cora"]
     assert found["Evolution beats random search"] == "Holds: +1.0 ± 0.1 (3)"
     assert found["EGNAS beats `gat`"] == "Does not hold: −1.0 ± 0.1 (3)"
     assert found["EGNAS beats `gcn`"].startswith("Under 0.4, if any")
     assert found["EGNAS beats `sane`"] == ""
+
+
+def test_a_seed_that_ran_on_two_devices_counts_once(tmp_path):
+    records = (
+        {"method": method, "device": device, "seed": seed, "test": test + lead}
+        | {"by_generation": [test], "test_by_generation": [test + lead]}
+        for device, seeds, test in [("cpu", 3, 70), ("cuda", 4, 80)]
+        for method, lead in [(runs.EGNAS, test / 40), ("no-half-epochs", 0)]
+        for seed in range(seeds)
+    )
+    results, axes = recorded(tmp_path, records), Mock()
+    assert tables.paired(results, "cora", runs.EGNAS, "no-half-epochs", "test") == (2, 0, 4)
+    figure.by_generation(results.loc["cora"], axes)
+    assert [call.args[0].tolist() for call in axes.plot.mock_calls] == [[82], [80], [80], [80]]
 
 
 def test_the_page_has_the_tables_of_the_recorded_runs(capsys):
