@@ -3,6 +3,7 @@
 import json
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from engine_cases import assert_parity, awkward_problem, genome, layer
 
@@ -63,6 +64,14 @@ def test_a_seed_that_ran_on_two_devices_counts_once(tmp_path):
     assert tables.paired(results, "cora", runs.EGNAS, "no-half-epochs", "test") == (2, 0, 4)
     figure.by_generation(results.loc["cora"], axes)
     assert [call.args[0].tolist() for call in axes.plot.mock_calls] == [[82], [80], [80], [80]]
+
+
+def test_each_curve_over_time_ends_at_the_delivered_models_accuracy():
+    results, axes = tables.results_of(runs.RESULTS).loc["cora"].xs("cpu", level="device"), Mock()
+    figure.by_time(results, axes)
+    ends = {e.kwargs["label"].split()[0]: np.ravel(e.args[1])[-1] for e in axes.plot.mock_calls}
+    means = results["test"].groupby("method").mean()
+    assert ends == pytest.approx({method: means[method] for method in figure.METHODS})
 
 
 def test_the_page_has_the_tables_of_the_recorded_runs(capsys):

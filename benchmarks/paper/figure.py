@@ -44,11 +44,12 @@ def by_time(runs, axes):
     for method in (each for each in METHODS if each in runs.index):
         own = runs.loc[method]
         budgets = runs.loc[EGNAS, "work"][own.index] * own["unit"]
-        last, label = (own["seconds"] / budgets).mean(), f"{method} ({len(own)})"
+        used, label = own["seconds"] / budgets, f"{method} ({len(own)})"
         if method == "auto":
-            axes.plot(last, own["test"].mean(), "k*", markersize=10, label=label)
+            axes.plot(used.mean(), own["test"].mean(), "k*", markersize=10, label=label)
             continue
-        shares, curves = np.geomspace(0.02, max(last, 1), 100), []
+        # Just past the slowest seed's end, so that a curve ends at the table's figure.
+        shares, curves = np.geomspace(0.02, 1.001 * max(*used, 1), 100), []
         for points, budget in zip(own["by_time"], budgets, strict=True):
             seconds, scores = np.array(points).T
             curves.append(np.append(np.nan, scores)[seconds.searchsorted(shares * budget, "right")])
