@@ -52,6 +52,19 @@ def test_a_verdict_follows_the_paired_interval(tmp_path):
     assert found["EGNAS beats `sane`"] == ""
 
 
+def test_a_methods_row_has_its_means_on_each_graph_that_it_ran_on(tmp_path):
+    records = [
+        {"method": "random", "seed": 0, "test": 80, "top_five": 79, "trials": 10, "seconds": 100},
+        {"method": "random", "seed": 1, "test": 82, "top_five": 80, "trials": 20, "seconds": 300},
+        {"method": "gcn", "seed": 0, "test": 78, "top_five": 77, "trials": 1000, "graph": "pubmed"}
+        | {"device": "cuda", "seconds": None},
+    ]
+    assert tables.methods(recorded(tmp_path, records)).to_numpy().tolist() == [
+        ["`random`", "81.0 ± 1.4 (2)", "79.5", "15 in 70 s", "", "", ""],
+        ["`gcn`", "", "", "", "78.0 (1)", "77.0 / 78.8", "1,000"],
+    ]
+
+
 def test_a_seed_that_ran_on_two_devices_counts_once(tmp_path):
     records = (
         {"method": method, "device": device, "seed": seed, "test": test + lead}

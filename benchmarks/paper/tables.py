@@ -1,6 +1,7 @@
 """The tables of `docs/paper.md`, from `results.jsonl` alone."""
 
 import argparse
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -119,24 +120,26 @@ def verdicts(runs):
     return by_graph(runs, "Claim", column)
 
 
-def methods(runs, graph):
-    own, rows = runs.loc[graph], []
-    for method in (each for each in (*IN_FULL, *AT_EQUAL_TIME) if each in own.index):
-        each, theirs = on_one_device(own.loc[method]), PAPER.get(method, {}).get(graph)
-        means, seconds = each.mean(numeric_only=True), own.loc[method, "work"].mean() * UNIT
-        rows.append(
-            {
-                NAMES[graph]: f"`{method}`",
-                "Seeds": str(len(each)),
-                "Trainings": f"{means['trials']:,.0f}",
-                "Seconds": f"{seconds:,.0f}".replace("nan", ""),
-                "Validation": f"{means['validation']:.1f}",
-                "Test": f"{means['test']:.1f}" + f" ± {each['test'].std():.1f}" * (len(each) > 1),
-                "Top five": f"{means['top_five']:.1f}".replace("nan", ""),
-                "The paper's": f"{theirs:.1f}" if theirs else "",
-            }
-        )
-    return pd.DataFrame(rows)
+def methods(runs):
+    """Three columns for each graph."""
+    rows = {method: {} for method in (*IN_FULL, *AT_EQUAL_TIME)}
+    for graph, method in product(NAMES, rows):
+        if (graph, method) not in runs.index:
+            continue
+        own, theirs = runs.loc[graph, method], PAPER.get(method, {}).get(graph)
+        each, seconds = on_one_device(own), own["work"].mean() * UNIT
+        test, five = each["test"], each["top_five"].mean()
+        rows[method] |= {
+            (graph, f"{NAMES[graph]}: test"): f"{test.mean():.1f}"
+            + f" ± {test.std():.1f}" * (len(each) > 1)
+            + f" ({len(each)})",
+            (graph, "Top five"): f"{five:.1f}".replace("nan", "")
+            + (f" / {theirs:.1f}" if theirs else ""),
+            (graph, "Trainings"): f"{each['trials'].mean():,.0f}"
+            + (f" in {seconds:,.0f} s" if seconds > 0 else ""),
+        }
+    table = pd.DataFrame({f"`{name}`": row for name, row in rows.items() if row}).T
+    return table.droplevel(0, axis=1).fillna("").reset_index(names="Method")
 
 
 def gap(runs):
@@ -175,8 +178,7 @@ def main(argv=None):
     parser.add_argument("--figure", type=Path, help="a .png for Cora's; it needs matplotlib")
     arguments = parser.parse_args(argv)
     runs = results_of(arguments.results)
-    each_graph = (methods(runs, graph) for graph in NAMES if graph in runs.index)
-    tables = [verdicts(runs), gap(runs), switches(runs), *each_graph]
+    tables = [verdicts(runs), gap(runs), switches(runs), methods(runs)]
     print(*(markdown(each).replace("\\`", "`") for each in tables), sep="\n\n")
     if arguments.figure:
         draw(runs.loc["cora"], arguments.figure)
