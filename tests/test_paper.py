@@ -21,6 +21,12 @@ def test_a_run_without_switches_gives_what_the_search_gives(tmp_path):
     assert found["test"] == pytest.approx(100 * run.summary["test"], abs=0.06)
 
 
+@pytest.mark.parametrize("units", [(1.8, 0.9), (0.9, 1.8)])
+def test_one_busy_moment_does_not_skew_a_runs_unit(monkeypatch, units):
+    monkeypatch.setattr(runs, "unit_seconds", Mock(side_effect=units))
+    assert runs.run("digits", runs.EGNAS, "cpu", 0, False, SMALL)["unit"] == 0.9
+
+
 @pytest.mark.parametrize("aggregation", ["sum", "mean", "max", "mlp"])
 @pytest.mark.parametrize("attention, heads", [("gat", 3), ("cos", 2), ("gcn", 1)])
 def test_the_authors_layer_matches_its_plain_definition(attention, heads, aggregation):

@@ -228,6 +228,9 @@ def run(graph, method, device, seed, reference, overrides):
             settings = Settings(**options, **({} if reference else overrides), seed=seed)
             patience = None if reference else PATIENCE
             found = Search(load(graph), settings, SWITCHED.get(method, ()), patience).run()
+        # A busy moment only ever slows the unit. A run at equal time keeps that of its budget.
+        if unit and not reference:
+            unit = min(unit, unit_seconds())
     cell = {"graph": graph, "method": method, "device": device, "seed": seed}
     return cell | ({"unit": round(unit, 3)} if unit else {}) | found
 
