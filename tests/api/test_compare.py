@@ -95,6 +95,16 @@ def test_bad_or_changed_input_is_refused(table, options, message):
         egnas.compare(**OPTIONS | options)
 
 
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [("dss", "after a comma"), ("no-sharing", "after a comma"), ("lost.npz", "lost.npz")],
+)
+def test_a_later_graph_is_refused_before_any_search(tmp_path, later, message):
+    with pytest.raises(egnas.InputError, match=message):
+        egnas.compare("digits", later, strategies="gcn", trials=1, epochs=1, out=tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_curve_is_the_mean_of_each_seeds_best_so_far():
     def run(*points):
         trials = [{"id": at, "at": x, "score": y} for at, (x, y) in enumerate(points)]

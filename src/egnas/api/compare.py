@@ -31,6 +31,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-half-epochs": {"strategy": "egnas", "half_epochs": False},
 }
 MAX_SEEDS = 1000
+# By graph, method and seed.
+type Requests = dict[tuple[str, str, int], tuple[RunFolder, Request]]
 
 
 @public(SearchOptions)
@@ -62,6 +64,7 @@ def run_comparison(
     """The results are written again after each run."""
     requests = _requests(graphs or [None], _methods(strategies), seeds, out, options)
     _check_free(out)
+    _check_later_graphs(requests)
     # Compiling would otherwise count as the first method's time.
     prepare(own_device(next(iter(requests.values()))[1].settings), progress.compiling)
     cells: comparison.Cells = {}
@@ -85,12 +88,15 @@ def _methods(strategies: str | Sequence[str]) -> list[str]:
 
 def _requests(
     graphs: Sequence[Any], methods: list[str], seeds: int, out: Path, options: dict[str, Any]
-) -> dict[tuple[str, str, int], tuple[RunFolder, Request]]:
+) -> Requests:
     """All are checked before any starts. A seed ends before the next begins."""
     if type(seeds) is not int or not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"--seeds must be a number from 1 to {MAX_SEEDS}, not {seeds!r}")
     if "strategy" in merged_options(None, options):
         raise InputError("a comparison takes a list as --strategies; leave out --strategy")
+    for graph in graphs:
+        if isinstance(graph, str) and graph in STRATEGIES | ABLATIONS and not Path(graph).exists():
+            raise InputError(f"{graph!r} is no graph; give it in --strategies, after a comma")
     plain = [read_request(graph, options) for graph in graphs]
     name, count = Counter(each.graph_name for each in plain).most_common(1)[0]
     if count > 1:
@@ -112,6 +118,15 @@ def _check_free(out: Path) -> None:
         if (out / name).exists():
             raise InputError(f"a comparison would overwrite {out / name}; give --out a new folder")
     comparison.check_writable(out)
+
+
+def _check_later_graphs(requests: Requests) -> None:
+    """Or one that cannot be read would come to light only after hours of search."""
+    _, method, seed = next(iter(requests))
+    firsts = [each for cell, each in requests.items() if cell[1:] == (method, seed)]
+    for folder, request in firsts[1:]:
+        if not (folder.path / REQUEST).exists():
+            load(request.graph, request.data, seed)
 
 
 def _finish(folder: RunFolder, request: Request, progress: Progress) -> None:
