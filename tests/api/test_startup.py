@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 FORMATS = Path(__file__).parents[1] / "formats"
 
 
@@ -52,3 +54,10 @@ except KeyboardInterrupt:
 
 def test_ctrl_c_within_the_compiler_is_heard(tmp_path):
     assert output_of(INTERRUPTED, NUMBA_CACHE_DIR=str(tmp_path)) == ["interrupted"]
+
+
+def test_a_command_that_imported_triton_ends_in_silence():
+    pytest.importorskip("triton")
+    code = "import triton, egnas.cli; egnas.cli.main()"
+    done = subprocess.run([sys.executable, "-c", code, "--version"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -18,8 +18,10 @@ def main() -> None:
         print(printable(f"Error: {_in_words(error)}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
-        # Or leaving would first go through every module's objects.
-        gc.freeze()
+        # Or leaving would first go through every module's objects. Triton, which PyTorch may
+        # import, would report those that are left as leaks.
+        if "triton" not in sys.modules:
+            gc.freeze()
 
 
 def _in_words(error: Exception) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from egnas.core.job import Result
 from egnas.pipeline.progress import printable
 from egnas.report import genomes
-from egnas.report.text import OPTIMISTIC, labels_with_scores, without
+from egnas.report.text import OPTIMISTIC, count, labels_with_scores, without
 from egnas.store.folder import REPORT
 from egnas.tasks import METRICS
 
@@ -59,8 +59,8 @@ def describe_run(summary: dict[str, Any], folder: Path) -> str:
         ("Training" if genome["layers"] else "Genes", genomes.global_line(genome)),
         (
             "Search",
-            "{trials:,} trials, {epochs:,} epochs, {seconds:.0f} s".format(**summary)
-            + ", converged" * summary["converged"],
+            f"{count(summary['trials'], 'trial')}, {count(summary['epochs'], 'epoch')}, "
+            f"{summary['seconds']:.0f} s" + ", converged" * summary["converged"],
         ),
         ("Folder", str(folder)),
         ("Report", str(folder / REPORT)),
