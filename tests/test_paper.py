@@ -36,7 +36,7 @@ def test_the_authors_layer_matches_its_plain_definition(attention, heads, aggreg
 
 
 def recorded(folder, records):
-    shared = {"graph": "cora", "device": "cpu", "seconds": 1, "unit": 1}
+    shared = {"graph": "cora", "device": "cpu", "seconds": 1, "unit": 1, "top_five": None}
     (path := folder / "results.jsonl").write_text(
         "\n".join(json.dumps(shared | e) for e in records)
     )
@@ -56,6 +56,26 @@ def test_a_verdict_follows_the_paired_interval(tmp_path):
     assert found["EGNAS beats `gat`"] == "Does not hold: −1.0 ± 0.1 (3)"
     assert found["EGNAS beats `gcn`"].startswith("Under 0.4, if any")
     assert found["EGNAS beats `sane`"] == ""
+
+
+def test_a_verdict_says_where_the_top_five_disagree(tmp_path):
+    leads = {runs.EGNAS: ([0, 0, 0], [0, 0, 0]), "random": ([1, 1, 1], [-1, 0, 1])}
+    leads |= {"gcn": ([-1, 0, 1], [2, 2, 2]), "gat": ([1, 1, 1], [3, 3, 3])}
+    records = (
+        {"method": method, "seed": seed, "test": 80 - test, "top_five": 80 - five}
+        for method, own in leads.items()
+        for seed, (test, five) in enumerate(zip(*own, strict=True))
+    )
+    found = tables.verdicts(recorded(tmp_path, records)).set_index("Claim")["Cora"]
+    assert found["Evolution beats random search"].endswith("; top five undecided: +0.0 ± 2.5 (3)")
+    assert found["EGNAS beats `gcn`"].endswith("; top five holds: +2.0 ± 0.0 (3)")
+    assert found["EGNAS beats `gat`"] == "Holds: +1.0 ± 0.0 (3)"
+
+
+def test_a_trial_run_cannot_enter_the_projects_results(capsys):
+    with pytest.raises(SystemExit):
+        runs.main(["--settings", '{"epochs": 1}', "--minutes", "0"])
+    assert "give --results another file" in capsys.readouterr().err
 
 
 def test_a_methods_row_has_its_means_on_each_graph_that_it_ran_on(tmp_path):

@@ -1,4 +1,4 @@
-"""The paper's Figure 5, and test accuracy against CPU time, from one graph's runs."""
+"""The paper's Figure 5, and test accuracy against CPU time, from Cora's runs."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def by_generation(runs, axes):
         axes.plot(mean, color=color, label=f"{method}, test ± deviation")
         axes.fill_between(range(len(mean)), mean - deviation, mean + deviation, fc=color, alpha=0.2)
         axes.plot(validation, ":", color=color, label=f"{method}, validation")
-    axes.set(xlabel="generation", ylabel="accuracy, %", title=f"Figure 5 ({len(both)} seeds)")
+    axes.set(xlabel="generation", ylabel="accuracy, %", title=f"Cora: Figure 5 ({len(both)} seeds)")
     axes.set(ylim=(mean[-1] - 5, None))
     axes.legend(loc="lower right")
 
@@ -55,6 +55,6 @@ def by_time(runs, axes):
             curves.append(np.append(np.nan, scores)[seconds.searchsorted(shares * budget, "right")])
         axes.plot(shares, np.mean(curves, axis=0), label=label, **style(method))
     best = runs["test"].groupby("method").mean().max()
-    axes.set(xscale="log", ylim=(best - 9, best + 0.5), title="The best by validation so far")
+    axes.set(xscale="log", ylim=(best - 9, best + 0.5), title="Cora: the best by validation so far")
     axes.set(xlabel="CPU time, as a share of egnas-10's", ylabel="test accuracy, %")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small", title="seeds")

@@ -237,15 +237,21 @@ def run(graph, method, device, seed, reference, overrides):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--graphs", nargs="+", default=SEEDS)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--graphs", nargs="+", default=SEEDS, help="default: all three")
+    parser.add_argument(
+        "--methods", nargs="+", choices=METHODS, default=METHODS, help="default: all"
+    )
     parser.add_argument("--seeds", type=int, help="default: as many as planned")
     parser.add_argument("--device", default="cpu", help="cuda makes the runs that need no clock")
     parser.add_argument("--workers", type=int, default=1, help="runs side by side; one a core")
     parser.add_argument("--minutes", type=float, default=np.inf, help="begin no run after that")
-    parser.add_argument("--settings", type=json.loads, default={}, help="JSON, for a trial run")
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument(
+        "--settings", type=json.loads, default={}, help='for a trial run: {"epochs": 5}'
+    )
+    parser.add_argument("--results", type=Path, default=RESULTS, help="default: the project's")
     arguments = parser.parse_args(argv)
+    if arguments.settings and arguments.results.resolve() == RESULTS.resolve():
+        parser.error("a trial run would count as a real one; give --results another file")
     prepare()
     done, ends = read_results(arguments.results), time.monotonic() + 60 * arguments.minutes
     device, methods = arguments.device, dict.fromkeys([EGNAS, *arguments.methods])

@@ -84,6 +84,14 @@ def verdict(found):
     return f"{_word(mean, margin) or f'Under {mean + margin:.1f}, if any'}: {in_words(found)}"
 
 
+def accuracy_verdict(runs, graph, method):
+    """By the winner's test accuracy, and by the paper's measure too where that says otherwise."""
+    found, five = (paired(runs, graph, EGNAS, method, key) for key in ("test", "top_five"))
+    if not five or (word := _word(*five[:2])) == _word(*found[:2]):
+        return verdict(found)
+    return f"{verdict(found)}; top five {(word or 'undecided').lower()}: {in_words(five)}"
+
+
 def time_verdict(found):
     """From the logarithms of the times."""
     if not found:
@@ -108,10 +116,7 @@ def verdicts(runs):
     timed = runs.assign(work=np.log(runs["work"]))
 
     def column(graph):
-        cells = {
-            claim: verdict(paired(runs, graph, EGNAS, method, "test"))
-            for claim, method in CLAIMS.items()
-        }
+        cells = {claim: accuracy_verdict(runs, graph, method) for claim, method in CLAIMS.items()}
         for claim, method in TIME_CLAIMS.items():
             cells[claim] = time_verdict(paired(timed, graph, method, EGNAS, "work"))
         ours = verdict(paired(runs, graph, "auto", EGNAS, "test"))
